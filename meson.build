@@ -1,0 +1,50 @@
+project(
+  'gst-npu',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+root = include_directories('.')
+
+add_project_arguments(
+  # A fused multiply-add rounds differently, and every machine must give the same bytes.
+  '-ffp-contract=off',
+  # Trailing members of an aggregate are left at their defaults on purpose.
+  '-Wno-missing-field-initializers',
+  language: 'cpp',
+)
+
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  # It sees an overlap in every "text" + std::string.
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
+
+devenv = environment()
+
+# The system's ONNX Runtime, or the one that pipelines/setup put in the build folder, or the wrap.
+compiler_option = get_option('compiler')
+onnxruntime = dependency(
+  'libonnxruntime',
+  version: '>=1.20',
+  include_type: 'system',
+  required: compiler_option.enabled() ? true : get_option('onnxruntime'),
+  allow_fallback: compiler_option.enabled() or get_option('onnxruntime').enabled(),
+)
+
+subdir('runtime')
+if get_option('plugin').allowed() or compiler_option.allowed()
+  subdir('runtime/drawing')
+endif
+if compiler_option.allowed()
+  subdir('compiler')
+endif
+#if get_option('plugin').allowed()
+#  subdir('gst')
+#endif
+#subdir('tests')
+
+meson.add_devenv(devenv)

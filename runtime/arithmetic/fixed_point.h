@@ -1,0 +1,111 @@
+// The integer steps that layers are made of, as docs/arithmetic.md defines them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "runtime/format/layer.h"
+
+namespace npu {
+
+inline constexpr int kMaxMantissa = 1 << 20;
+inline constexpr int kMaxFactorShift = 62;
+/// What a factor is applied to saturates here, so that the product fits 64 bits.
+inline constexpr std::int64_t kMaxScaled = (std::int64_t{1} << 42) - 1;
+
+/// value / 2^shift, with halves rounded up.
+constexpr std::int64_t round_shift(std::int64_t value, int shift) {
+  return (value + ((std::int64_t{1} << shift) >> 1)) >> shift;
+}
+
+constexpr std::int64_t scale(std::int64_t value, Factor factor) {
+  return round_shift(std::min(std::max(value, -kMaxScaled), kMaxScaled) * factor.mantissa,
+                     factor.shift);
+}
+
+/// The whole part of the square root.
+constexpr std::int64_t square_root(std::int64_t value) {
+  std::int64_t root = 0;
+  for (std::int64_t bit = std::int64_t{1} << 30; bit > 0; bit >>= 1) {
+    if ((root + bit) * (root + bit) <= value) root += bit;
+  }
+  return root;
+}
+
+// The fraction bits of the other layers' numbers, and their limits.
+
+inline constexpr int kTapBits = 20;
+inline constexpr int kResampleBits = 24;
+inline constexpr int kQuotientBits = 24;
+inline constexpr int kExponentialBits = 22;
+inline constexpr int kReciprocalBits = 34;
+inline constexpr int kMeanBits = 8;
+inline constexpr int kNormalizedBits = 16;
+inline constexpr std::int64_t kMaxEpsilon = std::int64_t{1} << 56;
+inline constexpr int kMaxGain = 1 << 30;
+
+// The ending of a narrow convolution.
+
+inline constexpr int kMinInt16 = -32768;
+inline constexpr int kMaxInt16 = 32767;
+inline constexpr int kMinShift = -15;
+inline constexpr int kMaxShift = 31;
+/// Positions in one segment of a curve, as a power of two.
+inline constexpr int kSegmentBits = 10;
+inline constexpr int kCurvePositions = Curve::kSegments << kSegmentBits;
+/// A curve's values count 2^-5 of an output step.
+inline constexpr int kFractionBits = 5;
+/// A residual is shifted up by this before it is scaled, to keep its precision.
+inline constexpr int kResidualBits = 7;
+
+constexpr int saturate16(std::int64_t value) {
+  return static_cast<int>(std::clamp<std::int64_t>(value, kMinInt16, kMaxInt16));
+}
+
+/// a × b / 2^15, with halves rounded up. The callers never give −2^15 for both.
+constexpr int multiply_q15(int a, int b) {
+  return (a * b + (1 << 14)) >> 15;
+}
+
+constexpr int rescale(std::int32_t accumulator, int shift, int multiplier) {
+  const std::int64_t wide = accumulator;
+  return multiply_q15(saturate16(shift >= 0 ? wide >> shift : wide << -shift), multiplier);
+}
+
+constexpr int evaluate(const Curve& curve, int rescaled) {
+  const int position = std::clamp(rescaled + curve.origin, 0, kCurvePositions - 1);
+  const int segment = position >> kSegmentBits;
+  const int fraction = (position & ((1 << kSegmentBits) - 1)) << (15 - kSegmentBits);
+  const int slope =
+      saturate16(curve.linear[segment] + multiply_q15(curve.quadratic[segment], fraction));
+  return saturate16(curve.constant[segment] + multiply_q15(slope, fraction));
+}
+
+/// The whole ending. The curve's constants hold the half step that makes the last shift round.
+constexpr int finish(const NarrowKernel& kernel, std::int32_t sum, int channel, int residual) {
+  const int rescaled =
+      rescale(sum + kernel.bias[channel], kernel.shift[channel], kernel.multiplier[channel]);
+  const int added = multiply_q15(residual << kResidualBits, kernel.residual_multiplier);
+  return saturate16(evaluate(kernel.curve, rescaled) + added) >> kFractionBits;
+}
+
+// The ending of a wide convolution.
+
+/// Positions between two knots, as a power of two.
+inline constexpr int kKnotBits = 12;
+inline constexpr int kKnotPositions = WideKernel::kSegments << kKnotBits;
+inline constexpr int kMaxKnot = 1 << 26;
+
+constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int channel,
+                              int residual) {
+  const std::int64_t position = std::clamp<std::int64_t>(
+      scale(sum + kernel.bias[channel], kernel.factors[channel]) + kernel.origin, 0,
+      kKnotPositions - 1);
+  const std::int64_t before = kernel.knots[position >> kKnotBits];
+  const std::int64_t after = kernel.knots[(position >> kKnotBits) + 1];
+  const std::int64_t value =
+      before + round_shift((after - before) * (position & ((1 << kKnotBits) - 1)), kKnotBits);
+  return round_shift(value + scale(residual, kernel.residual_factor), kFractionBits);
+}
+
+}  // namespace npu

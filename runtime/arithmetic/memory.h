@@ -1,0 +1,87 @@
+// How kernels reach tensors, whatever their bits and views.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/format/model.h"
+
+namespace npu {
+
+/// Where each tensor of a model lies. It owns nothing.
+struct Memory {
+  std::span<const Tensor> tensors;
+  std::span<std::uint8_t* const> addresses;
+
+  /// Calls `function` with a pointer to the tensor's elements.
+  template <typename Function>
+  void with_elements(int tensor, const Function& function) const {
+    std::uint8_t* bytes = addresses[tensor];
+    if (tensors[tensor].bits == 8) {
+      function(bytes);
+    } else if (tensors[tensor].bits == 16) {
+      function(reinterpret_cast<std::uint16_t*>(bytes));
+    } else {
+      function(reinterpret_cast<std::int32_t*>(bytes));
+    }
+  }
+
+  [[nodiscard]] int element(int tensor, std::int64_t position) const {
+    int value = 0;
+    with_elements(tensor, [&](const auto* elements) { value = elements[position]; });
+    return value;
+  }
+
+  /// Reads the row of a view that starts at `position`, less the zero point.
+  template <typename T>
+  void load(const View& view, std::int64_t position, T* __restrict values) const {
+    const Axis& axis = view.axes.back();
+    const int count = axis.size;
+    const int zero_point = tensors[view.tensor].zero_point;
+    with_elements(view.tensor, [&](const auto* elements) {
+      if (axis.is_contiguous()) {
+        const auto* row = elements + position;
+        for (int i = 0; i < count; ++i) values[i] = static_cast<T>(row[i] - zero_point);
+      } else if (axis.table.empty() && axis.stride == 0) {
+        std::fill_n(values, count, static_cast<T>(elements[position] - zero_point));
+      } else {
+        for (int i = 0; i < count; ++i) {
+          values[i] = static_cast<T>(elements[position + axis.at(i)] - zero_point);
+        }
+      }
+    });
+  }
+
+  /// Writes `value(i)` plus the zero point, saturated, to `count` elements from `position`.
+  template <typename Value>
+  void store(int tensor, std::int64_t position, int count, Value value) const {
+    using Wide = decltype(value(0));
+    const Wide zero_point = tensors[tensor].zero_point;
+    const Wide largest = tensors[tensor].largest();
+    const auto write = [=]<typename T>(T* __restrict row) {
+      for (int i = 0; i < count; ++i) {
+        row[i] = static_cast<T>(std::min(std::max(value(i) + zero_point, Wide{0}), largest));
+      }
+    };
+    if (tensors[tensor].bits == 8) {
+      write(addresses[tensor] + position);
+    } else {
+      write(reinterpret_cast<std::uint16_t*>(addresses[tensor]) + position);
+    }
+  }
+};
+
+/// One thread's room for rows in the making.
+struct Scratch {
+  std::vector<std::int32_t> first;
+  std::vector<std::int32_t> second;
+  std::vector<std::int16_t> shorts;
+  std::vector<std::int64_t> sums;
+
+  /// Grows to what the layer needs.
+  void reserve(const Layer& layer, const Shape& output_shape);
+};
+
+}  // namespace npu

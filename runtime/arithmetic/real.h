@@ -1,0 +1,35 @@
+// Floating point that gives the same bits everywhere: only IEEE's basic operations, no libm.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "runtime/format/tensor.h"
+
+namespace npu {
+
+/// e^x, within 1e-12 of it relatively, for x up to 700 either way; beyond that, as at 700.
+constexpr double exponential(double x) {
+  constexpr int kHalvings = 10;
+  const double small = std::clamp(x, -700.0, 700.0) / (1 << kHalvings);
+  double power = 1;
+  for (int order = 18; order > 0; --order) power = 1 + power * small / order;
+  for (int i = 0; i < kHalvings; ++i) power *= power;
+  return power;
+}
+
+constexpr double sigmoid(double x) {
+  return 1 / (1 + exponential(-x));
+}
+
+/// The nearest value of the tensor, with halves rounded up. Not-a-number gives 0.
+inline int quantize(double real, const Tensor& tensor) {
+  const double steps = real / tensor.scale + tensor.zero_point + 0.5;
+  return steps > 0 ? static_cast<int>(std::min<double>(steps, tensor.largest())) : 0;
+}
+
+inline float dequantize(int value, const Tensor& tensor) {
+  return static_cast<float>(value - tensor.zero_point) * tensor.scale;
+}
+
+}  // namespace npu

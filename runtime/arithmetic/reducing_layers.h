@@ -1,0 +1,153 @@
+// The reference kernels of layers in which each output depends on a whole axis.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/arithmetic/fixed_point.h"
+#include "runtime/arithmetic/row.h"
+#include "runtime/arithmetic/window_layers.h"
+
+namespace npu {
+
+template <typename Combine>
+void reduce(const Row& row, const Combine& combine) {
+  const View& input = row.inputs[0];
+  const std::int64_t start = input.offset + input.axes[0].at(row.index);
+  const int count = input.channels();
+  std::int32_t* values = row.scratch.first.data();
+  std::int64_t* results = row.scratch.sums.data();
+  if (input.axes.size() == 2) {
+    row.memory.load(input, start, values);
+    std::int64_t result = values[0];
+    for (int i = 1; i < count; ++i) result = combine(result, values[i]);
+    results[0] = result;
+    return;
+  }
+  row.memory.load(input, start + input.axes[1].at(0), results);
+  for (int step = 1; step < input.axes[1].size; ++step) {
+    row.memory.load(input, start + input.axes[1].at(step), values);
+    for (int i = 0; i < count; ++i) results[i] = combine(results[i], values[i]);
+  }
+}
+
+inline void compute(const Reduce& layer, const Row& row) {
+  switch (layer.kind) {
+    case Reduce::Kind::kSum:
+      reduce(row, [](std::int64_t a, std::int64_t b) { return a + b; });
+      break;
+    case Reduce::Kind::kMax:
+      reduce(row, [](std::int64_t a, std::int64_t b) { return std::max(a, b); });
+      break;
+    case Reduce::Kind::kMin:
+      reduce(row, [](std::int64_t a, std::int64_t b) { return std::min(a, b); });
+      break;
+  }
+  row.store([results = row.scratch.sums.data(), factor = layer.factor](int i) {
+    return scale(results[i], factor);
+  });
+}
+
+/// `Sum` must hold any sum of products of the inputs.
+template <typename Sum, typename Value>
+void multiply_row(const MatMul& layer, const Row& row, Value* left) {
+  const View& right = row.inputs[1];
+  const int depth = right.channels();
+  row.memory.load(row.inputs[0], row.inputs[0].row_offset(row.index), left);
+  const std::int64_t start = right.offset + right.axes[0].at(row.index / row.shape[1]);
+  std::int64_t* sums = row.scratch.sums.data();
+  if (right.axes[2].is_contiguous() && row.memory.tensors[right.tensor].bits == 8) {
+    std::int64_t left_sum = 0;
+    for (int i = 0; i < depth; ++i) left_sum += left[i];
+    const std::int64_t excess = left_sum * row.memory.tensors[right.tensor].zero_point;
+    const std::uint8_t* bytes = row.memory.addresses[right.tensor];
+    for (int column = 0; column < row.length(); ++column) {
+      sums[column] = dot<Sum>(left, bytes + (start + right.axes[1].at(column)), depth) - excess;
+    }
+  } else {
+    std::int32_t* values = row.scratch.second.data();
+    for (int column = 0; column < row.length(); ++column) {
+      row.memory.load(right, start + right.axes[1].at(column), values);
+      sums[column] = dot<Sum>(left, values, depth);
+    }
+  }
+  row.store([sums, factor = layer.factor](int i) { return scale(sums[i], factor); });
+}
+
+inline void compute(const MatMul& layer, const Row& row) {
+  const auto is_narrow = [&](const View& view) {
+    return row.memory.tensors[view.tensor].bits == 8;
+  };
+  if (std::ranges::all_of(row.inputs, is_narrow) && row.inputs[0].channels() <= 1 << 15) {
+    multiply_row<std::int32_t>(layer, row, row.scratch.shorts.data());
+  } else {
+    multiply_row<std::int64_t>(layer, row, row.scratch.first.data());
+  }
+}
+
+inline void compute(const Softmax& layer, const Row& row) {
+  const int count = row.length();
+  std::int32_t* __restrict values = row.scratch.first.data();
+  std::int32_t* __restrict powers = row.scratch.second.data();
+  const std::int32_t* coarse = layer.coarse.data();
+  const std::int32_t* fine = layer.fine.data();
+  row.load(0, values);
+  std::int32_t largest = values[0];
+  for (int i = 1; i < count; ++i) largest = std::max(largest, values[i]);
+  std::int64_t sum = 0;
+  for (int i = 0; i < count; ++i) {
+    const int distance = largest - values[i];
+    powers[i] = static_cast<std::int32_t>(
+        round_shift(std::int64_t{coarse[distance >> 8]} * fine[distance & 255], kExponentialBits));
+    sum += powers[i];
+  }
+  const std::int64_t reciprocal = (std::int64_t{layer.factor.mantissa} << kReciprocalBits) / sum;
+  const int shift = layer.factor.shift + kReciprocalBits;
+  row.store([=](int i) { return round_shift(powers[i] * reciprocal, shift); });
+}
+
+/// Both have kMeanBits fraction bits.
+struct Moments {
+  std::int64_t mean;
+  std::int64_t deviation;
+};
+
+inline Moments measure(const std::int32_t* values, int count, std::int64_t epsilon) {
+  std::int64_t sum = 0;
+  for (int i = 0; i < count; ++i) sum += values[i];
+  const auto whole = static_cast<std::int32_t>(sum / count);
+  const std::int64_t fraction = ((sum % count) << kMeanBits) / count;
+  std::int64_t squares = 0;
+  for (int i = 0; i < count; ++i) squares += std::int64_t{values[i] - whole} * (values[i] - whole);
+  const std::int64_t variance = ((squares / count) << (2 * kMeanBits)) +
+                                ((squares % count) << (2 * kMeanBits)) / count -
+                                fraction * fraction;
+  return {(std::int64_t{whole} << kMeanBits) + fraction,
+          std::max<std::int64_t>(square_root(variance + epsilon), 1)};
+}
+
+inline void compute(const Normalization& layer, const Row& row) {
+  constexpr int kInverseBits = 26;
+  std::int32_t* values = row.scratch.first.data();
+  row.load(0, values);
+  const Moments moments = measure(values, row.length(), layer.epsilon);
+  const std::int64_t inverse =
+      (std::int64_t{1} << (kInverseBits + kNormalizedBits)) / moments.deviation;
+  const auto normalize = [values, inverse, mean = moments.mean, shift = layer.shift](
+                             int i, std::int64_t gain, std::int64_t offset) {
+    const std::int64_t normalized =
+        round_shift(((std::int64_t{values[i]} << kMeanBits) - mean) * inverse, kInverseBits);
+    return round_shift(round_shift(normalized * gain, shift) + offset, kMeanBits);
+  };
+  if (layer.by_row) {
+    const std::size_t k = row.index % layer.gain.size();
+    row.store([normalize, gain = layer.gain[k], offset = layer.offset[k]](int i) {
+      return normalize(i, gain, offset);
+    });
+  } else {
+    row.store([normalize, gain = layer.gain.data(), offset = layer.offset.data()](int i) {
+      return normalize(i, gain[i], offset[i]);
+    });
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,121 @@
+// The reference kernels of layers that slide over a picture.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/arithmetic/fixed_point.h"
+#include "runtime/arithmetic/row.h"
+
+namespace npu {
+
+template <typename Sum, typename Left, typename Right>
+Sum dot(const Left* left, const Right* right, int count) {
+  Sum sum = 0;
+  for (int i = 0; i < count; ++i) sum += Sum{left[i]} * right[i];
+  return sum;
+}
+
+/// Reads the window by row, column and channel. Padding stands for zero.
+template <typename T>
+void load_window(const Convolution& layer, const Row& row, T* values) {
+  const Pixel pixel(row);
+  for (int tap_y = 0; tap_y < layer.rows.size; ++tap_y) {
+    for (int tap_x = 0; tap_x < layer.columns.size; ++tap_x) {
+      const int y = layer.rows.source(pixel.y, tap_y);
+      const int x = layer.columns.source(pixel.x, tap_x);
+      for (const View& input : row.inputs) {
+        if (has_pixel(input, y, x)) {
+          row.memory.load(input, pixel_offset(input, pixel.image, y, x), values);
+        } else {
+          std::fill_n(values, input.channels(), 0);
+        }
+        values += input.channels();
+      }
+    }
+  }
+}
+
+template <typename Kernel, typename Value>
+void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Value* window) {
+  using Sum = typename decltype(kernel.bias)::value_type;
+  load_window(layer, row, window);
+  std::int32_t* residual = row.scratch.second.data();
+  if (layer.residual) {
+    row.memory.load(*layer.residual, layer.residual->row_offset(row.index), residual);
+  } else {
+    std::fill_n(residual, row.length(), 0);
+  }
+  const std::int64_t channels = count_channels(row.inputs);
+  const int taps = layer.rows.size * layer.columns.size;
+  const int group_inputs = static_cast<int>(channels / layer.groups);
+  const int group_outputs = row.length() / layer.groups;
+  // Without groups, the whole window is one run.
+  const int runs = layer.groups == 1 ? 1 : taps;
+  const int run = layer.groups == 1 ? taps * group_inputs : group_inputs;
+  row.store([&](int channel) {
+    const auto* weights = &kernel.weights[std::int64_t{channel} * taps * group_inputs];
+    const Value* values = window + channel / group_outputs * group_inputs;
+    Sum sum = 0;
+    for (std::int64_t i = 0; i < runs; ++i) {
+      sum += dot<Sum>(weights + i * run, values + i * channels, run);
+    }
+    return finish(kernel, sum, channel, residual[channel]);
+  });
+}
+
+inline void compute(const Convolution& layer, const Row& row) {
+  if (const auto* narrow = std::get_if<NarrowKernel>(&layer.kernel)) {
+    convolve(layer, *narrow, row, row.scratch.shorts.data());
+  } else if (const auto* wide = std::get_if<WideKernel>(&layer.kernel)) {
+    convolve(layer, *wide, row, row.scratch.first.data());
+  }
+}
+
+/// Padding takes no part.
+inline void compute(const MaxPool& layer, const Row& row) {
+  const Pixel pixel(row);
+  const View& input = row.inputs[0];
+  const int channels = row.length();
+  row.memory.with_elements(row.output, [&]<typename T>(T* output) {
+    T* __restrict largest = output + row.index * channels;
+    std::fill_n(largest, channels, 0);
+    for (int tap_y = 0; tap_y < layer.rows.size; ++tap_y) {
+      for (int tap_x = 0; tap_x < layer.columns.size; ++tap_x) {
+        const int y = layer.rows.source(pixel.y, tap_y);
+        const int x = layer.columns.source(pixel.x, tap_x);
+        if (!has_pixel(input, y, x)) continue;
+        const T* values = reinterpret_cast<const T*>(row.memory.addresses[input.tensor]) +
+                          pixel_offset(input, pixel.image, y, x);
+        for (int i = 0, count = channels; i < count; ++i) {
+          largest[i] = std::max(largest[i], values[i]);
+        }
+      }
+    }
+  });
+}
+
+inline void compute(const Resample& layer, const Row& row) {
+  const Pixel pixel(row);
+  const View& input = row.inputs[0];
+  const int channels = row.length();
+  std::int32_t* values = row.scratch.first.data();
+  std::int64_t* sums = row.scratch.sums.data();
+  std::fill_n(sums, channels, 0);
+  for (int tap_y = 0; tap_y < layer.rows.count; ++tap_y) {
+    for (int tap_x = 0; tap_x < layer.columns.count; ++tap_x) {
+      const std::int64_t y = std::int64_t{pixel.y} * layer.rows.count + tap_y;
+      const std::int64_t x = std::int64_t{pixel.x} * layer.columns.count + tap_x;
+      const auto weight = static_cast<std::int32_t>(
+          round_shift(std::int64_t{layer.rows.weights[y]} * layer.columns.weights[x],
+                      2 * kTapBits - kResampleBits));
+      if (weight == 0) continue;
+      row.memory.load(
+          input, pixel_offset(input, pixel.image, layer.rows.indices[y], layer.columns.indices[x]),
+          values);
+      for (int i = 0; i < channels; ++i) sums[i] += std::int64_t{values[i]} * weight;
+    }
+  }
+  row.store([sums, factor = layer.factor](int i) { return scale(sums[i], factor); });
+}
+
+}  // namespace npu

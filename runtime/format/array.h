@@ -1,0 +1,78 @@
+// Values as the ONNX model has them: what goes into a binary, and what comes out.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/format/shape.h"
+
+namespace npu {
+
+/// Numbered as in ONNX.
+enum class ElementType : std::uint8_t {
+  kFloat32 = 1,
+  kUint8 = 2,
+  kInt8 = 3,
+  kUint16 = 4,
+  kInt16 = 5,
+  kInt32 = 6,
+  kInt64 = 7,
+  kString = 8,
+  kBool = 9,
+  kFloat16 = 10,
+  kFloat64 = 11,
+  kUint32 = 12,
+  kUint64 = 13,
+};
+
+struct ElementTraits {
+  ElementType type;
+  std::string_view name;
+  char kind;  ///< As in NumPy: 'f', 'i', 'u', 'b' or 'U'.
+  int size;   ///< In bytes.
+};
+
+std::span<const ElementTraits> element_types();
+bool is_element_type(int number);
+const ElementTraits& traits(ElementType type);
+
+/// What a type is computed as: float16 as float32, and every other as itself.
+ElementType working_type(ElementType type);
+
+/// A row-major array.
+struct Array {
+  ElementType type = ElementType::kFloat32;
+  Shape shape;
+  std::vector<std::uint8_t> bytes;
+  std::vector<std::string> strings;  ///< In place of the bytes, for that type.
+
+  Array() = default;
+  /// Filled with zeros.
+  Array(ElementType element_type, const Shape& sizes) { reset(element_type, sizes); }
+
+  [[nodiscard]] std::int64_t size() const { return count_elements(shape); }
+  /// Reuses the memory, and leaves the elements undefined.
+  void reset(ElementType element_type, const Shape& sizes);
+
+  /// Not for strings.
+  [[nodiscard]] double get(std::int64_t index) const;
+  /// Integers are rounded and saturated.
+  void set(std::int64_t index, double value);
+  [[nodiscard]] Array converted(ElementType other) const;
+
+  /// `T` must be the element type.
+  template <typename T>
+  [[nodiscard]] std::span<const T> as() const {
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  bool operator==(const Array&) const = default;
+};
+
+using NamedArrays = std::map<std::string, Array>;
+
+}  // namespace npu

@@ -1,0 +1,30 @@
+#include "runtime/format/layer.h"
+
+namespace npu {
+
+std::string_view kind_name(const Operation& operation) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"convolution", "max pool", "resample", "reduce", "arithmetic", "table", "matmul", "softmax",
+       "normalization", "gather", "rearrange"});
+  static_assert(kNames.size() == std::variant_size_v<Operation>);
+  return kNames[operation.index()];
+}
+
+int count_channels(const std::vector<View>& views) {
+  int channels = 0;
+  for (const View& view : views) channels += view.channels();
+  return channels;
+}
+
+std::vector<int> tensors_read(const Layer& layer) {
+  std::vector<int> tensors;
+  tensors.reserve(layer.inputs.size() + 1);
+  for (const View& view : layer.inputs) tensors.push_back(view.tensor);
+  const auto* convolution = std::get_if<Convolution>(&layer.operation);
+  if (convolution != nullptr && convolution->residual) {
+    tensors.push_back(convolution->residual->tensor);
+  }
+  return tensors;
+}
+
+}  // namespace npu

@@ -1,0 +1,20 @@
+format_sources = files(
+  'array.cpp',
+  'binary.cpp',
+  'check_layer.cpp',
+  'checker.cpp',
+  'head.cpp',
+  'layer.cpp',
+  'model.cpp',
+  'read_description.cpp',
+  'shape.cpp',
+  'tensor.cpp',
+  'validate.cpp',
+  'write_description.cpp',
+)
+
+format_sources += custom_target(
+  input: 'model.proto',
+  output: ['model.pb.cc', 'model.pb.h'],
+  command: [find_program('protoc'), '-I@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+)

@@ -1,0 +1,109 @@
+// What a binary holds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/format/array.h"
+#include "runtime/format/head.h"
+#include "runtime/format/layer.h"
+
+namespace npu {
+
+enum class ColorOrder : std::uint8_t { kRgb, kBgr, kGray };
+enum class ResizeMode : std::uint8_t { kLetterbox, kLetterboxTopLeft, kStretch, kCrop };
+
+/// How a picture becomes the model's only input, which is (pixel − mean) / deviation.
+struct Preprocessing {
+  int height = 0;
+  int width = 0;
+  bool channels_last = false;
+  ColorOrder color = ColorOrder::kRgb;
+  ResizeMode resize = ResizeMode::kLetterbox;
+  int pad_value = 114;
+  std::vector<float> mean;  ///< One a channel, in the model's order.
+  std::vector<float> deviation;
+  std::optional<ElementType> raw_type;  ///< Of the pixels of a file with no header.
+
+  [[nodiscard]] int channels() const { return color == ColorOrder::kGray ? 1 : 3; }
+  [[nodiscard]] float normalize(double pixel, int channel) const {
+    return static_cast<float>((pixel - mean[channel]) / deviation[channel]);
+  }
+};
+
+/// A value of the ONNX model. A size of −1 depends on the data.
+struct Port {
+  std::string name;
+  ElementType type = ElementType::kFloat32;
+  Shape shape;
+};
+
+/// A value that is made from the device's tensors. A scalar's mosaic has the shape [1].
+struct Download {
+  Port port;
+  Mosaic mosaic;
+};
+
+/// A value that is quantized into a tensor.
+struct Upload {
+  std::string name;
+  View view;
+  /// Where the value picks rows of a table, their number: an index beyond it is an error.
+  int index_limit = 0;
+};
+
+/// Nodes that ONNX Runtime runs.
+struct HostGraph {
+  struct Node {
+    std::string name;
+    std::string reason;  ///< Why it is not on the device.
+  };
+  std::string onnx;  ///< A serialized model.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<Node> nodes;
+  std::int64_t macs = 0;
+};
+
+/// A turn of the host and then of the device. Its members are in the order in which they run.
+struct Segment {
+  std::optional<HostGraph> host;
+  std::vector<Upload> uploads;
+  int layers = 0;  ///< How many of the model's layers, after the earlier segments'.
+  std::vector<Download> downloads;  ///< For later host graphs.
+};
+
+struct Output {
+  enum class Source : std::uint8_t { kDevice, kHost, kHead };
+  Port port;
+  Source source = Source::kDevice;
+  Mosaic mosaic;  ///< For Source::kDevice.
+};
+
+struct Model {
+  int format_version = 0;  ///< Of the file that it was read from.
+  std::string compiler_version;
+  std::vector<Port> inputs;
+  std::optional<Preprocessing> preprocessing;  ///< Absent where the input is no picture.
+  std::vector<Tensor> tensors;
+  std::vector<Layer> layers;  ///< In the order in which they run.
+  std::vector<Segment> segments;
+  std::vector<Output> outputs;
+  std::optional<Head> head;
+  Thresholds thresholds;
+  std::vector<std::string> labels;  ///< By class. A class beyond them goes by its number.
+  std::int64_t device_macs = 0;     ///< Of the ONNX nodes that the layers stand for.
+};
+
+/// What the layer itself computes, which for a transposed convolution is more than its node does.
+std::int64_t count_macs(const Model& model, const Layer& layer);
+
+/// Of the ONNX model's convolutions and matrix products, where their shapes are known.
+std::int64_t count_macs(const Model& model);
+
+/// The tensors that outlive a run: those that the outputs and the head are made of.
+std::vector<int> result_tensors(const Model& model);
+
+}  // namespace npu

@@ -1,0 +1,124 @@
+#include "runtime/support/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+#include "runtime/support/error.h"
+
+namespace npu {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Descriptor {
+ public:
+  Descriptor(const fs::path& path, int flags)
+      : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  ~Descriptor() {
+    if (is_open()) ::close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  [[nodiscard]] bool is_open() const { return number_ >= 0; }
+  [[nodiscard]] int number() const { return number_; }
+
+  [[nodiscard]] bool write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t written = ::write(number_, bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) return false;
+      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
+    return true;
+  }
+
+ private:
+  int number_;
+};
+
+Error write_error(const fs::path& path, const std::string& reason) {
+  return {fmt::format("cannot write \"{}\": {}", path.string(), reason),
+          "Choose a file in a folder that exists, is writable and has room."};
+}
+
+/// A device or a pipe, such as /dev/null, which must not be replaced by a regular file.
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(fs::status(path, ignored));
+}
+
+/// Follows links, so that writing replaces the file and not the link to it.
+fs::path resolve(const fs::path& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : resolved;
+}
+
+}  // namespace
+
+std::string system_message() {
+  return std::generic_category().message(errno);
+}
+
+std::string read_file(const fs::path& path, std::string_view role) {
+  const auto failure = [&](const std::string& reason) {
+    return Error(fmt::format("cannot read the {} \"{}\": {}", role, path.string(), reason),
+                 "Check the path, and that it names a file that you may read.");
+  };
+  const Descriptor file(path, O_RDONLY);
+  if (!file.is_open()) throw failure(system_message());
+
+  std::error_code unknown;
+  const std::uintmax_t size = fs::file_size(path, unknown);
+  if (!unknown && size > kMaxFileBytes) throw failure("it is larger than 2 GiB");
+  std::string bytes;
+  if (!unknown) bytes.reserve(size);
+  std::array<char, 65536> chunk{};
+  while (const ssize_t count = ::read(file.number(), chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) throw failure(system_message());
+    if (count > 0) bytes.append(chunk.data(), static_cast<std::size_t>(count));
+    if (bytes.size() > kMaxFileBytes) throw failure("it is larger than 2 GiB");
+  }
+  return bytes;
+}
+
+void check_writable(const fs::path& path) {
+  if (is_stream(path)) return;
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) throw write_error(path, "it is a folder");
+  if (::access(resolve(path).parent_path().c_str(), W_OK) != 0) {
+    throw write_error(path, system_message());
+  }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  if (is_stream(path)) {
+    const Descriptor stream(path, O_WRONLY);
+    if (!stream.is_open() || !stream.write(bytes)) throw write_error(path, system_message());
+    return;
+  }
+  const fs::path target = resolve(path);
+  const fs::path partial = target.parent_path() / fmt::format(".npu-{}.partial", ::gettid());
+
+  // Interrupts wait until the partial file has been renamed or removed.
+  sigset_t interrupts;
+  sigset_t previous;
+  sigemptyset(&interrupts);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) sigaddset(&interrupts, signal);
+  pthread_sigmask(SIG_BLOCK, &interrupts, &previous);
+
+  const Descriptor file(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  const bool done = file.is_open() && file.write(bytes) && ::fsync(file.number()) == 0 &&
+                    ::rename(partial.c_str(), target.c_str()) == 0;
+  const std::string reason = system_message();
+  if (!done) ::unlink(partial.c_str());
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (!done) throw write_error(path, reason);
+}
+
+}  // namespace npu

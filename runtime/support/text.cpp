@@ -1,0 +1,131 @@
+#include "runtime/support/text.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "runtime/support/error.h"
+#include "runtime/support/files.h"
+
+namespace npu {
+namespace {
+
+/// The length of the UTF-8 sequence that `text` starts with, or 0 if there is none.
+std::size_t sequence_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const std::size_t length = 2 + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
+  if (text.size() < length) return 0;
+  unsigned code = lead & (0x7FU >> length);
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xC0U) != 0x80) return 0;
+    code = (code << 6U) | (byte(i) & 0x3FU);
+  }
+  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  const bool reserved = (code >= 0xD800 && code < 0xE000) || code > 0x10FFFF;
+  return overlong || reserved ? 0 : length;
+}
+
+/// Returns the bytes as they are if they do not convert.
+std::string from_utf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return bytes;
+  std::string text(2 * bytes.size(), '\0');
+  char* source = bytes.data();
+  char* target = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &source, &unread, &target, &room);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  return unread == 0 ? text : bytes;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string valid_utf8(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t length = sequence_length(text);
+    result += length == 0 ? "\uFFFD" : text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    const std::string_view piece = trim(text.substr(0, end));
+    if (!piece.empty()) pieces.emplace_back(piece);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string text;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) text += separator;
+    text += piece;
+  }
+  return text;
+}
+
+std::vector<std::string> nearest(std::string_view word,
+                                 const std::vector<std::string>& candidates) {
+  std::set<std::pair<std::size_t, std::string>> ranked;
+  for (const std::string& candidate : candidates) {
+    ranked.emplace(edit_distance(word, candidate), candidate);
+  }
+  std::vector<std::string> best;
+  for (const auto& [distance, candidate] : ranked) {
+    if (best.size() < 3) best.push_back(candidate);
+  }
+  return best;
+}
+
+std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role) {
+  std::string text = read_file(path, role);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text);
+  if (text.starts_with("\uFEFF")) text.erase(0, 3);
+  std::vector<std::string> lines = split(text, "\r\n");
+  for (const std::string& line : lines) {
+    const std::string shown = valid_utf8(line);
+    if (shown != line || line.find('\0') != std::string::npos) {
+      throw Error(fmt::format(R"(the {} "{}" is not UTF-8 text, at "{:.40}")", role, path.string(),
+                              shown.c_str()),
+                  "Save it as plain text in UTF-8, with one entry a line.");
+    }
+  }
+  return lines;
+}
+
+}  // namespace npu
