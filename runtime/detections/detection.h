@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace npu {
+
+struct Box {
+  float left = 0;
+  float top = 0;
+  float right = 0;
+  float bottom = 0;
+
+  [[nodiscard]] float width() const { return right - left; }
+  [[nodiscard]] float height() const { return bottom - top; }
+
+  bool operator==(const Box&) const = default;
+};
+
+struct Detection {
+  int class_id = 0;
+  float score = 0;
+  Box box;
+
+  bool operator==(const Detection&) const = default;
+};
+
+/// A class of a cell whose score passes the threshold.
+struct Candidate {
+  float score;
+  std::int32_t cell;
+  std::int32_t class_id;
+};
+
+/// A class that has no label goes by its number.
+inline std::string label_of(const std::vector<std::string>& labels, int class_id) {
+  return class_id >= 0 && class_id < std::ssize(labels) ? labels[class_id]
+                                                        : std::to_string(class_id);
+}
+
+}  // namespace npu

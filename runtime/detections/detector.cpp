@@ -1,0 +1,72 @@
+#include "runtime/detections/detector.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/detections/suppression.h"
+#include "runtime/heads/grid_decoder.h"
+#include "runtime/support/error.h"
+
+namespace npu {
+namespace {
+
+Box to_picture(const Box& box, const Fit& fit) {
+  const auto x = [&](float value) {
+    return static_cast<float>(
+        std::clamp<double>((double{value} - fit.placed.x) / fit.scale_x, 0, fit.source_width));
+  };
+  const auto y = [&](float value) {
+    return static_cast<float>(
+        std::clamp<double>((double{value} - fit.placed.y) / fit.scale_y, 0, fit.source_height));
+  };
+  return {x(box.left), y(box.top), x(box.right), y(box.bottom)};
+}
+
+}  // namespace
+
+Detector::Detector(std::shared_ptr<const Model> model) : model_(std::move(model)) {
+  const std::optional<Head>& head = model_->head;
+  if (!head) {
+    throw Error("the model has no head that gst-npu knows, so its outputs cannot become boxes",
+                "Take its tensors with `npu run --tensors DIR`. The heads are YOLOv5, YOLOv8, "
+                "YOLO11, YOLOX, classifiers and ready boxes.");
+  }
+  decoder_ = make_decoder(*model_, *head);
+}
+
+const std::vector<Detection>& Detector::detect(const Results& results, const Thresholds& thresholds,
+                                               const std::vector<int>& classes) {
+  candidates_.clear();
+  decoder_->find_candidates(results, thresholds.score, candidates_);
+  if (!classes.empty()) {
+    std::erase_if(candidates_, [&](const Candidate& candidate) {
+      return std::ranges::find(classes, candidate.class_id) == classes.end();
+    });
+  }
+  suppress(
+      candidates_, [&](int cell) { return decoder_->box(results, cell); }, thresholds, detections_);
+  for (Detection& detection : detections_) detection.box = to_picture(detection.box, results.fit);
+  // What lies wholly in the letterbox's padding is not in the picture.
+  std::erase_if(detections_, [](const Detection& detection) {
+    return !(detection.box.width() > 0 && detection.box.height() > 0);
+  });
+  return detections_;
+}
+
+NamedArrays model_outputs(const Results& results) {
+  const Model& model = *results.model();
+  NamedArrays arrays;
+  for (const Output& output : model.outputs) {
+    Array& array = arrays[output.port.name];
+    if (output.source == Output::Source::kHead && model.head) {
+      array = GridDecoder(model, std::get<GridHead>(*model.head))
+                  .output(results)
+                  .converted(output.port.type);
+    } else {
+      results.read_output(output, array);
+    }
+  }
+  return arrays;
+}
+
+}  // namespace npu

@@ -1,0 +1,55 @@
+#include "runtime/detections/labels.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "runtime/support/error.h"
+#include "runtime/support/text.h"
+
+namespace npu {
+
+std::optional<int> count_classes(const Model& model) {
+  if (!model.head || std::holds_alternative<BoxList>(*model.head)) return std::nullopt;
+  if (const auto* grid = std::get_if<GridHead>(&*model.head)) return grid->classes();
+  return static_cast<int>(count_elements(model.outputs[0].port.shape));
+}
+
+std::vector<std::string> read_labels(const std::filesystem::path& path,
+                                     std::optional<int> classes) {
+  std::vector<std::string> labels = read_lines(path, "label file");
+  if (labels.empty() || (classes && std::ssize(labels) != *classes)) {
+    const bool one_more = classes && std::ssize(labels) == *classes + 1;
+    throw Error(fmt::format("the label file \"{}\" has {} labels{}", path.string(), labels.size(),
+                            classes ? fmt::format(", but the model has {} classes", *classes) : ""),
+                one_more ? fmt::format("If its first line, \"{}\", is a title or a background "
+                                       "class, remove it.",
+                                       labels[0])
+                         : "Write one label a line, in the order of the classes.");
+  }
+  return labels;
+}
+
+std::vector<int> parse_classes(std::string_view list, const std::vector<std::string>& labels,
+                               std::optional<int> classes) {
+  std::vector<int> chosen;
+  for (const std::string& word : split(list, ",")) {
+    const std::size_t before = chosen.size();
+    for (int i = 0; i < std::ssize(labels); ++i) {
+      if (labels[i] == word) chosen.push_back(i);
+    }
+    if (chosen.size() > before) continue;
+    int number = -1;
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, number).ptr != end || number < 0 ||
+        (classes && number >= *classes)) {
+      const std::vector<std::string> near = nearest(word, labels);
+      throw Error(fmt::format("the model has no class \"{}\"", word),
+                  near.empty() ? "Give labels or numbers from 0, with commas between them."
+                               : fmt::format("The nearest labels are: {}.", join(near, ", ")));
+    }
+    chosen.push_back(number);
+  }
+  return chosen;
+}
+
+}  // namespace npu

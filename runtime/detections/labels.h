@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/format/model.h"
+
+namespace npu {
+
+/// How many classes the head tells apart. Ready boxes do not say.
+std::optional<int> count_classes(const Model& model);
+
+/// Reads one label a line, and refuses a file that does not have one for each class.
+std::vector<std::string> read_labels(const std::filesystem::path& path, std::optional<int> classes);
+
+/// The classes of a list of labels or numbers with commas between them.
+std::vector<int> parse_classes(std::string_view list, const std::vector<std::string>& labels,
+                               std::optional<int> classes);
+
+}  // namespace npu

@@ -1,0 +1,39 @@
+#include "runtime/detections/suppression.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace npu {
+
+float overlap(const Box& a, const Box& b) {
+  const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
+  const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
+  if (!(width > 0 && height > 0)) return 0;
+  const float shared = width * height;
+  return shared / (a.width() * a.height() + b.width() * b.height() - shared);
+}
+
+void suppress(std::vector<Candidate>& candidates, const std::function<Box(int cell)>& box_of,
+              const Thresholds& thresholds, std::vector<Detection>& kept) {
+  const auto is_better = [](const Candidate& a, const Candidate& b) {
+    return std::tie(b.score, a.cell, a.class_id) < std::tie(a.score, b.cell, b.class_id);
+  };
+  if (std::ssize(candidates) > kMaxCandidates) {
+    std::ranges::nth_element(candidates, candidates.begin() + kMaxCandidates, is_better);
+    candidates.resize(kMaxCandidates);
+  }
+  std::ranges::sort(candidates, is_better);
+  kept.clear();
+  for (const Candidate& candidate : candidates) {
+    if (std::ssize(kept) >= thresholds.max_detections) break;
+    const Box box = box_of(candidate.cell);
+    const auto hides = [&](const Detection& better) {
+      return better.class_id == candidate.class_id && overlap(better.box, box) > thresholds.iou;
+    };
+    if (thresholds.iou >= 1 || std::ranges::none_of(kept, hides)) {
+      kept.push_back({candidate.class_id, candidate.score, box});
+    }
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runtime/detections/detection.h"
+#include "runtime/format/head.h"
+
+namespace npu {
+
+/// Only the best of more candidates than this are looked at, as in the models' own evaluation.
+inline constexpr int kMaxCandidates = 30000;
+
+/// Intersection over union. It is 0 for boxes without area.
+float overlap(const Box& a, const Box& b);
+
+/// Greedy suppression within each class. Equal scores go by cell, then by class. It reorders the
+/// candidates, and asks for the boxes of only those that it reaches.
+void suppress(std::vector<Candidate>& candidates, const std::function<Box(int cell)>& box_of,
+              const Thresholds& thresholds, std::vector<Detection>& kept);
+
+}  // namespace npu

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/format/model.h"
+#include "runtime/support/aligned_bytes.h"
+
+namespace npu::cpu {
+
+/// Vector kernels may read this many bytes past the end of a tensor. They never write there.
+inline constexpr int kReadSlack = 64;
+
+/// One block for all of a model's tensors, in which those that never live together share memory.
+class Arena {
+ public:
+  explicit Arena(const Model& model);
+
+  [[nodiscard]] std::span<std::uint8_t* const> addresses() const { return addresses_; }
+
+ private:
+  AlignedBytes bytes_;
+  std::vector<std::uint8_t*> addresses_;
+};
+
+}  // namespace npu::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/devices/device.h"
+
+namespace npu::cpu {
+
+std::unique_ptr<Device> open(const Model& model, ThreadPool& pool);
+
+}  // namespace npu::cpu

@@ -1,0 +1,149 @@
+#include "runtime/drawing/painter.h"
+
+#include <fmt/core.h>
+#include <pango/pangocairo.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+#include <tuple>
+
+#include "runtime/support/text.h"
+
+namespace npu {
+namespace {
+
+constexpr std::size_t kMaxCaptionsKept = 512;
+
+template <typename T>
+using Object = std::unique_ptr<T, decltype(&g_object_unref)>;
+
+double share(std::uint32_t color, unsigned shift) {
+  return ((color >> shift) & 0xFFU) / 255.0;
+}
+
+std::shared_ptr<Sprite> fill(int width, int height, std::uint32_t color) {
+  return std::make_shared<Sprite>(
+      Sprite{width, height, std::vector(static_cast<std::size_t>(width) * height, color)});
+}
+
+/// In whole pixels of the frame, and never empty.
+Rectangle snap(const Box& box, const Rectangle& picture) {
+  const auto round = [](float value, int low, int high) {
+    return static_cast<int>(std::lround(std::clamp<double>(value, low, high)));
+  };
+  const int left = round(box.left, 0, picture.width - 1);
+  const int top = round(box.top, 0, picture.height - 1);
+  return {picture.x + left, picture.y + top, round(box.right, left + 1, picture.width) - left,
+          round(box.bottom, top + 1, picture.height) - top};
+}
+
+}  // namespace
+
+std::uint32_t class_color(int class_id) {
+  constexpr double kGoldenTurn = 0.381966;
+  const double hue = std::fmod(0.36 + std::abs(class_id * kGoldenTurn), 1.0) * 6;
+  const auto channel = [&](double offset) {
+    const double k = std::fmod(offset + hue, 6.0);
+    return static_cast<std::uint32_t>(235 * (1 - 0.8 * std::clamp(std::min(k, 4 - k), 0.0, 1.0)));
+  };
+  return 0xFF000000U | channel(5) << 16U | channel(3) << 8U | channel(1);
+}
+
+/// Sets text as text, never as markup. It has its own font map, since Pango's shared one belongs to
+/// a thread and a painter may move between threads.
+class Painter::Typesetter {
+ public:
+  std::shared_ptr<const Sprite> caption(const std::string& text, std::uint32_t color, int size,
+                                        int max_width) {
+    if (captions_.size() >= kMaxCaptionsKept) captions_.clear();
+    std::shared_ptr<const Sprite>& kept = captions_[{text, color, size, max_width}];
+    if (!kept) kept = render(valid_utf8(text), color, size, max_width);
+    return kept;
+  }
+
+ private:
+  std::shared_ptr<Sprite> render(const std::string& text, std::uint32_t color, int size,
+                                 int max_width) {
+    const int margin = size / 4;
+    PangoFontDescription* font = pango_font_description_from_string("Sans");
+    pango_font_description_set_absolute_size(font, size * PANGO_SCALE);
+    pango_layout_set_font_description(layout_.get(), font);
+    pango_font_description_free(font);
+    pango_layout_set_single_paragraph_mode(layout_.get(), TRUE);
+    pango_layout_set_ellipsize(layout_.get(), PANGO_ELLIPSIZE_MIDDLE);
+    pango_layout_set_width(layout_.get(), std::max(max_width - 2 * margin, 1) * PANGO_SCALE);
+    pango_layout_set_text(layout_.get(), text.c_str(), -1);
+    PangoRectangle extent;
+    pango_layout_get_pixel_extents(layout_.get(), nullptr, &extent);
+
+    auto sprite = fill(extent.width + 2 * margin, extent.height + 2, color);
+    cairo_surface_t* surface = cairo_image_surface_create_for_data(
+        reinterpret_cast<unsigned char*>(sprite->pixels.data()), CAIRO_FORMAT_ARGB32, sprite->width,
+        sprite->height, 4 * sprite->width);
+    cairo_t* canvas = cairo_create(surface);
+    const double luma =
+        0.299 * share(color, 16) + 0.587 * share(color, 8) + 0.114 * share(color, 0);
+    const double ink = luma > 0.5 ? 0 : 1;
+    cairo_set_source_rgb(canvas, ink, ink, ink);
+    cairo_move_to(canvas, margin - extent.x, 1);
+    pango_cairo_show_layout(canvas, layout_.get());
+    cairo_destroy(canvas);
+    cairo_surface_destroy(surface);
+    return sprite;
+  }
+
+  static PangoContext* make_context(PangoFontMap* fonts) {
+    PangoContext* context = pango_font_map_create_context(fonts);
+    cairo_font_options_t* options = cairo_font_options_create();
+    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);  // Video has no subpixels.
+    pango_cairo_context_set_font_options(context, options);
+    cairo_font_options_destroy(options);
+    return context;
+  }
+
+  Object<PangoFontMap> fonts_{pango_cairo_font_map_new(), g_object_unref};
+  Object<PangoContext> context_{make_context(fonts_.get()), g_object_unref};
+  Object<PangoLayout> layout_{pango_layout_new(context_.get()), g_object_unref};
+  std::map<std::tuple<std::string, std::uint32_t, int, int>, std::shared_ptr<const Sprite>>
+      captions_;
+};
+
+Painter::Painter() : typesetter_(std::make_unique<Typesetter>()) {}
+
+Painter::~Painter() = default;
+
+std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
+                                  const Rectangle& picture) {
+  const int side = std::min(picture.width, picture.height);
+  // Lines start on even pixels and have an even width, which keeps their colour in subsampled
+  // video.
+  const int line = 2 * std::max(1, side / 540);
+  const int text_size = std::clamp(side / 42, 11, 96);
+  std::vector<Stamp> stamps;
+  std::vector<Stamp> captions;
+  for (const auto& [detection, label] : std::views::reverse(annotations)) {
+    Rectangle box = snap(detection.box, picture);
+    box = {box.x & ~1, box.y & ~1, (box.width + (box.x & 1) + 1) & ~1,
+           (box.height + (box.y & 1) + 1) & ~1};
+    const std::uint32_t color = class_color(detection.class_id);
+    const auto across = fill(box.width, std::min(line, box.height), color);
+    const auto down = fill(std::min(line, box.width), box.height, color);
+    stamps.push_back({box.x, box.y, across});
+    stamps.push_back({box.x, box.y + box.height - across->height, across});
+    stamps.push_back({box.x, box.y, down});
+    stamps.push_back({box.x + box.width - down->width, box.y, down});
+
+    const std::string text =
+        detection.score < 0 ? label : fmt::format("{} {:.0f}%", label, 100 * detection.score);
+    auto caption = typesetter_->caption(text, color, text_size, picture.width);
+    const int x = std::max(picture.x, std::min(box.x, picture.x + picture.width - caption->width));
+    const int y = box.y - caption->height >= picture.y ? box.y - caption->height : box.y;
+    captions.push_back({x, y, std::move(caption)});
+  }
+  stamps.insert(stamps.end(), captions.begin(), captions.end());
+  return stamps;
+}
+
+}  // namespace npu

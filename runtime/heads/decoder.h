@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/detections/detection.h"
+#include "runtime/session/results.h"
+
+namespace npu {
+
+/// Reads one kind of head.
+class HeadDecoder {
+ public:
+  HeadDecoder() = default;
+  virtual ~HeadDecoder() = default;
+  HeadDecoder(const HeadDecoder&) = delete;
+  HeadDecoder& operator=(const HeadDecoder&) = delete;
+
+  /// Appends every class of every cell whose score is above the threshold.
+  virtual void find_candidates(const Results& results, float threshold,
+                               std::vector<Candidate>& candidates) = 0;
+
+  /// In the pixels of the model's input, for the results that were last searched.
+  [[nodiscard]] virtual Box box(const Results& results, int cell) const = 0;
+};
+
+/// The model must outlive the decoder.
+std::unique_ptr<HeadDecoder> make_decoder(const Model& model, const Head& head);
+
+}  // namespace npu

@@ -1,0 +1,204 @@
+#include "runtime/heads/grid_decoder.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "runtime/arithmetic/real.h"
+#include "runtime/detections/suppression.h"
+
+namespace npu {
+namespace {
+
+using Family = GridHead::Family;
+
+/// Calls `visit(cell, position)` for the cells of a height × width × channels view, in order.
+template <typename Visit>
+void for_each_cell(const View& view, const Visit& visit) {
+  int cell = 0;
+  for (int y = 0; y < view.axes[0].size; ++y) {
+    const std::int64_t row = view.offset + view.axes[0].at(y);
+    for (int x = 0; x < view.axes[1].size; ++x) visit(cell++, row + view.axes[1].at(x));
+  }
+}
+
+template <typename T>
+T largest_of(const T* values, int count) {
+  T largest = 0;
+  for (int i = 0; i < count; ++i) largest = std::max(largest, values[i]);
+  return largest;
+}
+
+}  // namespace
+
+GridDecoder::StepFunction::StepFunction(double (*function)(double), double scale, int origin)
+    : function_(function), scale_(scale), origin_(origin) {
+  for (int i = 0; i < std::ssize(first_); ++i) first_[i] = function((i - origin) * scale);
+}
+
+GridDecoder::GridDecoder(const Model& model, const GridHead& head) : head_(head) {
+  const auto probability = [&](const View& view) {
+    return StepFunction(sigmoid, model.tensors[view.tensor].scale,
+                        model.tensors[view.tensor].zero_point);
+  };
+  int cells = 0;
+  for (const GridHead::Level& level : head.levels) {
+    levels_.push_back({&level, cells, probability(level.classes),
+                       probability(level.objectness.value_or(level.classes)),
+                       StepFunction(exponential, -model.tensors[level.boxes.tensor].scale, 0)});
+    cells += static_cast<int>(level.classes.rows());
+  }
+}
+
+double GridDecoder::objectness(const Memory& memory, const Level& level, int cell) {
+  const std::optional<View>& view = level.layout->objectness;
+  return view ? level.objectness(memory.element(view->tensor, view->row_offset(cell))) : 1;
+}
+
+void GridDecoder::find_candidates(const Results& results, float threshold,
+                                  std::vector<Candidate>& candidates) {
+  const Memory memory = results.memory();
+  const int classes = head_.classes();
+  for (const Level& level : levels_) {
+    const View& view = level.layout->classes;
+    // Nearly all cells are ruled out by comparing integers with the lowest one that can pass.
+    const auto steps = std::views::iota(0, memory.tensors[view.tensor].largest());
+    const auto lowest =
+        std::ranges::partition_point(
+            steps,
+            [&](int value) { return static_cast<float>(level.class_score(value)) <= threshold; }) -
+        steps.begin();
+    memory.with_elements(view.tensor, [&](const auto* elements) {
+      for_each_cell(view, [&](int cell, std::int64_t position) {
+        const auto* logits = elements + position;
+        if (largest_of(logits, classes) < lowest) return;
+        const double object = objectness(memory, level, cell);
+        if (static_cast<float>(object) <= threshold) return;
+        for (int i = 0; i < classes; ++i) {
+          if (logits[i] < lowest) continue;
+          const auto score = static_cast<float>(object * level.class_score(logits[i]));
+          if (score > threshold) candidates.push_back({score, level.first_cell + cell, i});
+        }
+      });
+    });
+  }
+}
+
+GridDecoder::Centred GridDecoder::raw_box(const Memory& memory, const Level& level, int cell) {
+  const View& view = level.layout->boxes;
+  const std::int64_t position = view.row_offset(cell);
+  Centred values{};
+  for (int i = 0; i < 4; ++i) {
+    values[i] = dequantize(memory.element(view.tensor, position + i), memory.tensors[view.tensor]);
+  }
+  return values;
+}
+
+/// To the left, top, right and bottom side, in cells: the means of the bins' distributions.
+GridDecoder::Centred GridDecoder::distances(const Memory& memory, const Level& level, int cell) {
+  const View& view = level.layout->boxes;
+  const int bins = view.channels() / 4;
+  Centred means{};
+  memory.with_elements(view.tensor, [&](const auto* elements) {
+    const auto* logits = elements + view.row_offset(cell);
+    for (double& mean : means) {
+      const int largest = largest_of(logits, bins);
+      double total = 0;
+      for (int bin = 0; bin < bins; ++bin) {
+        const double weight = level.bin_weight(largest - logits[bin]);
+        total += weight;
+        mean += weight * bin;
+      }
+      mean /= total;
+      logits += bins;
+    }
+  });
+  return means;
+}
+
+GridDecoder::Centred GridDecoder::centred_box(const Memory& memory, const Level& level,
+                                              int cell) const {
+  const GridHead::Level& layout = *level.layout;
+  const int x = cell % layout.boxes.axes[1].size;
+  const int y = cell / layout.boxes.axes[1].size;
+  const double stride = layout.stride;
+  if (head_.family == Family::kYolov8) {
+    const auto [left, top, right, bottom] = layout.boxes.channels() == 4
+                                                ? raw_box(memory, level, cell)
+                                                : distances(memory, level, cell);
+    return {(x + 0.5 + (right - left) / 2) * stride, (y + 0.5 + (bottom - top) / 2) * stride,
+            (left + right) * stride, (top + bottom) * stride};
+  }
+  Centred box = raw_box(memory, level, cell);
+  if (head_.family == Family::kYolox) {
+    constexpr double kLargestLogarithm = 20;
+    return {(x + box[0]) * stride, (y + box[1]) * stride,
+            exponential(std::min(box[2], kLargestLogarithm)) * stride,
+            exponential(std::min(box[3], kLargestLogarithm)) * stride};
+  }
+  for (double& value : box) value = 2 * sigmoid(value);
+  return {(x - 0.5 + box[0]) * stride, (y - 0.5 + box[1]) * stride,
+          box[2] * box[2] * layout.anchor_width, box[3] * box[3] * layout.anchor_height};
+}
+
+Box GridDecoder::box(const Results& results, int cell) const {
+  const Level& level = *std::prev(std::ranges::upper_bound(levels_, cell, {}, &Level::first_cell));
+  const auto [x, y, width, height] = centred_box(results.memory(), level, cell - level.first_cell);
+  return {static_cast<float>(x - width / 2), static_cast<float>(y - height / 2),
+          static_cast<float>(x + width / 2), static_cast<float>(y + height / 2)};
+}
+
+Array GridDecoder::cell_output(const Results& results) const {
+  const Memory memory = results.memory();
+  Array array(ElementType::kFloat32, head_.output_shape());
+  const bool cells_last = head_.family == Family::kYolov8;
+  const std::int64_t cell_step = cells_last ? 1 : array.shape[2];
+  const std::int64_t value_step = cells_last ? array.shape[2] : 1;
+  for (const Level& level : levels_) {
+    const View& view = level.layout->classes;
+    for_each_cell(view, [&](int cell, std::int64_t position) {
+      std::int64_t next = (level.first_cell + cell) * cell_step;
+      const auto put = [&](double value) {
+        array.set(std::exchange(next, next + value_step), value);
+      };
+      std::ranges::for_each(head_.form == GridHead::Form::kRawBoxes
+                                ? raw_box(memory, level, cell)
+                                : centred_box(memory, level, cell),
+                            put);
+      if (level.layout->objectness) put(objectness(memory, level, cell));
+      for (int i = 0; i < view.channels(); ++i) {
+        put(level.class_score(memory.element(view.tensor, position + i)));
+      }
+    });
+  }
+  return array;
+}
+
+/// A model's own suppression gives each cell its best class only, and fills up with zeros.
+Array GridDecoder::suppressed_output(const Results& results) {
+  std::vector<Candidate> all;
+  find_candidates(results, head_.built_in.score, all);
+  std::vector<Candidate> best;
+  for (const Candidate& candidate : all) {
+    if (best.empty() || best.back().cell != candidate.cell) best.push_back(candidate);
+    if (candidate.score > best.back().score) best.back() = candidate;
+  }
+  std::vector<Detection> kept;
+  suppress(best, [&](int cell) { return box(results, cell); }, head_.built_in, kept);
+  Array array(ElementType::kFloat32, head_.output_shape());
+  std::int64_t next = 0;
+  for (const auto& [class_id, score, corners] : kept) {
+    for (const float value : {corners.left, corners.top, corners.right, corners.bottom, score,
+                              static_cast<float>(class_id)}) {
+      array.set(next++, value);
+    }
+  }
+  return array;
+}
+
+Array GridDecoder::output(const Results& results) {
+  return head_.form == GridHead::Form::kSuppressed ? suppressed_output(results)
+                                                   : cell_output(results);
+}
+
+}  // namespace npu

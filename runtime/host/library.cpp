@@ -1,0 +1,70 @@
+#include "runtime/host/library.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "runtime/host/onnx_session.h"
+#include "runtime/support/error.h"
+#include "runtime/support/text.h"
+
+namespace npu::ort {
+namespace {
+
+/// That of ONNX Runtime 1.20, the first with all the kernels of opset 21.
+constexpr int kApiVersion = 20;
+
+constexpr const char* kAdvice =
+    "Install ONNX Runtime 1.20 or later, or set NPU_ONNXRUNTIME to its libonnxruntime.so.";
+
+void* open_shared_object() {
+  std::vector<std::string> candidates = {NPU_ONNXRUNTIME_PATH, "libonnxruntime.so.1",
+                                         "libonnxruntime.so"};
+  // NOLINTBEGIN(concurrency-mt-unsafe): we never set the variable, and dlerror is by thread
+  if (const char* chosen = std::getenv("NPU_ONNXRUNTIME")) candidates = {chosen};
+  std::vector<std::string> reasons;
+  for (const std::string& candidate : candidates) {
+    if (void* handle = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+    reasons.emplace_back(dlerror());
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
+  throw Error(fmt::format("cannot open ONNX Runtime: {}", join(reasons, "; ")), kAdvice);
+}
+
+/// Every failure also comes back as a status, and is reported from there.
+void drop_log(void* /*context*/, OrtLoggingLevel /*level*/, const char* /*category*/,
+              const char* /*logger*/, const char* /*place*/, const char* /*message*/) {}
+
+Library open() {
+  auto* get_base =
+      reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(open_shared_object(), "OrtGetApiBase"));
+  if (get_base == nullptr) throw Error("the library that was opened is no ONNX Runtime", kAdvice);
+  Library opened{get_base()->GetApi(kApiVersion), nullptr, get_base()->GetVersionString()};
+  if (opened.api == nullptr) {
+    throw Error(fmt::format("ONNX Runtime {} is too old", opened.version), kAdvice);
+  }
+  if (OrtStatus* status = opened.api->CreateEnvWithCustomLogger(
+          drop_log, nullptr, ORT_LOGGING_LEVEL_FATAL, "gst-npu", &opened.environment)) {
+    const Owned<OrtStatus> owned(status, opened.api->ReleaseStatus);
+    throw Error(fmt::format("ONNX Runtime does not start: {}", opened.api->GetErrorMessage(status)),
+                kAdvice);
+  }
+  return opened;
+}
+
+}  // namespace
+
+const Library& library() {
+  static const Library kOpened = open();
+  return kOpened;
+}
+
+void check(OrtStatus* status) {
+  if (status == nullptr) return;
+  const Owned<OrtStatus> owned(status, library().api->ReleaseStatus);
+  throw OnnxRuntimeError(valid_utf8(trim(library().api->GetErrorMessage(status))));
+}
+
+}  // namespace npu::ort

@@ -1,0 +1,72 @@
+subdir('format')
+
+runtime_sources = files(
+  'arithmetic/memory.cpp',
+  'arithmetic/transfer.cpp',
+  'detections/detector.cpp',
+  'detections/json_line.cpp',
+  'detections/labels.cpp',
+  'detections/suppression.cpp',
+  'devices/cpu/arena.cpp',
+  'devices/cpu/cpu_device.cpp',
+  'devices/cpu/instruction_set.cpp',
+  'devices/cpu/packed_weights.cpp',
+  'devices/cpu/row_job.cpp',
+  'devices/cpu/tiled_convolution.cpp',
+  'devices/device.cpp',
+  'heads/box_list_decoder.cpp',
+  'heads/classifier_decoder.cpp',
+  'heads/decoder.cpp',
+  'heads/grid_decoder.cpp',
+  'preprocess/color.cpp',
+  'preprocess/fit.cpp',
+  'preprocess/preprocessor.cpp',
+  'session/picture_input.cpp',
+  'session/results.cpp',
+  'session/session.cpp',
+  'support/aligned_bytes.cpp',
+  'support/files.cpp',
+  'support/text.cpp',
+  'support/thread_pool.cpp',
+)
+runtime_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
+runtime_dependencies = [dependency('fmt'), dependency('threads')]
+private_dependencies = [dependency('protobuf-lite'), dependency('zlib'), dependency('dl')]
+
+if onnxruntime.found()
+  runtime_sources += files('host/library.cpp', 'host/onnx_session.cpp')
+  # Only its header: the library is opened at run time, and only for a binary that needs it.
+  private_dependencies += onnxruntime.partial_dependency(compile_args: true, includes: true)
+  runtime_arguments += '-DNPU_ONNXRUNTIME_PATH="@0@"'.format(
+    onnxruntime.get_variable('libdir') / 'libonnxruntime.so',
+  )
+else
+  runtime_sources += files('host/no_onnx_runtime.cpp')
+endif
+
+# A library of their own, since the files share private names and so cannot join a unity build.
+kernels = []
+if host_machine.cpu_family() == 'x86_64'
+  kernels = static_library(
+    'npu-kernels',
+    'devices/cpu/avx2.cpp',
+    'devices/cpu/avx512_vnni.cpp',
+    include_directories: root,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['unity=off'],
+  )
+endif
+
+runtime = declare_dependency(
+  include_directories: root,
+  dependencies: runtime_dependencies,
+  link_with: static_library(
+    'npu-runtime',
+    format_sources + runtime_sources,
+    cpp_args: runtime_arguments,
+    include_directories: root,
+    dependencies: runtime_dependencies + private_dependencies,
+    link_whole: kernels,
+    gnu_symbol_visibility: 'hidden',
+  ),
+)

@@ -1,0 +1,28 @@
+#include "runtime/preprocess/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace npu {
+
+Fit fit_picture(const Preprocessing& steps, int width, int height) {
+  const double scale_x = static_cast<double>(steps.width) / width;
+  const double scale_y = static_cast<double>(steps.height) / height;
+  if (steps.resize == ResizeMode::kStretch) {
+    return {width, height, {0, 0, steps.width, steps.height}, scale_x, scale_y};
+  }
+  const double scale =
+      steps.resize == ResizeMode::kCrop ? std::max(scale_x, scale_y) : std::min(scale_x, scale_y);
+  // Halves go to the even side, as in the Python that the models were trained with.
+  const auto scaled = [&](int side) {
+    return static_cast<int>(std::clamp(std::nearbyint(side * scale), 1.0, 1e9));
+  };
+  Rectangle placed{0, 0, scaled(width), scaled(height)};
+  if (steps.resize != ResizeMode::kLetterboxTopLeft) {
+    placed.x = (steps.width - placed.width) / 2;
+    placed.y = (steps.height - placed.height) / 2;
+  }
+  return {width, height, placed, scale, scale};
+}
+
+}  // namespace npu

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runtime/format/model.h"
+#include "runtime/preprocess/frame.h"
+
+namespace npu {
+
+/// Where a picture lies in the model's input.
+struct Fit {
+  int source_width = 0;
+  int source_height = 0;
+  Rectangle placed;    ///< It sticks out of the input where that is cropped.
+  double scale_x = 1;  ///< Input pixels for a pixel of the picture.
+  double scale_y = 1;
+};
+
+Fit fit_picture(const Preprocessing& steps, int width, int height);
+
+}  // namespace npu

@@ -1,0 +1,54 @@
+// A picture in someone else's memory, in any of the layouts that cameras and decoders give.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace npu {
+
+/// Where one of R, G and B, or Y, U and V lies. For 16-bit samples it points at the high byte.
+struct Component {
+  const std::uint8_t* data = nullptr;
+  int pixel_stride = 1;
+  std::ptrdiff_t row_stride = 0;
+  int x_shift = 0;  ///< 1 where there is one sample for two pixels.
+  int y_shift = 0;
+};
+
+enum class ColorModel : std::uint8_t { kRgb, kYuv, kGray };
+
+struct Colorimetry {
+  /// The shares of red and blue in luma. These are BT.601's.
+  double red_weight = 0.299;
+  double blue_weight = 0.114;
+  bool full_range = false;
+};
+
+struct Rectangle {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+
+  bool operator==(const Rectangle&) const = default;
+};
+
+struct Frame {
+  ColorModel model = ColorModel::kRgb;
+  std::array<Component, 3> components;  ///< Only the first for grey.
+  Rectangle area;                       ///< The picture, in the pixels of the components.
+  Colorimetry colorimetry;              ///< For YUV.
+
+  /// Three bytes a pixel.
+  static Frame packed(const std::uint8_t* data, int width, int height, std::ptrdiff_t row_stride,
+                      bool blue_first) {
+    const auto component = [&](int index) { return Component{data + index, 3, row_stride}; };
+    return {ColorModel::kRgb,
+            {component(blue_first ? 2 : 0), component(1), component(blue_first ? 0 : 2)},
+            {0, 0, width, height},
+            {}};
+  }
+};
+
+}  // namespace npu

@@ -1,0 +1,82 @@
+#include "runtime/session/picture_input.h"
+
+#include <algorithm>
+
+#include "runtime/arithmetic/real.h"
+
+namespace npu {
+namespace {
+
+/// Whether the view lays the picture out as the preprocessor does: channels last, with no gaps.
+bool is_interleaved(const View& view, const Preprocessing& steps) {
+  std::vector<Axis> wanted = {{steps.height, steps.width * steps.channels()},
+                              {steps.width, steps.channels()}};
+  wanted.insert(steps.channels_last ? wanted.end() : wanted.begin(), {steps.channels(), 1});
+  std::vector<Axis> axes = view.axes;
+  for (std::vector<Axis>* list : {&wanted, &axes}) {
+    std::erase_if(*list, [](const Axis& axis) { return axis.size == 1; });
+  }
+  return axes == wanted;
+}
+
+/// The first segment's upload of the picture, if nothing else reads the picture.
+const Upload* find_direct_upload(const Model& model, const Preprocessing& steps) {
+  const Port& input = model.inputs[0];
+  std::int64_t readers = 0;
+  for (const Segment& segment : model.segments) {
+    readers += std::ranges::count(segment.uploads, input.name, &Upload::name);
+    if (segment.host) readers += std::ranges::count(segment.host->inputs, input.name);
+  }
+  for (const Output& output : model.outputs) readers += output.port.name == input.name ? 1 : 0;
+  if (readers != 1 || model.segments.empty() || working_type(input.type) != ElementType::kFloat32) {
+    return nullptr;
+  }
+  const std::vector<Upload>& uploads = model.segments[0].uploads;
+  const auto found = std::ranges::find(uploads, input.name, &Upload::name);
+  return found != uploads.end() && is_interleaved(found->view, steps) ? &*found : nullptr;
+}
+
+}  // namespace
+
+PictureInput::PictureInput(const Model& model, const Preprocessing& steps, ThreadPool& pool)
+    : steps_(steps),
+      port_(model.inputs[0]),
+      pool_(pool),
+      preprocessor_(steps, pool),
+      direct_(find_direct_upload(model, steps)) {
+  bool unchanged = direct_ != nullptr && model.tensors[direct_->view.tensor].bits == 8;
+  for (int channel = 0; direct_ != nullptr && channel < steps.channels(); ++channel) {
+    for (int pixel = 0; pixel < 256; ++pixel) {
+      quantized_[channel][pixel] =
+          quantize(steps.normalize(pixel, channel), model.tensors[direct_->view.tensor]);
+      unchanged = unchanged && quantized_[channel][pixel] == pixel;
+    }
+  }
+  if (!unchanged) pixels_.resize(count_elements(port_.shape));
+}
+
+Fit PictureInput::feed(const Frame& frame, const Memory& memory, NamedArrays& values) {
+  if (pixels_.empty()) return preprocessor_.run(frame, memory.addresses[direct_->view.tensor]);
+  const Fit fit = preprocessor_.run(frame, pixels_.data());
+  if (direct_ == nullptr) {
+    normalize_pixels(steps_, port_, pixels_.data(), values[port_.name]);
+    return fit;
+  }
+  const int channels = steps_.channels();
+  const std::ptrdiff_t length = std::ptrdiff_t{steps_.width} * channels;
+  memory.with_elements(direct_->view.tensor, [&]<typename T>(T* elements) {
+    pool_.run(steps_.height, [&](int y, int /*thread*/) {
+      const std::uint8_t* pixels = &pixels_[y * length];
+      T* __restrict row = elements + y * length;
+      for (int channel = 0; channel < channels; ++channel) {
+        const int* quantized = quantized_[channel].data();
+        for (std::ptrdiff_t i = channel, end = length, step = channels; i < end; i += step) {
+          row[i] = static_cast<T>(quantized[pixels[i]]);
+        }
+      }
+    });
+  });
+  return fit;
+}
+
+}  // namespace npu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/arithmetic/memory.h"
+#include "runtime/preprocess/preprocessor.h"
+
+namespace npu {
+
+/// Brings frames to a model that takes pictures, by the shortest way that it allows.
+class PictureInput {
+ public:
+  /// All three must outlive it.
+  PictureInput(const Model& model, const Preprocessing& steps, ThreadPool& pool);
+
+  /// The upload that feed() makes itself, straight from the pixels. May be null.
+  [[nodiscard]] const Upload* direct_upload() const { return direct_; }
+
+  /// Makes the direct upload or, where there is none, puts the input among the `values`.
+  Fit feed(const Frame& frame, const Memory& memory, NamedArrays& values);
+
+ private:
+  const Preprocessing& steps_;
+  const Port& port_;
+  ThreadPool& pool_;
+  Preprocessor preprocessor_;
+  const Upload* direct_;
+  std::array<std::array<int, 256>, 3> quantized_{};  ///< By channel and pixel value.
+  /// Empty where a pixel is its own quantized value, and so is written straight to the tensor.
+  std::vector<std::uint8_t> pixels_;
+};
+
+}  // namespace npu

@@ -1,0 +1,33 @@
+#include "runtime/session/results.h"
+
+#include "runtime/arithmetic/transfer.h"
+
+namespace npu {
+
+void Results::keep(const std::shared_ptr<const Model>& model, const Memory& device) {
+  if (model != model_) {
+    model_ = model;
+    kept_ = result_tensors(*model);
+    copies_.resize(kept_.size());
+    addresses_.assign(model->tensors.size(), nullptr);
+    host_outputs.clear();
+  }
+  for (std::size_t i = 0; i < kept_.size(); ++i) {
+    const std::uint8_t* bytes = device.addresses[kept_[i]];
+    copies_[i].assign(bytes, bytes + model->tensors[kept_[i]].size_in_bytes());
+    addresses_[kept_[i]] = copies_[i].data();
+  }
+}
+
+void Results::read_output(const Output& output, Array& array) const {
+  if (output.source == Output::Source::kDevice) {
+    download(output.port, output.mosaic, memory(), array);
+    return;
+  }
+  array = host_outputs.at(output.port.name);
+  if (array.type != output.port.type && working_type(output.port.type) == array.type) {
+    array = array.converted(output.port.type);
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "runtime/arithmetic/memory.h"
+#include "runtime/preprocess/fit.h"
+
+namespace npu {
+
+/// What a run leaves: enough for the detections, and for the ONNX model's outputs. It is
+/// independent of the session, and a later run into it reuses its memory.
+class Results {
+ public:
+  Results() = default;
+  ~Results() = default;
+  Results(const Results&) = delete;
+  Results& operator=(const Results&) = delete;
+  Results(Results&&) = default;
+  Results& operator=(Results&&) = default;
+
+  /// Copies the result tensors out of a device.
+  void keep(const std::shared_ptr<const Model>& model, const Memory& device);
+
+  /// Null before the first run.
+  [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
+  /// Only the model's result_tensors() are in it.
+  [[nodiscard]] Memory memory() const { return {model_->tensors, addresses_}; }
+
+  /// Writes an output that does not come from the head.
+  void read_output(const Output& output, Array& array) const;
+
+  Fit fit;
+  NamedArrays host_outputs;
+
+ private:
+  std::shared_ptr<const Model> model_;
+  std::vector<int> kept_;
+  std::vector<std::vector<std::uint8_t>> copies_;
+  std::vector<std::uint8_t*> addresses_;
+};
+
+}  // namespace npu

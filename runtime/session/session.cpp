@@ -1,0 +1,110 @@
+#include "runtime/session/session.h"
+
+#include <utility>
+
+#include "runtime/arithmetic/transfer.h"
+#include "runtime/support/error.h"
+
+namespace npu {
+namespace {
+
+/// Sizes of 1 do not change where an element lies, so a missing batch axis is no fault.
+Shape squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+}  // namespace
+
+Array conform(const Array& array, const Port& port) {
+  const ElementType type = working_type(port.type);
+  if (squeezed(array.shape) != squeezed(port.shape) ||
+      (array.type == ElementType::kString) != (type == ElementType::kString)) {
+    throw Error(fmt::format("the input \"{}\" is {} {}, but was given {} {}", port.name,
+                            traits(port.type).name, to_string(port.shape), traits(array.type).name,
+                            to_string(array.shape)),
+                "Give one sample, in the shape that the ONNX model takes.");
+  }
+  Array result = array.converted(type);
+  result.shape = port.shape;
+  return result;
+}
+
+Session::Session(std::shared_ptr<const Model> model, const SessionOptions& options)
+    : model_(std::move(model)),
+      pool_(options.threads > 0 ? options.threads : available_processors()),
+      device_(open_device(options.device, *model_, pool_)) {
+  if (const auto& steps = model_->preprocessing) picture_.emplace(*model_, *steps, pool_);
+  try {
+    for (const Segment& segment : model_->segments) {
+      hosts_.push_back(segment.host
+                           ? std::make_unique<OnnxSession>(segment.host->onnx, threads(), true)
+                           : nullptr);
+    }
+  } catch (const OnnxRuntimeError& error) {
+    throw Error(fmt::format("ONNX Runtime {} refuses the binary's host nodes: {}",
+                            onnx_runtime_version(), error.what()),
+                "Install the ONNX Runtime that the compiler had, or compile the model here.");
+  }
+}
+
+void Session::run(const Frame& frame, Results& results) {
+  if (!picture_) {
+    throw Error("the model takes tensors, not pictures",
+                "Give `npu run` a .npy or .npz file. `npu inspect` lists the inputs.");
+  }
+  const Fit fit = picture_->feed(frame, device_->memory(), values_);
+  run_segments(picture_->direct_upload(), results, {});
+  results.fit = fit;
+}
+
+void Session::run(const NamedArrays& inputs, Results& results, const Observer& observer) {
+  for (const Port& port : model_->inputs) {
+    const auto found = inputs.find(port.name);
+    if (found == inputs.end()) {
+      throw Error(fmt::format("the input \"{}\" is missing", port.name),
+                  "Give a .npz file with an array for each input, under its name.");
+    }
+    values_[port.name] = conform(found->second, port);
+  }
+  run_segments(nullptr, results, observer);
+  const std::optional<Preprocessing>& steps = model_->preprocessing;
+  results.fit = steps ? fit_picture(*steps, steps->width, steps->height) : Fit{};
+}
+
+void Session::run_host(std::size_t segment) {
+  try {
+    for (auto& [name, array] : hosts_[segment]->run(values_)) values_[name] = std::move(array);
+  } catch (const OnnxRuntimeError& error) {
+    throw Error(fmt::format("a host node fails on this input: {}", error.what()),
+                "Check that the ONNX model itself runs on it.");
+  }
+}
+
+void Session::run_segments(const Upload* made, Results& results, const Observer& observer) {
+  const Memory memory = device_->memory();
+  int layer = 0;
+  for (std::size_t i = 0; i < model_->segments.size(); ++i) {
+    const Segment& segment = model_->segments[i];
+    if (hosts_[i]) run_host(i);
+    for (const Upload& target : segment.uploads) {
+      if (&target != made) upload(values_[target.name], target, memory);
+      if (observer) observer(target.view.tensor, memory);
+    }
+    const int step = observer ? 1 : segment.layers;
+    for (const int end = layer + segment.layers; layer < end; layer += step) {
+      device_->run(layer, step);
+      if (observer) observer(model_->layers[layer].output, memory);
+    }
+    for (const Download& source : segment.downloads) {
+      download(source.port, source.mosaic, memory, values_[source.port.name]);
+    }
+  }
+  results.keep(model_, memory);
+  for (const Output& output : model_->outputs) {
+    if (output.source != Output::Source::kHost) continue;
+    results.host_outputs[output.port.name] = values_[output.port.name];
+  }
+}
+
+}  // namespace npu
