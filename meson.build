@@ -19,11 +19,12 @@ add_project_arguments(
 )
 
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
-  # It sees an overlap in every "text" + std::string.
-  add_project_arguments('-Wno-restrict', language: 'cpp')
+  # It sees an overlap in every "text" + std::string, and an overflow inside {fmt}.
+  add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
 endif
 
 devenv = environment()
+plugin_folder = get_option('libdir') / 'gstreamer-1.0'
 
 # The system's ONNX Runtime, or the one that pipelines/setup put in the build folder, or the wrap.
 compiler_option = get_option('compiler')
@@ -42,9 +43,9 @@ endif
 if compiler_option.allowed()
   subdir('compiler')
 endif
-#if get_option('plugin').allowed()
-#  subdir('gst')
-#endif
+if get_option('plugin').allowed()
+  subdir('gst')
+endif
 #subdir('tests')
 
 meson.add_devenv(devenv)

@@ -13,6 +13,7 @@ runtime_sources = files(
   'devices/cpu/packed_weights.cpp',
   'devices/cpu/row_job.cpp',
   'devices/cpu/tiled_convolution.cpp',
+  'devices/cpu/wide_convolution.cpp',
   'devices/device.cpp',
   'heads/box_list_decoder.cpp',
   'heads/classifier_decoder.cpp',

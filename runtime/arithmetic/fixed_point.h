@@ -13,14 +13,19 @@ inline constexpr int kMaxFactorShift = 62;
 /// What a factor is applied to saturates here, so that the product fits 64 bits.
 inline constexpr std::int64_t kMaxScaled = (std::int64_t{1} << 42) - 1;
 
-/// value / 2^shift, with halves rounded up.
-constexpr std::int64_t round_shift(std::int64_t value, int shift) {
-  return (value + ((std::int64_t{1} << shift) >> 1)) >> shift;
+/// As std::clamp, but by value and without a branch, which compilers can turn into vectors.
+constexpr std::int64_t bounded(std::int64_t value, std::int64_t low, std::int64_t high) {
+  const std::int64_t raised = value < low ? low : value;
+  return raised > high ? high : raised;
+}
+
+/// value / 2^shift, with halves rounded up. The value is within ±2^62.
+constexpr std::int64_t round_shift(std::int64_t value, std::int64_t shift) {
+  return ((2 * value >> shift) + 1) >> 1;
 }
 
 constexpr std::int64_t scale(std::int64_t value, Factor factor) {
-  return round_shift(std::min(std::max(value, -kMaxScaled), kMaxScaled) * factor.mantissa,
-                     factor.shift);
+  return round_shift(bounded(value, -kMaxScaled, kMaxScaled) * factor.mantissa, factor.shift);
 }
 
 /// The whole part of the square root.
@@ -95,14 +100,22 @@ constexpr int finish(const NarrowKernel& kernel, std::int32_t sum, int channel, 
 inline constexpr int kKnotBits = 12;
 inline constexpr int kKnotPositions = WideKernel::kSegments << kKnotBits;
 inline constexpr int kMaxKnot = 1 << 26;
+/// So that a weight is two signed bytes, 256 × high + low.
+inline constexpr int kMaxWideWeight = 127 * 256 + 127;
+
+/// An 8-bit input counts 256 times, so that its weights are the size of a 16-bit input's.
+inline int widening(const Tensor& tensor) {
+  return tensor.bits == 8 ? 256 : 1;
+}
 
 constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int channel,
                               int residual) {
-  const std::int64_t position = std::clamp<std::int64_t>(
-      scale(sum + kernel.bias[channel], kernel.factors[channel]) + kernel.origin, 0,
-      kKnotPositions - 1);
-  const std::int64_t before = kernel.knots[position >> kKnotBits];
-  const std::int64_t after = kernel.knots[(position >> kKnotBits) + 1];
+  const std::int64_t position =
+      bounded(scale(sum + kernel.bias[channel], kernel.factors[channel]) + kernel.origin, 0,
+              kKnotPositions - 1);
+  const auto segment = static_cast<int>(position >> kKnotBits);
+  const std::int64_t before = kernel.knots[segment];
+  const std::int64_t after = kernel.knots[segment + 1];
   const std::int64_t value =
       before + round_shift((after - before) * (position & ((1 << kKnotBits) - 1)), kKnotBits);
   return round_shift(value + scale(residual, kernel.residual_factor), kFractionBits);

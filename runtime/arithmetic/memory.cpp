@@ -12,11 +12,15 @@ void Scratch::reserve(const Layer& layer, const Shape& output_shape) {
     longest = std::max(longest, static_cast<std::size_t>(count_channels(layer.inputs)) *
                                     convolution->rows.size * convolution->columns.size);
   }
-  if (longest <= first.size()) return;
-  first.resize(longest);
-  second.resize(longest);
-  shorts.resize(longest);
-  sums.resize(longest);
+  reserve(longest);
+}
+
+void Scratch::reserve(std::size_t length) {
+  if (length <= first.size()) return;
+  first.resize(length);
+  second.resize(length);
+  shorts.resize(length);
+  sums.resize(length);
 }
 
 }  // namespace npu

@@ -79,9 +79,12 @@ struct Scratch {
   std::vector<std::int32_t> second;
   std::vector<std::int16_t> shorts;
   std::vector<std::int64_t> sums;
+  std::vector<std::uint8_t> patches;
+  std::vector<std::uint8_t*> addresses;
 
   /// Grows to what the layer needs.
   void reserve(const Layer& layer, const Shape& output_shape);
+  void reserve(std::size_t length);
 };
 
 }  // namespace npu

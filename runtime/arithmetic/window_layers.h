@@ -15,7 +15,8 @@ Sum dot(const Left* left, const Right* right, int count) {
   return sum;
 }
 
-/// Reads the window by row, column and channel. Padding stands for zero.
+/// Reads the window by row, column and channel. Padding stands for zero. A wide convolution
+/// reads into 32 bits.
 template <typename T>
 void load_window(const Convolution& layer, const Row& row, T* values) {
   const Pixel pixel(row);
@@ -26,6 +27,10 @@ void load_window(const Convolution& layer, const Row& row, T* values) {
       for (const View& input : row.inputs) {
         if (has_pixel(input, y, x)) {
           row.memory.load(input, pixel_offset(input, pixel.image, y, x), values);
+          if constexpr (sizeof(T) > 2) {
+            const int factor = widening(row.memory.tensors[input.tensor]);
+            for (int i = 0, count = input.channels(); i < count; ++i) values[i] *= factor;
+          }
         } else {
           std::fill_n(values, input.channels(), 0);
         }
@@ -35,16 +40,22 @@ void load_window(const Convolution& layer, const Row& row, T* values) {
   }
 }
 
-template <typename Kernel, typename Value>
-void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Value* window) {
-  using Sum = typename decltype(kernel.bias)::value_type;
-  load_window(layer, row, window);
+/// Zeros where there is none.
+inline const std::int32_t* load_residual(const Convolution& layer, const Row& row) {
   std::int32_t* residual = row.scratch.second.data();
   if (layer.residual) {
     row.memory.load(*layer.residual, layer.residual->row_offset(row.index), residual);
   } else {
     std::fill_n(residual, row.length(), 0);
   }
+  return residual;
+}
+
+template <typename Kernel, typename Value>
+void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Value* window) {
+  using Sum = typename decltype(kernel.bias)::value_type;
+  load_window(layer, row, window);
+  const std::int32_t* residual = load_residual(layer, row);
   const std::int64_t channels = count_channels(row.inputs);
   const int taps = layer.rows.size * layer.columns.size;
   const int group_inputs = static_cast<int>(channels / layer.groups);

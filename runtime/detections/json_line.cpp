@@ -9,7 +9,7 @@
 namespace npu {
 namespace {
 
-std::string quoted(std::string_view text) {
+std::string json_string(std::string_view text) {
   std::string result = "\"";
   for (const char byte : valid_utf8(text)) {
     if (byte == '"' || byte == '\\') result += '\\';
@@ -32,14 +32,14 @@ JsonLine::JsonLine(const std::string& fields, int width, int height)
     : text_(fmt::format(R"({{{},"width":{},"height":{},"detections":[)", fields, width, height)) {}
 
 JsonLine JsonLine::for_file(std::string_view file, int width, int height) {
-  return {"\"file\":" + quoted(file), width, height};
+  return {"\"file\":" + json_string(file), width, height};
 }
 
-JsonLine JsonLine::for_frame(std::int64_t frame, std::optional<std::uint64_t> pts,
-                             std::string_view stream, int width, int height) {
-  std::string fields =
-      fmt::format(R"("frame":{},"pts":{})", frame, pts ? std::to_string(*pts) : "null");
-  if (!stream.empty()) fields += ",\"stream\":" + quoted(stream);
+JsonLine JsonLine::for_frame(const FrameLabel& frame, int width, int height) {
+  std::string fields = fmt::format(R"("frame":{},"pts":{})", frame.number,
+                                   frame.pts ? std::to_string(*frame.pts) : "null");
+  if (!frame.stream.empty()) fields += ",\"stream\":" + json_string(frame.stream);
+  if (!frame.is_inferred) fields += R"(,"inferred":false)";
   return {fields, width, height};
 }
 
@@ -49,7 +49,7 @@ void JsonLine::add(const Detection& detection, std::string_view label) {
   const double top = hundredths(detection.box.top);
   text_ += fmt::format(
       R"({}{{"label":{},"class":{},"score":{},"box":[{:.2f},{:.2f},{:.2f},{:.2f}]}})",
-      text_.back() == '[' ? "" : ",", quoted(label), detection.class_id, detection.score,
+      text_.back() == '[' ? "" : ",", json_string(label), detection.class_id, detection.score,
       left / 100, top / 100, (hundredths(detection.box.right) - left) / 100,
       (hundredths(detection.box.bottom) - top) / 100);
 }

@@ -11,13 +11,18 @@
 
 namespace npu {
 
+struct FrameLabel {
+  std::int64_t number = 0;
+  std::optional<std::uint64_t> pts;  ///< In nanoseconds.
+  std::string stream{};              ///< May be empty.
+  bool is_inferred = true;
+};
+
 /// One picture's or frame's line.
 class JsonLine {
  public:
   static JsonLine for_file(std::string_view file, int width, int height);
-  /// `stream` may be empty.
-  static JsonLine for_frame(std::int64_t frame, std::optional<std::uint64_t> pts,
-                            std::string_view stream, int width, int height);
+  static JsonLine for_frame(const FrameLabel& frame, int width, int height);
 
   void add(const Detection& detection, std::string_view label);
 

@@ -209,10 +209,11 @@ class LayerChecker {
                 std::ssize(kernel.factors) == channels &&
                 kernel.knots.size() == WideKernel::kSegments + 1,
             "has arrays of the wrong length");
-    require(all_within(kernel.bias, -kMaxScaled, kMaxScaled) &&
+    require(all_within(kernel.weights, -kMaxWideWeight, kMaxWideWeight) &&
+                all_within(kernel.bias, -kMaxScaled, kMaxScaled) &&
                 all_within(kernel.knots, -kMaxKnot, kMaxKnot) &&
                 within(kernel.origin, 0, kKnotPositions - 1),
-            "has a bias or a knot that is out of range");
+            "has a weight, a bias or a knot that is out of range");
     for (const Factor& factor : kernel.factors) check(factor);
     check(kernel.residual_factor);
   }

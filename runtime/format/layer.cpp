@@ -16,6 +16,16 @@ int count_channels(const std::vector<View>& views) {
   return channels;
 }
 
+std::int64_t count_macs(const Layer& layer, const Tensor& output) {
+  if (std::holds_alternative<MatMul>(layer.operation)) {
+    return count_elements(output.shape) * layer.inputs[0].channels();
+  }
+  const auto* convolution = std::get_if<Convolution>(&layer.operation);
+  if (convolution == nullptr) return 0;
+  return count_elements(output.shape) * convolution->rows.size * convolution->columns.size *
+         (count_channels(layer.inputs) / convolution->groups);
+}
+
 std::vector<int> tensors_read(const Layer& layer) {
   std::vector<int> tensors;
   tensors.reserve(layer.inputs.size() + 1);

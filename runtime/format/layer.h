@@ -169,6 +169,9 @@ std::string_view kind_name(const Operation& operation);
 
 int count_channels(const std::vector<View>& views);
 
+/// What the layer itself computes, which for a transposed convolution is more than its node does.
+std::int64_t count_macs(const Layer& layer, const Tensor& output);
+
 /// The inputs' tensors, and any residual's.
 std::vector<int> tensors_read(const Layer& layer);
 

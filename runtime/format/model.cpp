@@ -1,24 +1,36 @@
 #include "runtime/format/model.h"
 
+#include <algorithm>
 #include <set>
 
 namespace npu {
-
-std::int64_t count_macs(const Model& model, const Layer& layer) {
-  const Tensor& output = model.tensors[layer.output];
-  if (std::holds_alternative<MatMul>(layer.operation)) {
-    return count_elements(output.shape) * layer.inputs[0].channels();
-  }
-  const auto* convolution = std::get_if<Convolution>(&layer.operation);
-  if (convolution == nullptr) return 0;
-  return count_elements(output.shape) * convolution->rows.size * convolution->columns.size *
-         (count_channels(layer.inputs) / convolution->groups);
-}
 
 std::int64_t count_macs(const Model& model) {
   std::int64_t macs = model.device_macs;
   for (const Segment& segment : model.segments) macs += segment.host ? segment.host->macs : 0;
   return macs;
+}
+
+bool is_wide(const Model& model, const Layer& layer) {
+  if (const auto* convolution = std::get_if<Convolution>(&layer.operation)) {
+    return std::holds_alternative<WideKernel>(convolution->kernel);
+  }
+  return model.tensors[layer.output].bits == 16 ||
+         std::ranges::any_of(layer.inputs, [&](const View& input) {
+           return model.tensors[input.tensor].bits == 16 &&
+                  model.tensors[input.tensor].constant.empty();
+         });
+}
+
+double wide_share(const Model& model) {
+  double wide = 0;
+  double all = 0;
+  for (const Layer& layer : model.layers) {
+    const auto macs = static_cast<double>(count_macs(model, layer));
+    all += macs;
+    if (is_wide(model, layer)) wide += macs;
+  }
+  return all > 0 ? wide / all : 0;
 }
 
 std::vector<int> result_tensors(const Model& model) {

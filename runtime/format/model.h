@@ -97,11 +97,18 @@ struct Model {
   std::int64_t device_macs = 0;     ///< Of the ONNX nodes that the layers stand for.
 };
 
-/// What the layer itself computes, which for a transposed convolution is more than its node does.
-std::int64_t count_macs(const Model& model, const Layer& layer);
+inline std::int64_t count_macs(const Model& model, const Layer& layer) {
+  return count_macs(layer, model.tensors[layer.output]);
+}
 
 /// Of the ONNX model's convolutions and matrix products, where their shapes are known.
 std::int64_t count_macs(const Model& model);
+
+/// Whether it has wide weights, or a tensor of 16 bits that is no constant.
+bool is_wide(const Model& model, const Layer& layer);
+
+/// The share of the layers' MACs that wide layers have.
+double wide_share(const Model& model);
 
 /// The tensors that outlive a run: those that the outputs and the head are made of.
 std::vector<int> result_tensors(const Model& model);

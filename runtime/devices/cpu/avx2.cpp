@@ -32,6 +32,12 @@ NPU_AVX2_INLINE __m256i repeat16(int value) {
   return _mm256_set1_epi16(static_cast<std::int16_t>(value));
 }
 
+NPU_AVX2_INLINE __m256i repeat32(const void* address) {
+  std::int32_t value = 0;
+  std::memcpy(&value, address, sizeof value);
+  return _mm256_set1_epi32(value);
+}
+
 /// Sixteen int16 values, as the two tables of bytes that a shuffle looks up.
 struct ByteTables {
   __m256i low;
@@ -146,9 +152,7 @@ class Finisher {
 /// In assembly, because compilers reorder these instructions and then run out of registers.
 NPU_AVX2_INLINE void add_step(__m256i (&sums)[2], const std::uint8_t* inputs, __m256i lower,
                               __m256i upper, __m256i ones) {
-  std::int32_t quad = 0;
-  std::memcpy(&quad, inputs, sizeof quad);
-  __m256i values = _mm256_set1_epi32(quad);
+  __m256i values = repeat32(inputs);
   __m256i products;
   asm("vpmaddubsw %[lower], %[values], %[products]\n\t"
       "vpmaddubsw %[upper], %[values], %[values]\n\t"
@@ -210,6 +214,46 @@ void convolve(const Ending& ending, const Panel& panel, const Tiles& tiles) {
   (panel.depthwise ? convolve_tiles<true> : convolve_tiles<false>)(ending, panel, tiles);
 }
 
+NPU_AVX2_INLINE void add_wide(std::int64_t* sums, __m128i high, __m128i low) {
+  const __m256i products = _mm256_add_epi64(_mm256_slli_epi64(_mm256_cvtepi32_epi64(high), 8),
+                                            _mm256_cvtepi32_epi64(low));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(sums), _mm256_add_epi64(load(sums), products));
+}
+
+/// Four pixels and half a block at a time.
+NPU_AVX2 void multiply_wide(const WideLayer& wide, const std::int16_t* windows,
+                            const std::int16_t* weights, int pairs, std::int64_t* sums) {
+  for (std::ptrdiff_t part = 0; part < 2 * kWidePixels / kPixels; ++part) {
+    const std::int16_t* inputs = windows + part / 2 * kPixels * wide.window;
+    const std::int16_t* next = weights + part % 2 * kBlockChannels;
+    Sums bytes = {};
+    for (int pair = 0; pair < pairs;
+         ++pair, inputs += 2, next += std::ptrdiff_t{4} * kBlockChannels) {
+      const __m256i high = load(next);
+      const __m256i low = load(next + std::ptrdiff_t{2} * kBlockChannels);
+#pragma GCC unroll 4
+      for (int i = 0; i < kPixels; ++i) {
+        const __m256i values = repeat32(inputs + i * wide.window);
+        bytes[i][0] = _mm256_add_epi32(bytes[i][0], _mm256_madd_epi16(values, high));
+        bytes[i][1] = _mm256_add_epi32(bytes[i][1], _mm256_madd_epi16(values, low));
+        asm("" : "+x"(bytes[i][0]), "+x"(bytes[i][1]));  // Keeps the sums in their registers.
+      }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < kPixels; ++i) {
+      std::int64_t* pixel = sums + (part / 2 * kPixels + i) * wide.channels + part % 2 * 8;
+      add_wide(pixel, _mm256_castsi256_si128(bytes[i][0]), _mm256_castsi256_si128(bytes[i][1]));
+      add_wide(pixel + 4, _mm256_extracti128_si256(bytes[i][0], 1),
+               _mm256_extracti128_si256(bytes[i][1], 1));
+    }
+  }
+}
+
+[[gnu::flatten]] NPU_AVX2 void convolve_wide(const WideLayer& wide, Scratch& scratch,
+                                             std::int64_t first, int count) {
+  convolve_wide_tile<multiply_wide>(wide, scratch, first, count);
+}
+
 /// Each sixteenth of the table is a shuffle, which gives 0 for the bytes that lie in another.
 NPU_AVX2 void look_up(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
                       std::int64_t count) {
@@ -244,7 +288,8 @@ constinit const InstructionSet kAvx2{
     .convolve = convolve,
     .tile_pixels = kPixels,
     .panel_blocks = 1,
-    .needs_safe_pairs = true};
+    .needs_safe_pairs = true,
+    .convolve_wide = convolve_wide};
 
 }  // namespace npu::cpu
 

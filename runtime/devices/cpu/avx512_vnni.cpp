@@ -32,6 +32,12 @@ NPU_AVX512_INLINE __m512i repeat16(int value) {
   return _mm512_set1_epi16(static_cast<std::int16_t>(value));
 }
 
+NPU_AVX512_INLINE __m512i repeat32(const void* address) {
+  std::int32_t value = 0;
+  std::memcpy(&value, address, sizeof value);
+  return _mm512_set1_epi32(value);
+}
+
 NPU_AVX512_INLINE __m512i load_twice(const Curve::Coefficients& values) {
   return _mm512_broadcast_i64x4(
       _mm256_loadu_si256(reinterpret_cast<const __m256i*>(values.data())));
@@ -149,8 +155,7 @@ class Finisher {
 template <bool kDepthwise, int kBlocks>
 NPU_AVX512_INLINE void add_step(__m512i (&sums)[kBlocks][kPixels], int pixel,
                                 const std::uint8_t* inputs, const __m512i (&weights)[kBlocks]) {
-  std::int32_t quad = 0;
-  std::memcpy(&quad, inputs, sizeof quad);
+  const __m512i quads = repeat32(inputs);
 #pragma GCC unroll 3
   for (int block = 0; block < kBlocks; ++block, inputs += kBlockChannels) {
     if constexpr (kDepthwise) {
@@ -158,9 +163,7 @@ NPU_AVX512_INLINE void add_step(__m512i (&sums)[kBlocks][kPixels], int pixel,
           : "+v"(sums[block][pixel])
           : "v"(_mm512_cvtepu8_epi32(load_quarter(inputs))), "v"(weights[block]));
     } else {
-      asm("vpdpbusd %2, %1, %0"
-          : "+v"(sums[block][pixel])
-          : "v"(_mm512_set1_epi32(quad)), "v"(weights[block]));
+      asm("vpdpbusd %2, %1, %0" : "+v"(sums[block][pixel]) : "v"(quads), "v"(weights[block]));
     }
   }
 }
@@ -214,6 +217,40 @@ void convolve(const Ending& ending, const Panel& panel, const Tiles& tiles) {
       ending, panel, tiles);
 }
 
+NPU_AVX512_INLINE void add_wide(std::int64_t* sums, __m256i high, __m256i low) {
+  const __m512i products = _mm512_add_epi64(_mm512_slli_epi64(_mm512_cvtepi32_epi64(high), 8),
+                                            _mm512_cvtepi32_epi64(low));
+  _mm512_storeu_si512(sums, _mm512_add_epi64(_mm512_loadu_si512(sums), products));
+}
+
+NPU_AVX512 void multiply_wide(const WideLayer& wide, const std::int16_t* windows,
+                              const std::int16_t* weights, int pairs, std::int64_t* sums) {
+  __m512i highs[kWidePixels] = {};
+  __m512i lows[kWidePixels] = {};
+  for (int pair = 0; pair < pairs;
+       ++pair, windows += 2, weights += std::ptrdiff_t{4} * kBlockChannels) {
+    const __m512i high = _mm512_load_si512(weights);
+    const __m512i low = _mm512_load_si512(weights + std::ptrdiff_t{2} * kBlockChannels);
+#pragma GCC unroll 8
+    for (int i = 0; i < kWidePixels; ++i) {
+      const __m512i values = repeat32(windows + i * wide.window);
+      asm("vpdpwssd %2, %1, %0" : "+v"(highs[i]) : "v"(values), "v"(high));
+      asm("vpdpwssd %2, %1, %0" : "+v"(lows[i]) : "v"(values), "v"(low));
+    }
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < kWidePixels; ++i, sums += wide.channels) {
+    add_wide(sums, _mm512_castsi512_si256(highs[i]), _mm512_castsi512_si256(lows[i]));
+    add_wide(sums + 8, _mm512_extracti64x4_epi64(highs[i], 1),
+             _mm512_extracti64x4_epi64(lows[i], 1));
+  }
+}
+
+[[gnu::flatten]] NPU_AVX512 void convolve_wide(const WideLayer& wide, Scratch& scratch,
+                                               std::int64_t first, int count) {
+  convolve_wide_tile<multiply_wide>(wide, scratch, first, count);
+}
+
 void look_up(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
              std::int64_t count) {
   kAvx2.look_up(table, input, output, count);
@@ -238,7 +275,8 @@ constinit const InstructionSet kAvx512Vnni{.name = "avx512vnni",
                                            .look_up = look_up,
                                            .convolve = convolve,
                                            .tile_pixels = kPixels,
-                                           .panel_blocks = kMaxPanelChannels / kBlockChannels};
+                                           .panel_blocks = kMaxPanelChannels / kBlockChannels,
+                                           .convolve_wide = convolve_wide};
 
 }  // namespace npu::cpu
 

@@ -7,6 +7,7 @@
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/row_job.h"
 #include "runtime/devices/cpu/tiled_convolution.h"
+#include "runtime/devices/cpu/wide_convolution.h"
 
 namespace npu::cpu {
 namespace {
@@ -18,18 +19,15 @@ class CpuDevice final : public Device {
         pool_(pool),
         instructions_(choose_instruction_set()),
         arena_(model),
-        row_scratch_(pool.threads()),
-        tile_scratch_(pool.threads()) {
+        scratch_(pool.threads()) {
     jobs_.reserve(model.layers.size());
     for (const Layer& layer : model.layers) {
       if (TiledConvolution::takes(layer, instructions_)) {
-        const TiledConvolution& job = std::get<TiledConvolution>(
-            jobs_.emplace_back(TiledConvolution(layer, memory(), instructions_, pool.threads())));
-        for (TileScratch& scratch : tile_scratch_) job.reserve(scratch);
+        add<TiledConvolution>(layer);
+      } else if (WideConvolution::takes(layer, instructions_)) {
+        add<WideConvolution>(layer);
       } else {
-        const RowJob& job = std::get<RowJob>(
-            jobs_.emplace_back(RowJob(model, layer, memory(), instructions_, pool.threads())));
-        for (Scratch& scratch : row_scratch_) job.reserve(scratch);
+        add<RowJob>(layer);
       }
     }
   }
@@ -40,27 +38,28 @@ class CpuDevice final : public Device {
 
   void run(int first, int count) override {
     for (int layer = first; layer < first + count; ++layer) {
-      if (const auto* tiled = std::get_if<TiledConvolution>(&jobs_[layer])) {
-        run(*tiled, tile_scratch_);
-      } else {
-        run(std::get<RowJob>(jobs_[layer]), row_scratch_);
-      }
+      std::visit(
+          [&](const auto& job) {
+            pool_.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch_[thread]); });
+          },
+          jobs_[layer]);
     }
   }
 
  private:
-  template <typename Job, typename Room>
-  void run(const Job& job, std::vector<Room>& scratch) {
-    pool_.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch[thread]); });
+  template <typename Job>
+  void add(const Layer& layer) {
+    const Job& job =
+        std::get<Job>(jobs_.emplace_back(Job(layer, memory(), instructions_, pool_.threads())));
+    for (Scratch& scratch : scratch_) job.reserve(scratch);
   }
 
   const Model& model_;
   ThreadPool& pool_;
   const InstructionSet& instructions_;
   Arena arena_;
-  std::vector<std::variant<TiledConvolution, RowJob>> jobs_;
-  std::vector<Scratch> row_scratch_;
-  std::vector<TileScratch> tile_scratch_;
+  std::vector<std::variant<TiledConvolution, WideConvolution, RowJob>> jobs_;
+  std::vector<Scratch> scratch_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "runtime/arithmetic/memory.h"
 #include "runtime/devices/cpu/tiles.h"
+#include "runtime/devices/cpu/wide_tiles.h"
 
 namespace npu::cpu {
 
@@ -26,6 +27,9 @@ struct InstructionSet {
   int panel_blocks = 0;  ///< The most in a panel.
   /// Whether two neighbouring products are summed in 16 bits, and so could saturate.
   bool needs_safe_pairs = false;
+
+  /// convolve_wide_tile(), compiled for these instructions. Null where the reference does it.
+  void (*convolve_wide)(const WideLayer&, Scratch&, std::int64_t first, int count) = nullptr;
 };
 
 /// Those of this build, best first.

@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t kLongRow = 2048;
 /// Less work than this is not worth another thread's time.
 constexpr std::int64_t kMinTaskWork = 8192;
-constexpr std::int64_t kTasksPerThread = 16;
+constexpr std::int64_t kRowTasksPerThread = 16;
 
 /// Whether the last two axes can be walked as one.
 bool runs_on(const View& view) {
@@ -33,24 +33,25 @@ void shift_into_row(View& view, int factor) {
 
 }  // namespace
 
-RowJob::RowJob(const Model& model, const Layer& layer, const Memory& memory,
-               const InstructionSet& instructions, int threads)
+RowJob::RowJob(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
+               int threads)
     : original_(&layer),
-      shape_(model.tensors[layer.output].shape),
+      shape_(memory.tensors[layer.output].shape),
       memory_(memory),
       instructions_(&instructions) {
   const auto* table = std::get_if<Table>(&layer.operation);
   if (table != nullptr || std::holds_alternative<Arithmetic>(layer.operation)) lengthen_rows();
   if (table != nullptr && instructions.look_up != nullptr && table->entries.size() == 256 &&
-      model.tensors[layer.output].bits == 8 &&
+      memory.tensors[layer.output].bits == 8 &&
       this->layer().inputs[0].axes.back().is_contiguous()) {
     std::ranges::copy(table->entries, byte_table_.emplace().begin());
   }
   rows_ = count_elements(shape_) / shape_.back();
-  const std::int64_t work = std::max(
-      {count_macs(model, layer), count_elements(shape_), count_elements(layer.inputs[0].shape())});
-  rows_per_task_ =
-      divide_up(rows_, std::clamp<std::int64_t>(work / kMinTaskWork, 1, kTasksPerThread * threads));
+  const std::int64_t work =
+      std::max({count_macs(layer, memory.tensors[layer.output]), count_elements(shape_),
+                count_elements(layer.inputs[0].shape())});
+  rows_per_task_ = divide_up(
+      rows_, std::clamp<std::int64_t>(work / kMinTaskWork, 1, kRowTasksPerThread * threads));
 }
 
 /// Element by element, the shape is free, and long rows spend less on finding their place.

@@ -12,8 +12,7 @@ namespace npu::cpu {
 /// compiled it.
 class RowJob {
  public:
-  RowJob(const Model& model, const Layer& layer, const Memory& memory,
-         const InstructionSet& instructions, int threads);
+  RowJob(const Layer& layer, const Memory& memory, const InstructionSet& instructions, int threads);
 
   void reserve(Scratch& scratch) const { scratch.reserve(layer(), shape_); }
   [[nodiscard]] int tasks() const;

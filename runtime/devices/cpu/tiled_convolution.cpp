@@ -152,7 +152,7 @@ std::size_t TiledConvolution::patch_size() const {
          count_channels(layer_->inputs);
 }
 
-void TiledConvolution::reserve(TileScratch& scratch) const {
+void TiledConvolution::reserve(Scratch& scratch) const {
   const std::size_t addresses = std::size_t{1} * chunk_pixels_ * operands();
   scratch.addresses.resize(std::max(scratch.addresses.size(), addresses));
   if (std::ranges::all_of(chunks_, &Chunk::inner)) return;
@@ -178,7 +178,7 @@ void TiledConvolution::copy_window(const View& input, int image, int y, int x,
   }
 }
 
-void TiledConvolution::find_addresses(const Chunk& chunk, TileScratch& scratch) const {
+void TiledConvolution::find_addresses(const Chunk& chunk, Scratch& scratch) const {
   const int tile_pixels = instructions_->tile_pixels;
   std::uint8_t** first = scratch.addresses.data();
   const auto next_writer = [&] {
@@ -223,7 +223,7 @@ void TiledConvolution::find_addresses(const Chunk& chunk, TileScratch& scratch) 
   add_in_place(output_, {}, {});
 }
 
-void TiledConvolution::run(int task, TileScratch& scratch) const {
+void TiledConvolution::run(int task, Scratch& scratch) const {
   const Chunk& chunk = chunks_[task / tasks_per_chunk_];
   find_addresses(chunk, scratch);
   const Tiles tiles{divide_up(chunk.pixels, instructions_->tile_pixels), scratch.addresses.data(),

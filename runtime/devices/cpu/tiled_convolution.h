@@ -7,12 +7,6 @@
 
 namespace npu::cpu {
 
-/// One thread's room for a task.
-struct TileScratch {
-  std::vector<std::uint8_t*> addresses;
-  std::vector<std::uint8_t> patches;
-};
-
 /// Cuts a narrow convolution into tasks for a vector kernel.
 ///
 /// An inner pixel, whose window lies wholly inside the input, is read in place. The window of a
@@ -25,9 +19,9 @@ class TiledConvolution {
   TiledConvolution(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
                    int threads);
 
-  void reserve(TileScratch& scratch) const;
+  void reserve(Scratch& scratch) const;
   [[nodiscard]] int tasks() const { return static_cast<int>(chunks_.size()) * tasks_per_chunk_; }
-  void run(int task, TileScratch& scratch) const;
+  void run(int task, Scratch& scratch) const;
 
  private:
   /// Output pixels that follow each other in a row.
@@ -49,7 +43,7 @@ class TiledConvolution {
   [[nodiscard]] int operands() const { return static_cast<int>(layer_->inputs.size()) + 2; }
   [[nodiscard]] std::size_t patch_size() const;
   void copy_window(const View& input, int image, int y, int x, std::uint8_t* patch) const;
-  void find_addresses(const Chunk& chunk, TileScratch& scratch) const;
+  void find_addresses(const Chunk& chunk, Scratch& scratch) const;
 
   const Layer* layer_;
   const Convolution* convolution_;

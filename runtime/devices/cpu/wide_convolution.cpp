@@ -1,0 +1,88 @@
+#include "runtime/devices/cpu/wide_convolution.h"
+
+#include <algorithm>
+
+namespace npu::cpu {
+namespace {
+
+constexpr std::int64_t kWideTasksPerThread = 32;
+
+std::ptrdiff_t window_size(const Layer& layer) {
+  const auto& convolution = std::get<Convolution>(layer.operation);
+  return std::ptrdiff_t{count_channels(layer.inputs)} * convolution.rows.size *
+         convolution.columns.size;
+}
+
+}  // namespace
+
+bool WideConvolution::takes(const Layer& layer, const InstructionSet& instructions) {
+  const auto* convolution = std::get_if<Convolution>(&layer.operation);
+  const auto* kernel =
+      convolution == nullptr ? nullptr : std::get_if<WideKernel>(&convolution->kernel);
+  if (instructions.convolve_wide == nullptr || kernel == nullptr) return false;
+  const int groups = convolution->groups;
+  return (groups == 1 ||
+          (groups == count_channels(layer.inputs) && groups == std::ssize(kernel->bias))) &&
+         std::ranges::all_of(layer.inputs,
+                             [](const View& view) { return view.axes.back().is_contiguous(); });
+}
+
+WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
+                                 const InstructionSet& instructions, int threads)
+    : instructions_(&instructions),
+      wide_{&layer, memory, std::get<Convolution>(layer.operation).groups > 1,
+            round_up<std::ptrdiff_t>(window_size(layer), 2),
+            round_up<std::ptrdiff_t>(memory.tensors[layer.output].shape[3], kBlockChannels)},
+      rows_(memory.tensors[layer.output].rows()),
+      rows_per_task_(
+          round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)),
+      corrections_(wide_.channels) {
+  pack(std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel));
+}
+
+void WideConvolution::pack(const WideKernel& kernel) {
+  std::vector<int> centres;  // By input channel: where its zero point lies.
+  for (const View& input : wide_.layer->inputs) {
+    const Tensor& tensor = wide_.memory.tensors[input.tensor];
+    centres.insert(centres.end(), input.channels(),
+                   tensor.zero_point * widening(tensor) - kWideCentre);
+  }
+  weights_ = AlignedBytes(sizeof(std::int16_t) * wide_.window *
+                          (wide_.depthwise ? 1 : 2 * wide_.channels));
+  auto* packed = reinterpret_cast<std::int16_t*>(weights_.data());
+  const std::ptrdiff_t outputs = std::ssize(kernel.bias);
+  const std::ptrdiff_t depth = std::ssize(kernel.weights) / outputs;
+  for (std::ptrdiff_t output = 0; output < outputs; ++output) {
+    const std::ptrdiff_t lane = output % kBlockChannels;
+    for (std::ptrdiff_t k = 0, channel = 0; k < depth;
+         ++k, channel = channel + 1 == std::ssize(centres) ? 0 : channel + 1) {
+      const std::int16_t weight = kernel.weights[output * depth + k];
+      corrections_[output] -= std::int64_t{weight} * centres[channel];
+      if (wide_.depthwise) {
+        packed[k * outputs + output] = weight;
+        continue;
+      }
+      std::int16_t* high =
+          packed + 2 * ((output - lane) * wide_.window + (k - k % 2) * kBlockChannels + lane) +
+          k % 2;
+      *high = static_cast<std::int16_t>((weight + 128) >> 8);
+      high[std::ptrdiff_t{2} * kBlockChannels] = static_cast<std::int16_t>(weight - 256 * *high);
+    }
+  }
+  wide_.weights = packed;
+  wide_.corrections = corrections_.data();
+}
+
+void WideConvolution::reserve(Scratch& scratch) const {
+  scratch.reserve(kWidePixels * std::max(wide_.window, wide_.channels));
+}
+
+void WideConvolution::run(int task, Scratch& scratch) const {
+  const std::int64_t end = std::min((task + 1) * rows_per_task_, rows_);
+  for (std::int64_t first = task * rows_per_task_; first < end; first += kWidePixels) {
+    instructions_->convolve_wide(
+        wide_, scratch, first, static_cast<int>(std::min<std::int64_t>(end - first, kWidePixels)));
+  }
+}
+
+}  // namespace npu::cpu
