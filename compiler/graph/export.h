@@ -1,0 +1,20 @@
+// From a graph back to ONNX.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compiler/graph/graph.h"
+
+namespace npu {
+
+/// The serialized model that computes `ends` from the graph's inputs and from `starts`. It takes
+/// only those of them that it reads, at their working types.
+std::string extract_onnx(const Graph& graph, const std::vector<std::string>& ends,
+                         const std::set<std::string>& starts = {});
+
+/// The whole graph as a file, with its metadata and its shapes.
+std::string export_onnx(const Graph& graph);
+
+}  // namespace npu

@@ -1,0 +1,102 @@
+// An ONNX graph, as the compiler's stages hand it on.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compiler/graph/node.h"
+#include "runtime/format/model.h"
+
+namespace npu {
+
+/// The newest opset that the compiler and its ONNX Runtime know.
+inline constexpr int kOpset = 21;
+
+/// An array that a node or the caller gives.
+struct Value {
+  ElementType type = ElementType::kFloat32;
+  std::optional<Shape> shape;  ///< Absent where it depends on the data.
+};
+
+/// How a QDQ model has quantized a value, as unsigned integers.
+struct Quantization {
+  float scale = 1;
+  int zero_point = 0;
+  int bits = 8;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+struct Graph {
+  std::map<std::string, int> opsets;  ///< By domain.
+  std::map<std::string, std::string> metadata;
+  /// With the types that the file gave them. Inside the graph, float16 is float32.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Node> nodes;  ///< Each after those that it reads from.
+  std::map<std::string, std::shared_ptr<const Array>> constants;
+  /// Every array that is no constant. Sequences and the like are in neither.
+  std::map<std::string, Value> values;
+  std::map<std::string, Quantization> quantized;
+
+  [[nodiscard]] int opset() const { return opsets.at(""); }
+
+  /// Null where it is none.
+  [[nodiscard]] const Array* constant(const std::string& name) const;
+  /// Of a value or a constant. Null where it is not fixed.
+  [[nodiscard]] const Shape* shape(const std::string& name) const;
+  [[nodiscard]] std::optional<ElementType> type(const std::string& name) const;
+  /// Whether it is a float32 array of a fixed shape.
+  [[nodiscard]] bool is_static_float(const std::string& name) const;
+
+  /// Integers that older opsets give as an attribute and newer ones as an input. Empty where they
+  /// are left out, and absent where the input is no constant.
+  [[nodiscard]] std::optional<Shape> integers(const Node& node, const std::string& attribute,
+                                              std::size_t input) const;
+
+  /// A name that no value or constant has.
+  [[nodiscard]] std::string unused_name(const std::string& wish) const;
+  std::string add_constant(const std::string& wish, Array array);
+  std::string add_value(const std::string& wish, const Shape& shape);
+
+  /// The nodes that `ends` are computed by, in order, going back no further than `starts`.
+  [[nodiscard]] std::vector<const Node*> ancestors(const std::vector<std::string>& ends,
+                                                   const std::set<std::string>& starts = {}) const;
+
+  /// Drops the nodes and constants that no output needs.
+  void prune();
+};
+
+/// Who writes and who reads each value. It lasts until the graph's nodes change.
+class Links {
+ public:
+  explicit Links(const Graph& graph);
+
+  [[nodiscard]] const Node* producer(const std::string& name) const;
+  /// In the graph's order, each once.
+  [[nodiscard]] const std::vector<const Node*>& consumers(const std::string& name) const;
+  [[nodiscard]] bool is_output(const std::string& name) const { return outputs_.contains(name); }
+  /// The one node that reads it, if it is no output.
+  [[nodiscard]] const Node* only_consumer(const std::string& name) const;
+
+ private:
+  std::map<std::string, const Node*> producers_;
+  std::map<std::string, std::vector<const Node*>> consumers_;
+  std::set<std::string> outputs_;
+};
+
+std::vector<std::string> names_of(const std::vector<Port>& ports);
+
+Array float_array(const Shape& shape, const std::vector<float>& values);
+Array integer_array(const Shape& values);
+Shape to_integers(const Array& array);
+std::vector<float> to_floats(const Array& array);
+
+/// Of a convolution or a matrix product whose shapes are fixed, else 0.
+std::int64_t count_macs(const Graph& graph, const Node& node);
+
+}  // namespace npu

@@ -1,0 +1,145 @@
+#include "compiler/parse/fold.h"
+
+#include <algorithm>
+
+#include "compiler/graph/export.h"
+#include "compiler/graph/proto.h"
+#include "compiler/parse/dependence.h"
+#include "compiler/parse/types.h"
+#include "runtime/host/onnx_session.h"
+#include "runtime/support/error.h"
+
+namespace npu {
+namespace {
+
+using Inferred = std::map<std::string, Port>;
+
+/// The shapes that are sought do not depend on these numbers.
+NamedArrays make_up_inputs(const Graph& graph) {
+  NamedArrays arrays;
+  for (const Port& input : graph.inputs) {
+    Array& array = arrays[input.name] = Array(working_type(input.type), input.shape);
+    if (traits(input.type).kind != 'f') continue;
+    for (std::int64_t i = 0, count = array.size(); i < count; ++i) array.set(i, 0.5);
+  }
+  return arrays;
+}
+
+/// The constants that something else than a constant array is made from, or that are outputs.
+std::vector<std::string> find_last_constants(const Graph& graph, const Inferred& inferred,
+                                             const Dependence& dependence) {
+  const auto is_foldable = [&](const std::string& name) {
+    return name.empty() || (dependence.constant.contains(name) && inferred.contains(name));
+  };
+  std::vector<std::string> names = names_of(graph.outputs);
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::all_of(node.outputs, is_foldable)) continue;
+    std::ranges::copy(node.reads(), std::back_inserter(names));
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return !is_foldable(name) || graph.constant(name) != nullptr;
+  });
+  return names;
+}
+
+/// One run of all that has a fixed shape gives the constants and the shapes.
+void run_fixed_part(Graph& graph, const Inferred& inferred, const Dependence& dependence,
+                    int threads) {
+  const std::vector<std::string> constants = find_last_constants(graph, inferred, dependence);
+  std::vector<std::string> wanted = constants;
+  Graph probe = graph;
+  std::map<std::string, std::string> shape_names;
+  for (const auto& [name, port] : inferred) {
+    if (dependence.constant.contains(name) || dependence.dynamic.contains(name)) continue;
+    const std::string& shape_name = shape_names[name] = name + "/gst-npu/shape";
+    probe.nodes.push_back({shape_name, "Shape", {name}, {shape_name}});
+    wanted.push_back(shape_name);
+  }
+  NamedArrays results;
+  if (!wanted.empty()) {
+    results = OnnxSession(extract_onnx(probe, wanted), threads, false).run(make_up_inputs(graph));
+  }
+  for (const auto& [name, port] : inferred) {
+    if (dependence.constant.contains(name)) continue;
+    Value& value = graph.values[name] = {port.type, std::nullopt};
+    if (shape_names.contains(name)) value.shape = to_integers(results[shape_names[name]]);
+  }
+  for (const std::string& name : std::set(constants.begin(), constants.end())) {
+    graph.constants[name] = std::make_shared<const Array>(std::move(results[name]));
+    graph.values.erase(name);
+  }
+}
+
+void find_constants_and_shapes(Graph& graph, const Inferred& inferred, int threads) {
+  std::set<std::string> untried;
+  for (bool is_last_try = false;; is_last_try = true) {
+    try {
+      run_fixed_part(graph, inferred, trace_dependence(graph, inferred, untried), threads);
+      return;
+    } catch (const OnnxRuntimeError& error) {
+      // Zeros are no fit indices or texts for some operators. Those then stay on the host.
+      for (const Port& input : graph.inputs) {
+        if (traits(input.type).kind != 'f') untried.insert(input.name);
+      }
+      if (!is_last_try && !untried.empty()) continue;
+      throw Error(fmt::format("the model does not run at this input size: {}", error.what()),
+                  "If you gave --input-shape, try sizes that the network divides evenly, such as "
+                  "multiples of 32. Otherwise export the model again.");
+    }
+  }
+}
+
+bool inline_decided_branches(Graph& graph) {
+  bool changed = false;
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const Array* condition =
+        graph.nodes[i].is("If") ? graph.constant(graph.nodes[i].inputs[0]) : nullptr;
+    if (condition == nullptr || condition->size() != 1) continue;
+    const Node node = graph.nodes[i];
+    onnx::GraphProto branch =
+        node.attribute(condition->get(0) != 0 ? "then_branch" : "else_branch")->g();
+    const std::vector<std::string> own = defined_names(branch);
+    rename_values(branch, [&, inner = std::set(own.begin(), own.end())](const std::string& name) {
+      return inner.contains(name) ? node.outputs[0] + "/" + name : name;
+    });
+    for (int output = 0; output < branch.output_size(); ++output) {
+      Node(node.name, "Identity", {branch.output(output).name()}, {node.outputs[output]})
+          .write(*branch.add_node());
+    }
+    graph.nodes.erase(graph.nodes.begin() + static_cast<std::ptrdiff_t>(i));
+    import_body(branch, graph, i);
+    changed = true;
+  }
+  return changed;
+}
+
+void describe_output(const Graph& graph, const Inferred& inferred, Port& output) {
+  const std::optional<ElementType> type = graph.type(output.name);
+  if (!type) {
+    throw Error(
+        fmt::format("the output \"{}\" is no tensor that a NumPy file can hold", output.name),
+        "End the model before it, with --end-nodes.");
+  }
+  if (working_type(output.type) != *type) output.type = *type;
+  if (const Shape* shape = graph.shape(output.name)) {
+    output.shape = *shape;
+  } else if (output.shape.empty() && inferred.contains(output.name)) {
+    output.shape = inferred.at(output.name).shape;
+  }
+}
+
+}  // namespace
+
+void fold(Graph& graph, const Blockers& blockers, int threads) {
+  Inferred inferred;
+  do {
+    graph.prune();
+    inferred = infer_types(graph, blockers);
+    for (const Port& input : graph.inputs) inferred.erase(input.name);
+    find_constants_and_shapes(graph, inferred, threads);
+    graph.prune();
+  } while (inline_decided_branches(graph));
+  for (Port& output : graph.outputs) describe_output(graph, inferred, output);
+}
+
+}  // namespace npu

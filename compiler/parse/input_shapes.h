@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/parse/import.h"
+#include "compiler/support/reporter.h"
+
+namespace npu {
+
+/// Whether one of the `shapes`, each as "[NAME=]1,3,480,640", is for this name.
+bool names_input(const std::vector<std::string>& shapes, const std::string& name);
+
+/// Gives every input a fixed shape: the one in `shapes`, else a batch of 1 and the metadata's size.
+void fix_input_shapes(Imported& model, const std::vector<std::string>& shapes, Reporter& reporter);
+
+}  // namespace npu

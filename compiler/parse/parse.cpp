@@ -1,0 +1,24 @@
+#include "compiler/parse/parse.h"
+
+#include "compiler/parse/clean.h"
+#include "compiler/parse/cut.h"
+#include "compiler/parse/fold.h"
+#include "compiler/parse/import.h"
+#include "compiler/parse/input_shapes.h"
+
+namespace npu {
+
+Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers) {
+  workers.reporter.progress("parse", 0, 1);
+  Imported model = import_onnx(path);
+  cut_at_ends(model.graph, options.end_nodes);
+  cut_at_starts(model, options, workers);
+  fix_input_shapes(model, options.input_shapes, workers.reporter);
+  fold(model.graph, model.blockers, workers.jobs);
+  remove_needless_nodes(model.graph);
+  check_weights(model.graph);
+  workers.reporter.progress("parse", 1, 1);
+  return std::move(model.graph);
+}
+
+}  // namespace npu

@@ -1,0 +1,21 @@
+// From an ONNX file to a clean float graph whose shapes are fixed wherever they can be.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "compiler/graph/graph.h"
+#include "compiler/support/workers.h"
+
+namespace npu {
+
+struct ParseOptions {
+  std::vector<std::string> input_shapes;  ///< Each as "[NAME=]1,3,480,640".
+  std::vector<std::string> start_nodes;
+  std::vector<std::string> end_nodes;
+};
+
+Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers);
+
+}  // namespace npu

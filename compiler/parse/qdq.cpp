@@ -1,0 +1,70 @@
+#include "compiler/parse/qdq.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/parse/clean.h"
+
+namespace npu {
+namespace {
+
+/// `integers` is the value between the two nodes.
+std::optional<Quantization> read_quantization(const Graph& graph, const Node& node,
+                                              const std::string& integers) {
+  const Array* scale = graph.constant(node.inputs[1]);
+  const Array* zero = node.has_input(2) ? graph.constant(node.inputs[2]) : nullptr;
+  const std::optional<ElementType> type = graph.type(integers);
+  if (scale == nullptr || scale->size() != 1 || !std::isnormal(scale->get(0)) ||
+      scale->get(0) < 0 || (node.has_input(2) && (zero == nullptr || zero->size() != 1)) || !type ||
+      traits(*type).size > 2) {
+    return std::nullopt;
+  }
+  const int bits = 8 * traits(*type).size;
+  const int offset = traits(*type).kind == 'i' ? 1 << (bits - 1) : 0;
+  return Quantization{static_cast<float>(scale->get(0)),
+                      offset + (zero == nullptr ? 0 : static_cast<int>(zero->get(0))), bits};
+}
+
+/// A quantizer drops a Relu or a Clip where the range does its work. After a node that only moves
+/// values, or that is such a function itself, there is none to lose.
+bool may_hide_clipping(const Node* producer, const Quantization& quantization) {
+  return quantization.zero_point == 0 && producer != nullptr &&
+         producer->is_any(
+             {"Add", "BatchNormalization", "Conv", "ConvTranspose", "Gemm", "MatMul", "Sub"});
+}
+
+Node make_clip(Graph& graph, const Node& node, const std::string& input,
+               const Quantization& quantization) {
+  const float high = quantization.scale * static_cast<float>((1 << quantization.bits) - 1);
+  Node clip(node.name, "Clip", {input}, {node.outputs[0]});
+  if (graph.opset() < 11) return clip.set_real("min", 0).set_real("max", high);
+  clip.inputs.push_back(graph.add_constant(node.outputs[0] + "/min", float_array({}, {0})));
+  clip.inputs.push_back(graph.add_constant(node.outputs[0] + "/max", float_array({}, {high})));
+  return clip;
+}
+
+}  // namespace
+
+void absorb_quantization(Graph& graph) {
+  const Links links(graph);
+  // Some tools write the same operators in their own domain.
+  for (Node& node : graph.nodes) {
+    const Node* quantizer =
+        node.type == "DequantizeLinear" ? links.producer(node.inputs[0]) : nullptr;
+    if (quantizer == nullptr || quantizer->type != "QuantizeLinear") continue;
+    const std::string source = quantizer->inputs[0];
+    const std::optional<Quantization> down = read_quantization(graph, *quantizer, node.inputs[0]);
+    const std::optional<Quantization> up = read_quantization(graph, node, node.inputs[0]);
+    if (!down || down != up || graph.type(source) != ElementType::kFloat32) continue;
+    graph.quantized[node.outputs[0]] = *down;
+    if (may_hide_clipping(links.producer(source), *down)) {
+      node = make_clip(graph, node, source, *down);
+    } else {
+      graph.quantized.try_emplace(source, *down);
+      node = {node.name, "Identity", {source}, {node.outputs[0]}};
+    }
+  }
+  remove_needless_nodes(graph);
+}
+
+}  // namespace npu
