@@ -1,0 +1,244 @@
+#include "compiler/fuse/decompose.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/fuse/views.h"
+
+namespace npu {
+namespace {
+
+/// Appends the nodes that take one node's place.
+class Speller {
+ public:
+  Speller(Graph& target, const Node& original) : graph(target), node(original) {}
+
+  [[nodiscard]] Shape shape(const std::string& name) const { return *graph.shape(name); }
+
+  /// The result has the inputs' broadcast shape, unless another is given.
+  std::string add(const std::string& type, const std::vector<std::string>& inputs,
+                  std::optional<Shape> result = std::nullopt) {
+    if (!result) {
+      result.emplace();
+      for (const std::string& input : inputs) {
+        const Shape sizes = shape(input);
+        if (sizes.size() > result->size())
+          result->insert(result->begin(), sizes.size() - result->size(), 1);
+        std::transform(sizes.rbegin(), sizes.rend(), result->rbegin(), result->rbegin(),
+                       [](std::int64_t a, std::int64_t b) { return a == 1 ? b : a; });
+      }
+    }
+    const std::string output = graph.add_value(node.outputs[0] + "/" + type, *result);
+    graph.nodes.push_back({node.name, type, inputs, {output}});
+    return output;
+  }
+
+  std::string number(float value) {
+    return graph.add_constant(node.outputs[0] + "/number", float_array({}, {value}));
+  }
+
+  std::string reshape(const std::string& input, const Shape& sizes) {
+    if (const Array* constant = graph.constant(input)) {
+      return graph.add_constant(input, float_array(sizes, to_floats(*constant)));
+    }
+    return add("Reshape", {input, graph.add_constant(input + "/shape", integer_array(sizes))},
+               sizes);
+  }
+
+  /// Keeps the reduced axes. No axes stand for all.
+  std::string reduce(const std::string& type, const std::string& input, Shape axes) {
+    Shape sizes = shape(input);
+    if (axes.empty()) axes = index_range(0, std::ssize(sizes));
+    for (const std::int64_t axis : axes) sizes[axis < 0 ? axis + std::ssize(sizes) : axis] = 1;
+    if (graph.opset() >= (type == "ReduceSum" ? 13 : 18)) {
+      return add(type, {input, graph.add_constant(input + "/axes", integer_array(axes))}, sizes);
+    }
+    std::string output = add(type, {input}, sizes);
+    graph.nodes.back().set_integers("axes", axes);
+    return output;
+  }
+
+  /// The last node gives the original's output.
+  void finish() {
+    const Shape wanted = shape(node.outputs[0]);
+    if (shape(graph.nodes.back().outputs[0]) != wanted)
+      reshape(std::string(graph.nodes.back().outputs[0]), wanted);
+    graph.values.erase(std::exchange(graph.nodes.back().outputs[0], node.outputs[0]));
+  }
+
+  Graph& graph;
+  const Node& node;
+};
+
+std::string transposed_matrix(Speller& out, const std::string& name) {
+  const Shape sizes = {out.shape(name)[1], out.shape(name)[0]};
+  const Array* constant = out.graph.constant(name);
+  if (constant == nullptr) return out.add("Transpose", {name}, sizes);
+  std::vector<float> values(constant->size());
+  for_each_element(laid_out(0, sizes, {1, 0}), [&](std::int64_t index, std::int64_t position) {
+    values[index] = constant->as<float>()[position];
+  });
+  return out.graph.add_constant(name + "/transposed", float_array(sizes, values));
+}
+
+std::string times(Speller& out, const std::string& name, float factor) {
+  if (factor == 1) return name;
+  const Array* constant = out.graph.constant(name);
+  if (constant == nullptr) return out.add("Mul", {name, out.number(factor)});
+  std::vector<float> values = to_floats(*constant);
+  for (float& value : values) value *= factor;
+  return out.graph.add_constant(name + "/scaled", float_array(constant->shape, values));
+}
+
+bool spell_gemm(Speller& out) {
+  const Node& node = out.node;
+  const auto matrix = [&](int input, const char* flag) {
+    return node.integer(flag, 0) != 0 ? transposed_matrix(out, node.inputs[input])
+                                      : node.inputs[input];
+  };
+  const std::string left = matrix(0, "transA");
+  const std::string product =
+      times(out, out.add("MatMul", {left, matrix(1, "transB")}, out.shape(node.outputs[0])),
+            node.real("alpha", 1));
+  if (node.has_input(2))
+    out.add("Add", {product, times(out, node.inputs[2], node.real("beta", 1))});
+  return true;
+}
+
+bool spell_variadic(Speller& out) {
+  const Node& node = out.node;
+  const bool is_extreme = node.is_any({"Max", "Min"});
+  if (is_extreme && node.inputs.size() == 2) return false;
+  std::string result = node.inputs.size() == 1 ? out.add("Identity", node.inputs) : node.inputs[0];
+  for (std::size_t i = 1; i < node.inputs.size(); ++i) {
+    result = out.add(is_extreme ? node.type : "Add", {result, node.inputs[i]});
+  }
+  if (node.is("Mean")) times(out, result, 1.0F / static_cast<float>(node.inputs.size()));
+  return true;
+}
+
+/// With the largest taken off first, so that the exponentials lie between 0 and 1.
+std::pair<std::string, std::string> spell_log_sum_exp(Speller& out, const Shape& axes) {
+  const std::string largest = out.reduce("ReduceMax", out.node.inputs[0], axes);
+  const std::string below = out.add("Sub", {out.node.inputs[0], largest});
+  const std::string logarithm =
+      out.add("Log", {out.reduce("ReduceSum", out.add("Exp", {below}), axes)});
+  return {out.node.is("LogSoftmax") ? below : largest, logarithm};
+}
+
+bool spell_reduction(Speller& out) {
+  const Node& node = out.node;
+  const std::optional<Shape> axes = out.graph.integers(node, "axes", 1);
+  const std::string& x = node.inputs[0];
+  if (!axes || out.shape(x).empty() ||
+      (axes->empty() && node.integer("noop_with_empty_axes", 0) != 0)) {
+    return false;
+  }
+  if (node.is("ReduceLogSumExp")) {
+    const auto [largest, logarithm] = spell_log_sum_exp(out, *axes);
+    out.add("Add", {largest, logarithm});
+    return true;
+  }
+  std::string terms = x;
+  if (node.is("ReduceL1")) terms = out.add("Abs", {x});
+  if (node.is_any({"ReduceL2", "ReduceSumSquare"})) terms = out.add("Mul", {x, x});
+  const std::string sum = out.reduce("ReduceSum", terms, *axes);
+  if (node.is_any({"ReduceL2", "ReduceLogSum"}))
+    out.add(node.is("ReduceL2") ? "Sqrt" : "Log", {sum});
+  return true;
+}
+
+bool spell_log_softmax(Speller& out) {
+  const std::int64_t rank = std::ssize(out.shape(out.node.inputs[0]));
+  const bool is_flattened = out.graph.opset() < 13;
+  std::int64_t axis = out.node.integer("axis", is_flattened ? 1 : -1);
+  if (axis < 0) axis += rank;
+  const auto [below, logarithm] =
+      spell_log_sum_exp(out, index_range(axis, is_flattened ? rank - axis : 1));
+  out.add("Sub", {below, logarithm});
+  return true;
+}
+
+bool spell_prelu(Speller& out) {
+  const Node& node = out.node;
+  const Array* slope = out.graph.constant(node.inputs[1]);
+  if (slope != nullptr && slope->size() == 1) return false;
+  const std::string negative =
+      out.add("Neg", {out.add("Relu", {out.add("Neg", {node.inputs[0]})})});
+  const std::string sloped = out.add("Mul", {negative, node.inputs[1]});
+  out.add("Add", {out.add("Relu", {node.inputs[0]}), sloped});
+  return true;
+}
+
+bool spell_group_normalization(Speller& out) {
+  const Node& node = out.node;
+  const Shape shape = out.shape(node.inputs[0]);
+  const std::int64_t groups = node.integer("num_groups", 1);
+  // Before opset 21, gains and offsets were by group.
+  const std::int64_t count = count_elements(out.shape(node.inputs[1]));
+  const auto filled = [&](float value) {
+    return out.graph.add_constant(node.outputs[0] + "/filled",
+                                  float_array({groups}, std::vector(groups, value)));
+  };
+  const std::int64_t each = count_elements(shape) / shape[0];
+  const std::string grouped = out.reshape(node.inputs[0], {shape[0], groups, each / groups});
+  const std::string normalized =
+      out.add("InstanceNormalization", {grouped, filled(1), filled(0)}, out.shape(grouped));
+  out.graph.nodes.back().set_real("epsilon", node.real("epsilon", 1e-5F));
+  const std::string by_gain = out.reshape(normalized, {shape[0], count, each / count});
+  const std::string scaled = out.add("Mul", {by_gain, out.reshape(node.inputs[1], {count, 1})});
+  out.add("Add", {scaled, out.reshape(node.inputs[2], {count, 1})});
+  return true;
+}
+
+struct Spelling {
+  Decomposition description;
+  bool (*spell)(Speller&);  ///< Returns whether it has.
+};
+
+const std::vector<Spelling>& spellings() {
+  static const std::vector<Spelling> kSpellings = {
+      {{{"Gemm"}, "MatMul, Mul and Add"}, spell_gemm},
+      {{{"Max", "Mean", "Min", "Sum"}, "one node for each pair of inputs"}, spell_variadic},
+      {{{"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"},
+        "functions and reductions"},
+       spell_reduction},
+      {{{"LogSoftmax"}, "functions, reductions and Sub"}, spell_log_softmax},
+      {{{"PRelu"}, "functions, Mul and Add"}, spell_prelu},
+      {{{"GroupNormalization"}, "InstanceNormalization, Mul and Add"}, spell_group_normalization}};
+  return kSpellings;
+}
+
+bool spell_out(Graph& graph, const Node& node) {
+  const auto is_plain = [&](const std::string& name) {
+    return name.empty() || (graph.shape(name) != nullptr && count_elements(*graph.shape(name)) > 0);
+  };
+  if (!node.domain.empty() || graph.opset() < 7 || !graph.is_static_float(node.outputs[0]) ||
+      !std::ranges::all_of(node.inputs, is_plain)) {
+    return false;
+  }
+  for (const auto& [description, spell] : spellings()) {
+    Speller out(graph, node);
+    if (std::ranges::count(description.kinds, node.type) == 0 || !spell(out)) continue;
+    out.finish();
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void decompose(Graph& graph) {
+  for (const Node& node : std::exchange(graph.nodes, {})) {
+    if (!spell_out(graph, node)) graph.nodes.push_back(node);
+  }
+  graph.prune();
+}
+
+std::vector<Decomposition> decompositions() {
+  std::vector<Decomposition> list;
+  for (const Spelling& spelling : spellings()) list.push_back(spelling.description);
+  return list;
+}
+
+}  // namespace npu

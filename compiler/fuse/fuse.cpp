@@ -1,0 +1,174 @@
+#include "compiler/fuse/fuse.h"
+
+#include <algorithm>
+
+#include "compiler/fuse/decompose.h"
+#include "compiler/fuse/partition.h"
+#include "compiler/fuse/rules/rules.h"
+#include "compiler/graph/export.h"
+
+namespace npu {
+namespace {
+
+/// Goes through the segments in order, and fills the network in.
+class Assembler {
+ public:
+  Assembler(const Graph& graph, Network& network, bool all_on_host)
+      : graph_(graph),
+        model_(network.model),
+        builder_(graph, network),
+        all_on_host_(all_on_host),
+        clusters_(find_clusters(graph)),
+        places_(all_on_host ? std::vector(clusters_.size(), Placement{"the precision is float"})
+                            : partition(graph, clusters_)) {
+    for (std::size_t i = 0; i < clusters_.size(); ++i) {
+      last_segment_ = std::max(last_segment_, places_[i].segment);
+      for (const std::string& name : clusters_[i].nodes.back()->outputs)
+        writers_[name] = places_[i];
+    }
+  }
+
+  void add_segments() {
+    for (int segment = 0; segment <= last_segment_; ++segment) {
+      model_.segments.emplace_back();
+      for (std::size_t i = 0; i < clusters_.size(); ++i) {
+        if (places_[i].segment != segment || places_[i].is_on_host()) continue;
+        build_cluster(builder_, clusters_[i]);
+        model_.device_macs += count_macs(graph_, *clusters_[i].core);
+      }
+    }
+  }
+
+  /// Points the head's views at the tensors that hold its sources.
+  void add_head(const FoundHead& found) {
+    Head& head = model_.head.emplace(found.head);
+    auto* grid = std::get_if<GridHead>(&head);
+    if (grid == nullptr) return;
+    std::vector<View> sources;
+    for (const auto& [name, holds_scores] : found.sources) {
+      const Shape shape = permuted(builder_.shape(name), channels_last(4));
+      const View& view = sources.emplace_back(
+          builder_.contiguous_operand(name, channels_last(4), {shape[1], shape[2], shape[3]}));
+      builder_.plan(view.tensor).holds_scores = holds_scores && !all_on_host_;
+      if (all_on_host_) builder_.plan(view.tensor).kind = TensorPlan::Kind::kExact;
+    }
+    const auto redirect = [&](View& view) {
+      view = selected(sources[view.tensor], 2, index_range(view.offset, view.channels()));
+    };
+    for (GridHead::Level& level : grid->levels) {
+      redirect(level.boxes);
+      redirect(level.classes);
+      if (level.objectness) redirect(*level.objectness);
+    }
+  }
+
+  void add_output(const Port& port) {
+    if (is_made_on_device(port.name)) {
+      model_.outputs.push_back({port, Output::Source::kDevice, builder_.mosaic(port.name)});
+    } else {
+      model_.outputs.push_back({port, Output::Source::kHost});
+    }
+  }
+
+  /// From the last to the first, since each gives only what is wanted after it.
+  void add_host_graphs() {
+    std::set<std::string> wanted;
+    for (const Output& output : model_.outputs) {
+      if (output.source == Output::Source::kHost) wanted.insert(output.port.name);
+    }
+    for (int segment = last_segment_; segment >= 0; --segment) {
+      for (const Upload& upload : model_.segments[segment].uploads) wanted.insert(upload.name);
+      for (const std::string& name : wanted) {
+        if (!is_made_on_device(name) || writers_.at(name).segment != segment) continue;
+        model_.segments[segment].downloads.push_back(
+            {{name, ElementType::kFloat32, *graph_.shape(name)}, builder_.mosaic(name)});
+      }
+      if (const std::optional<HostGraph> host = make_host_graph(segment, wanted)) {
+        wanted.insert(host->inputs.begin(), host->inputs.end());
+        model_.segments[segment].host = host;
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_made_on_device(const std::string& name) const {
+    return writers_.contains(name) && !writers_.at(name).is_on_host();
+  }
+
+  /// Only arrays pass between graphs. A sequence is made again in each graph that reads it.
+  [[nodiscard]] std::optional<HostGraph> make_host_graph(
+      int segment, const std::set<std::string>& wanted) const {
+    HostGraph host;
+    std::set<std::string> earlier;
+    for (const auto& [name, place] : writers_) {
+      if (place.segment < segment && graph_.values.contains(name)) earlier.insert(name);
+    }
+    for (const std::string& name : wanted) {
+      const auto writer = writers_.find(name);
+      if (writer == writers_.end()
+              ? segment == 0 && graph_.constant(name) != nullptr
+              : writer->second.is_on_host() && writer->second.segment == segment) {
+        host.outputs.push_back(name);
+      }
+    }
+    if (host.outputs.empty()) return std::nullopt;
+    host.onnx = extract_onnx(graph_, host.outputs, earlier);
+    for (const Port& input : graph_.inputs) earlier.insert(input.name);
+    std::set<std::string> read;
+    for (const Node* node : graph_.ancestors(host.outputs, earlier)) {
+      std::ranges::copy_if(node->reads(), std::inserter(read, read.end()),
+                           [&](const std::string& name) { return earlier.contains(name); });
+    }
+    host.inputs.assign(read.begin(), read.end());
+    for (std::size_t i = 0; i < clusters_.size(); ++i) {
+      if (places_[i].segment != segment || !places_[i].is_on_host()) continue;
+      for (const std::string& name : clusters_[i].node_names()) {
+        if (std::ranges::count(host.nodes, name, &HostGraph::Node::name) > 0) continue;
+        host.nodes.push_back({name, places_[i].host_reason});
+      }
+      host.macs += count_macs(graph_, *clusters_[i].core);
+    }
+    return host;
+  }
+
+  const Graph& graph_;
+  Model& model_;
+  Builder builder_;
+  bool all_on_host_;
+  std::vector<Cluster> clusters_;
+  std::vector<Placement> places_;
+  std::map<std::string, Placement> writers_;
+  int last_segment_ = 0;
+};
+
+}  // namespace
+
+Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
+             const std::optional<FoundHead>& head, bool all_on_host) {
+  const std::vector<Port> outputs = graph.outputs;
+  const bool head_gives_output = head && head->gives_output && !all_on_host;
+  if (head_gives_output) graph.outputs.clear();
+  for (const FoundHead::Source& source : head ? head->sources : std::vector<FoundHead::Source>{}) {
+    graph.outputs.push_back({source.name, ElementType::kFloat32, *graph.shape(source.name)});
+  }
+  graph.prune();
+  if (!all_on_host) decompose(graph);
+
+  Network network;
+  network.model.inputs = graph.inputs;
+  network.model.preprocessing = picture;
+  Assembler assembler(graph, network, all_on_host);
+  assembler.add_segments();
+  if (head) assembler.add_head(*head);
+  for (const Port& port : outputs) {
+    if (head_gives_output) {
+      network.model.outputs.push_back({port, Output::Source::kHead});
+    } else {
+      assembler.add_output(port);
+    }
+  }
+  assembler.add_host_graphs();
+  return network;
+}
+
+}  // namespace npu

@@ -1,0 +1,51 @@
+// A model whose layers and addressing are settled, and whose numbers are still real.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/fuse/function.h"
+#include "runtime/format/model.h"
+
+namespace npu {
+
+/// How a tensor comes by its scale.
+struct TensorPlan {
+  enum class Kind : std::uint8_t {
+    kMeasured,  ///< From the range of the ONNX value that it is named after.
+    kShared,    ///< From another tensor, whose integers it holds.
+    kConstant,  ///< From its own values.
+    kIndices,   ///< Whole numbers, as they are.
+    kExact,     ///< Fixed point that is as good as float, for a head whose model runs on the host.
+  };
+  Kind kind = Kind::kMeasured;
+  int source = 0;               ///< For Kind::kShared.
+  std::vector<float> values{};  ///< For Kind::kConstant, in the order of memory.
+  bool is_weight = false;       ///< A constant that is large, and so has 8 bits if its layer does.
+  bool holds_scores = false;    ///< Logits, of which those far below 0 are all the same.
+  bool is_rectified = false;    ///< Saturation at 0 does the work of a Relu.
+};
+
+/// What a layer's integers are yet to be made from. Each kind of layer uses a few of these.
+struct LayerPlan {
+  /// A convolution's, in the order of its kernel; or a normalization's gains and offsets.
+  std::vector<float> weights;
+  std::vector<float> bias;
+  std::optional<Function> function;  ///< Of a table, or after a convolution.
+  double gain = 1;                   ///< Of the result or, in a sum, of the first input.
+  double second_gain = 1;
+  double epsilon = 0;
+};
+
+struct Network {
+  Model model;  ///< Without scales, weights, factors or tables.
+  std::vector<TensorPlan> tensors;
+  std::vector<LayerPlan> layers;
+
+  /// The tensor whose scale it has: itself, or the one that it shares with.
+  [[nodiscard]] int scale_owner(int tensor) const {
+    return tensors[tensor].kind == TensorPlan::Kind::kShared ? tensors[tensor].source : tensor;
+  }
+};
+
+}  // namespace npu

@@ -1,0 +1,55 @@
+// Layout operations as changes of addressing.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/format/tensor.h"
+
+namespace npu {
+
+/// Axis i of the result is axis `order[i]` of the source.
+using Order = std::vector<int>;
+
+Order identity_order(std::size_t rank);
+Order inverse(const Order& order);
+/// Axis 1 goes last.
+Order channels_last(std::size_t rank);
+/// The axes from the widest stride to the narrowest.
+Order memory_order(const View& view);
+
+Shape permuted(const Shape& shape, const Order& order);
+View permuted(const View& view, const Order& order);
+Mosaic permuted(const Mosaic& mosaic, const Order& order);
+
+/// Picks indices along an axis, in any order and any number of times.
+View selected(const View& view, int axis, const Shape& indices);
+Mosaic selected(const Mosaic& mosaic, int axis, const Shape& indices);
+
+/// Nothing where it takes a copy.
+std::optional<View> reshaped(const View& view, const Shape& shape);
+std::optional<Mosaic> reshaped(const Mosaic& mosaic, const Shape& shape);
+
+/// By NumPy's rules.
+View broadcast(const View& view, const Shape& shape);
+
+Mosaic whole(const View& view);
+Mosaic concatenated(const std::vector<Mosaic>& parts, int axis);
+
+/// `count` indices from `first`, `step` apart.
+Shape index_range(std::int64_t first, std::int64_t count, std::int64_t step = 1);
+
+/// The view of a value whose axes lie in a tensor's memory in `order`.
+View laid_out(int tensor, const Shape& shape, const Order& order);
+
+/// Calls `visit(index, position)` for each element of the view, in row-major order.
+template <typename Visit>
+void for_each_element(const View& view, const Visit& visit) {
+  std::int64_t index = 0;
+  for (std::int64_t row = 0, rows = view.rows(); row < rows; ++row) {
+    const std::int64_t start = view.row_offset(row);
+    for (int i = 0; i < view.channels(); ++i) visit(index++, start + view.axes.back().at(i));
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,157 @@
+#include "compiler/head/grid_matchers.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/head/split_branches.h"
+#include "compiler/head/tail.h"
+#include "runtime/format/validate.h"
+
+namespace npu {
+namespace {
+
+using Family = GridHead::Family;
+using Form = GridHead::Form;
+
+View branch_view(const Tail& tail, int branch) {
+  return dense_view(branch, tail.branches[branch].shape);
+}
+
+/// Every way of giving the roles to the branches that fits their channels, the same on each grid.
+/// A YOLOv8 has boxes and classes; a YOLOX has objectness too.
+std::vector<GridHead> guess_separate_branches(const Tail& tail) {
+  const std::size_t count = tail.grids[0].branches.size();
+  if (count != 2 && count != 3) return {};
+  std::vector<GridHead> guesses;
+  std::vector<std::size_t> roles(count);
+  std::iota(roles.begin(), roles.end(), 0);
+  do {
+    GridHead head{count == 2 ? Family::kYolov8 : Family::kYolox};
+    for (const Tail::Grid& grid : tail.grids) {
+      if (grid.branches.size() != count) return {};
+      const auto view = [&](int role) { return branch_view(tail, grid.branches[roles[role]]); };
+      head.levels.push_back(
+          {view(0), count == 3 ? std::optional(view(2)) : std::nullopt, view(1), grid.stride});
+    }
+    const auto fits = [&](const GridHead::Level& level) {
+      const int boxes = level.boxes.channels();
+      return level.classes.channels() == head.classes() &&
+             (level.objectness ? boxes == 4 && level.objectness->channels() == 1
+                               : boxes % 4 == 0 && boxes <= 4 * kMaxBins);
+    };
+    if (std::ranges::all_of(head.levels, fits)) guesses.push_back(head);
+  } while (std::ranges::next_permutation(roles).found);
+  return guesses;
+}
+
+/// One branch a grid, which holds box, objectness and classes for each anchor. At rest, a box has
+/// its anchor's size.
+std::optional<GridHead> guess_yolov5(const Tail& tail, const Port& output, const TailProbe& probe) {
+  if (output.shape.size() != 3 || output.shape[2] < 6) return std::nullopt;
+  const auto length = static_cast<int>(output.shape[2]);
+  GridHead head{Family::kYolov5};
+  for (const Tail::Grid& grid : tail.grids) {
+    const View whole = branch_view(tail, grid.branches[0]);
+    if (grid.branches.size() != 1 || whole.channels() % length != 0) return std::nullopt;
+    for (int first = 0; first < whole.channels(); first += length) {
+      const auto part = [&](int offset, int channels) {
+        View view = whole;
+        view.offset = first + offset;
+        view.axes[2].size = channels;
+        return view;
+      };
+      head.levels.push_back({part(0, 4), part(4, 1), part(5, length - 5), grid.stride});
+    }
+  }
+  const std::optional<Array> rest = probe.output_at_rest();
+  if (!rest || rest->shape != head.output_shape()) return std::nullopt;
+  std::int64_t cell = 0;
+  for (GridHead::Level& level : head.levels) {
+    level.anchor_width = static_cast<float>(rest->get(cell * length + 2));
+    level.anchor_height = static_cast<float>(rest->get(cell * length + 3));
+    cell += level.classes.rows();
+  }
+  return head;
+}
+
+/// The thresholds of a suppression inside the graph, wherever its nodes state them.
+std::optional<Thresholds> find_built_in_thresholds(const Graph& graph) {
+  const Shape& shape = graph.outputs[0].shape;
+  const auto suppression = std::ranges::find(graph.nodes, "NonMaxSuppression", &Node::type);
+  if (suppression == graph.nodes.end() || shape.size() != 3 || shape[1] < 1) return std::nullopt;
+  const auto fraction = [&](const Node& node, std::size_t input) {
+    const Array* array = node.has_input(input) ? graph.constant(node.inputs[input]) : nullptr;
+    const double value = array != nullptr && array->size() == 1 ? array->get(0) : 0;
+    return static_cast<float>(value > 0 && value <= 1 ? value : 0);
+  };
+  Thresholds thresholds{fraction(*suppression, 4), fraction(*suppression, 3),
+                        static_cast<int>(shape[1])};
+  for (const Node& node : graph.nodes) {
+    if (node.is_any({"Greater", "GreaterOrEqual"})) {
+      thresholds.score = std::max(thresholds.score, fraction(node, 1));
+    }
+  }
+  return thresholds;
+}
+
+std::optional<GridHead> match_whole(const Graph& graph, const Tail& tail) {
+  if (graph.outputs.size() != 1) return std::nullopt;
+  const TailProbe probe(graph, tail);
+  std::vector<GridHead> guesses = guess_separate_branches(tail);
+  if (const auto head = guess_yolov5(tail, graph.outputs[0], probe)) guesses.push_back(*head);
+  const std::optional<Thresholds> built_in = find_built_in_thresholds(graph);
+  for (GridHead& head : guesses) {
+    for (const Form form : {Form::kDecoded, Form::kRawBoxes, Form::kSuppressed}) {
+      if (form == Form::kRawBoxes && head.family != Family::kYolox) continue;
+      if (form == Form::kSuppressed && !built_in) continue;
+      head.form = form;
+      if (built_in) head.built_in = *built_in;
+      if (probe.agrees_with(head)) return head;
+    }
+  }
+  return std::nullopt;
+}
+
+double mean_bias(const Graph& graph, const Tail::Branch& branch) {
+  const Node& node = branch.convolution;
+  const Array* bias = node.has_input(2) ? graph.constant(node.inputs[2]) : nullptr;
+  if (bias == nullptr) return 0;
+  const std::vector<float> values = to_floats(*bias);
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+/// With no nodes to compare with, only the usual shapes count: several grids, each half the size
+/// of the last, and 16 bins. Where the channels leave a choice, the classes are the branch with the
+/// lowest bias, since training starts them out as improbable.
+std::optional<GridHead> match_cut(const Graph& graph, const Tail& tail) {
+  const auto is_not_halved = [](const Tail::Grid& a, const Tail::Grid& b) {
+    return b.stride != 2 * a.stride;
+  };
+  if (!tail.is_cut || tail.grids.size() < 2 ||
+      std::ranges::adjacent_find(tail.grids, is_not_halved) != tail.grids.end()) {
+    return std::nullopt;
+  }
+  std::vector<GridHead> guesses = guess_separate_branches(tail);
+  std::erase_if(guesses, [](const GridHead& head) {
+    return head.family == Family::kYolov8 && head.levels[0].boxes.channels() != 4 * 16;
+  });
+  if (guesses.empty()) return std::nullopt;
+  return std::ranges::min(guesses, {}, [&](const GridHead& head) {
+    return mean_bias(graph, tail.branches[head.levels[0].classes.tensor]);
+  });
+}
+
+}  // namespace
+
+std::optional<FoundHead> match_grid_head(Graph& graph, const Preprocessing& picture) {
+  const std::optional<Tail> tail = find_tail(graph, picture);
+  if (!tail) return std::nullopt;
+  const std::optional<GridHead> whole = match_whole(graph, *tail);
+  const std::optional<GridHead> head = whole ? whole : match_cut(graph, *tail);
+  if (!head) return std::nullopt;
+  FoundHead found = split_branches(graph, *tail, *head);
+  found.gives_output = whole.has_value();
+  return found;
+}
+
+}  // namespace npu

@@ -1,0 +1,29 @@
+// Finds a model's head by its structure and by what it computes, never by names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/graph/graph.h"
+
+namespace npu {
+
+struct FoundHead {
+  /// A value of 1 × channels × height × width that a GridHead reads.
+  struct Source {
+    std::string name;
+    bool holds_scores = false;  ///< Logits of classes or objectness, as opposed to boxes.
+  };
+
+  /// A GridHead's views are of the sources, by their index here and laid out channels last.
+  Head head;
+  std::vector<Source> sources;
+  /// Whether the head's decoder gives the graph's output, so that the nodes for it can go.
+  bool gives_output = false;
+};
+
+/// It may add nodes to the graph, which give the sources.
+std::optional<FoundHead> recognize_head(Graph& graph, const Preprocessing& picture);
+
+}  // namespace npu

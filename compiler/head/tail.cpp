@@ -1,0 +1,169 @@
+#include "compiler/head/tail.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "compiler/graph/export.h"
+#include "compiler/support/random.h"
+#include "runtime/arithmetic/real.h"
+#include "runtime/heads/grid_decoder.h"
+#include "runtime/host/onnx_session.h"
+
+namespace npu {
+namespace {
+
+/// A convolution to one channel of a softmax takes the mean of a distribution: it decodes.
+bool is_learned_convolution(const Graph& graph, const Links& links, const Node& node) {
+  if (!node.is("Conv") || graph.constant(node.inputs[1]) == nullptr) return false;
+  const Node* source = links.producer(node.inputs[0]);
+  while (source != nullptr &&
+         source->is_any({"Transpose", "Reshape", "Clip", "QuantizeLinear", "DequantizeLinear"})) {
+    source = links.producer(source->inputs[0]);
+  }
+  return source == nullptr || !source->is("Softmax") || graph.shape(node.inputs[1])->front() != 1;
+}
+
+/// Steps over a bias, and over another tool's quantization.
+std::string follow_branch(const Graph& graph, const Links& links, std::string value) {
+  for (const Node* next = links.only_consumer(value); next != nullptr;
+       next = links.only_consumer(value)) {
+    const bool is_bias = next->is("Add") && graph.constant(next->inputs[1]) != nullptr &&
+                         graph.shape(next->outputs[0]) != nullptr &&
+                         *graph.shape(next->outputs[0]) == *graph.shape(value);
+    if (!is_bias && !next->is_any({"Clip", "QuantizeLinear", "DequantizeLinear"})) break;
+    value = next->outputs[0];
+  }
+  return value;
+}
+
+std::set<std::string> branch_values(const Tail& tail) {
+  std::set<std::string> names;
+  for (const Tail::Branch& branch : tail.branches) names.insert(branch.value);
+  return names;
+}
+
+bool group_by_size(Tail& tail, const Preprocessing& picture) {
+  std::map<int, std::vector<int>> by_stride;
+  for (int i = 0; i < std::ssize(tail.branches); ++i) {
+    const Shape& shape = tail.branches[i].shape;
+    const auto stride = static_cast<int>(picture.height / shape[0]);
+    if (shape[0] * stride != picture.height || shape[1] * stride != picture.width) return false;
+    by_stride[stride].push_back(i);
+  }
+  for (const auto& [stride, branches] : by_stride) tail.grids.push_back({stride, branches});
+  return !tail.grids.empty();
+}
+
+/// Scores are low but for a few, so that a suppression has clear winners and little to decide.
+std::vector<std::vector<float>> make_up_branches(const Tail& tail, const GridHead& head) {
+  Random random(1);
+  std::vector<std::vector<float>> branches;
+  for (const Tail::Branch& branch : tail.branches) {
+    for (float& value : branches.emplace_back(count_elements(branch.shape))) {
+      value = static_cast<float>(random.uniform(-2, 2));
+    }
+  }
+  if (head.form != GridHead::Form::kSuppressed) return branches;
+  for (const GridHead::Level& level : head.levels) {
+    std::vector<float>& logits = branches[level.classes.tensor];
+    std::ranges::fill(logits, -12.0F);
+    for (int i = 0; i < 6; ++i) {
+      logits[random.below(std::ssize(logits))] = static_cast<float>(random.uniform(0.5, 4));
+    }
+  }
+  return branches;
+}
+
+Array decode_branches(const Tail& tail, const GridHead& head,
+                      const std::vector<std::vector<float>>& branches) {
+  const auto model = std::make_shared<Model>();
+  model->head = head;
+  std::vector<std::vector<std::int32_t>> elements;
+  std::vector<std::uint8_t*> addresses;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    const Tensor& tensor =
+        model->tensors.emplace_back(Tensor{"", tail.branches[i].shape, 32, 0x1p-16F, 1 << 30});
+    std::vector<std::int32_t>& values = elements.emplace_back();
+    for (const float value : branches[i]) values.push_back(quantize(value, tensor));
+    addresses.push_back(reinterpret_cast<std::uint8_t*>(values.data()));
+  }
+  Results results;
+  results.keep(model, {model->tensors, addresses});
+  return GridDecoder(*model, head).output(results);
+}
+
+}  // namespace
+
+std::optional<Tail> find_tail(const Graph& graph, const Preprocessing& picture) {
+  const Links links(graph);
+  Tail tail;
+  std::set<std::string> feeds_convolution;
+  const auto is_feeding = [&](const std::string& name) { return feeds_convolution.contains(name); };
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    const bool feeds = std::ranges::any_of(node.outputs, is_feeding);
+    if (!feeds && !is_learned_convolution(graph, links, node)) continue;
+    for (const std::string& name : node.reads()) feeds_convolution.insert(name);
+    if (feeds) continue;
+    const Shape* shape = graph.shape(node.outputs[0]);
+    if (shape == nullptr || shape->size() != 4 || shape->front() != 1 ||
+        count_elements(*shape) == 0) {
+      return std::nullopt;
+    }
+    const std::string value = follow_branch(graph, links, node.outputs[0]);
+    if (!graph.is_static_float(value)) return std::nullopt;
+    tail.branches.insert(tail.branches.begin(),
+                         {node, value, {(*shape)[2], (*shape)[3], (*shape)[1]}});
+  }
+  if (!group_by_size(tail, picture)) return std::nullopt;
+  tail.is_cut = std::ranges::all_of(
+      graph.ancestors(names_of(graph.outputs), branch_values(tail)), [](const Node* node) {
+        return node->is_any({"Sigmoid", "Concat", "Transpose", "Reshape", "Identity", "Clip"});
+      });
+  return tail;
+}
+
+TailProbe::TailProbe(const Graph& graph, const Tail& tail)
+    : tail_(tail),
+      output_(graph.outputs[0]),
+      onnx_(extract_onnx(graph, {output_.name}, branch_values(tail))) {}
+
+std::optional<Array> TailProbe::run(const std::vector<std::vector<float>>& branches) const {
+  NamedArrays inputs;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    const Shape& shape = tail_.branches[i].shape;
+    const std::int64_t cells = shape[0] * shape[1];
+    std::vector<float> planar(branches[i].size());
+    for (std::int64_t k = 0; k < std::ssize(planar); ++k) {
+      planar[k % shape[2] * cells + k / shape[2]] = branches[i][k];
+    }
+    inputs[tail_.branches[i].value] = float_array({1, shape[2], shape[0], shape[1]}, planar);
+  }
+  try {
+    return OnnxSession(onnx_, 1, false).run(inputs).at(output_.name);
+  } catch (const OnnxRuntimeError&) {
+    return std::nullopt;  // It reads more than the branches, and so is no head of ours.
+  }
+}
+
+std::optional<Array> TailProbe::output_at_rest() const {
+  std::vector<std::vector<float>> zeros;
+  zeros.reserve(tail_.branches.size());
+  for (const Tail::Branch& branch : tail_.branches)
+    zeros.emplace_back(count_elements(branch.shape));
+  return run(zeros);
+}
+
+bool TailProbe::agrees_with(const GridHead& head) const {
+  if (head.output_shape() != output_.shape) return false;
+  const std::vector<std::vector<float>> branches = make_up_branches(tail_, head);
+  const std::optional<Array> theirs = run(branches);
+  if (!theirs || theirs->shape != output_.shape || theirs->type != ElementType::kFloat32)
+    return false;
+  // Constants that were stored as float16 are this far off.
+  return std::ranges::equal(
+      theirs->as<float>(), decode_branches(tail_, head, branches).as<float>(),
+      [](float a, float b) { return std::abs(a - b) <= 2e-3F * (1 + std::abs(b)); });
+}
+
+}  // namespace npu
