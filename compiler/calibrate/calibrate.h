@@ -1,0 +1,27 @@
+// The range of every tensor, at 8 bits and at 16.
+#pragma once
+
+#include <vector>
+
+#include "compiler/calibrate/histogram.h"
+#include "compiler/data/samples.h"
+#include "compiler/fuse/network.h"
+
+namespace npu {
+
+/// A logit below minus this gives a score that no threshold asks for, and one above it all but 1.
+inline constexpr double kLogitLimit = 10;
+
+struct TensorRanges {
+  Range narrow;
+  Range wide;
+};
+
+/// Whether the graph leaves a range open that only data can give.
+bool needs_samples(const Graph& graph, const Network& network);
+
+/// By tensor. Those that share another's scale are left empty.
+std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
+                                    const Samples& samples, const Workers& workers);
+
+}  // namespace npu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace npu {
+
+/// An interval that holds 0.
+struct Range {
+  double low = 0;
+  double high = 0;
+};
+
+/// Counts floats by their top 16 bits. It needs no range beforehand, and the order in which values
+/// come does not matter.
+class Histogram {
+ public:
+  /// Of a long array it counts only a spread of values, but it sees the extremes of all.
+  void add(std::span<const float> values);
+
+  /// Of the finite values.
+  [[nodiscard]] Range extremes() const { return extremes_; }
+
+  /// The range whose rounding to `steps` steps, and clipping, err least in the square.
+  [[nodiscard]] Range least_error_range(int steps) const;
+
+ private:
+  std::vector<std::uint32_t> counts_;
+  Range extremes_;
+};
+
+}  // namespace npu

@@ -1,0 +1,49 @@
+// The commands of `npu`. main.cpp turns the arguments into these.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/cli/console.h"
+#include "compiler/compile.h"
+#include "runtime/session/session.h"
+
+namespace npu::cli {
+
+enum ExitStatus : std::uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kRuined = 3 };
+
+struct CompileArguments {
+  std::filesystem::path model;
+  std::filesystem::path output;
+  CompileOptions options;
+  int jobs = available_processors();
+  bool force = false;
+};
+
+struct RunArguments {
+  std::filesystem::path binary;
+  std::vector<std::filesystem::path> inputs;
+  SessionOptions session;
+  std::optional<float> score;
+  std::optional<float> iou;
+  std::optional<int> max_detections;
+  std::filesystem::path tensors;
+  std::filesystem::path draw;
+  int frames = 0;  ///< Of a benchmark; 0 for as many as fit a few seconds.
+
+  [[nodiscard]] Thresholds thresholds(const Thresholds& suggested) const {
+    return {score.value_or(suggested.score), iou.value_or(suggested.iou),
+            max_detections.value_or(suggested.max_detections)};
+  }
+};
+
+ExitStatus compile_command(const CompileArguments& arguments, Console& console);
+ExitStatus parse_command(const CompileArguments& arguments, Console& console);
+ExitStatus run_command(const RunArguments& arguments, Console& console);
+ExitStatus bench_command(const RunArguments& arguments, Console& console);
+ExitStatus inspect_command(const std::filesystem::path& path, Console& console);
+ExitStatus doctor_command(Console& console);
+
+}  // namespace npu::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/data/image.h"
+#include "runtime/drawing/painter.h"
+
+namespace npu::cli {
+
+/// Draws the boxes and their labels on the picture, as npuoverlay does.
+void draw_detections(Painter& painter, const std::vector<Detection>& detections,
+                     const std::vector<std::string>& labels, Image& image);
+
+}  // namespace npu::cli

@@ -1,0 +1,137 @@
+#include "compiler/cli/commands.h"
+#include "compiler/cli/draw.h"
+#include "compiler/cli/output_folder.h"
+#include "compiler/data/video.h"
+#include "runtime/detections/detector.h"
+#include "runtime/detections/json_line.h"
+#include "runtime/format/binary.h"
+#include "runtime/support/files.h"
+
+namespace npu::cli {
+namespace {
+
+class Runner {
+ public:
+  Runner(const std::shared_ptr<const Model>& model, const RunArguments& arguments,
+         const std::vector<InputFile>& files, Console& console)
+      : console_(console),
+        spec_{model->inputs, model->preprocessing},
+        thresholds_(arguments.thresholds(model->thresholds)),
+        session_(model, arguments.session),
+        tensors_(arguments.tensors, files),
+        drawings_(arguments.draw, files) {
+    // Without a head there are no boxes, and the detector says what to ask for instead.
+    if (model->head || !tensors_ || drawings_) detector_.emplace(model);
+    if (drawings_) painter_.emplace();
+  }
+
+  /// Returns whether the file could be read. A failure to write is thrown.
+  bool run(const InputFile& file) {
+    is_writing_ = false;
+    try {
+      if (file.kind == InputFile::Kind::kVideo) {
+        run_video(file.path);
+      } else if (file.kind == InputFile::Kind::kPicture) {
+        const Image image = read_image(file.path);
+        const Frame frame = image.frame();
+        session_.run(frame, results_);
+        report(JsonLine::for_file(file.path.string(), image.width, image.height),
+               file.path.stem().string(), &frame);
+      } else {
+        run_tensors(file);
+      }
+      return true;
+    } catch (const Error& error) {
+      if (is_writing_) throw;
+      console_.fail(error);
+      return false;
+    }
+  }
+
+ private:
+  void run_video(const std::filesystem::path& path) {
+    VideoReader video(path);
+    std::int64_t count = 0;
+    for (; video.advance(); ++count) {
+      const Frame frame = video.frame();
+      session_.run(frame, results_);
+      report(JsonLine::for_frame({count, video.time()}, frame.area.width, frame.area.height),
+             fmt::format("{}_{:06}", path.stem().string(), count), &frame);
+    }
+    if (count == 0)
+      throw Error(fmt::format("\"{}\" has no frames that can be decoded", path.string()),
+                  "Copy it again.");
+    if (video.damaged_packets() > 0) {
+      console_.warn(
+          fmt::format("{} packets of \"{}\" are damaged", video.damaged_packets(), path.string()));
+    }
+  }
+
+  void run_tensors(const InputFile& file) {
+    const std::string stem = file.path.stem().string();
+    const auto run_one = [&](const NamedArrays& sample, const std::string& name) {
+      session_.run(sample, results_);
+      report(JsonLine::for_file(file.path.string(), results_.fit.source_width,
+                                results_.fit.source_height),
+             name, nullptr);
+    };
+    if (file.kind == InputFile::Kind::kRaw) return run_one(read_raw_frame(file.path, spec_), stem);
+    SampleFile samples(file.path, spec_);
+    for (std::int64_t i = 0; i < samples.count(); ++i) {
+      run_one(samples.read(), samples.count() == 1 ? stem : fmt::format("{}_{:06}", stem, i));
+    }
+    if (!samples.assumption().empty()) console_.warn(samples.assumption());
+  }
+
+  void report(JsonLine line, const std::string& stem, const Frame* frame) {
+    is_writing_ = true;
+    if (tensors_) write_npz(tensors_.claim(stem, ".npz"), model_outputs(results_));
+    if (detector_) {
+      const std::vector<std::string>& labels = session_.model().labels;
+      const std::vector<Detection>& detections = detector_->detect(results_, thresholds_);
+      for (const Detection& each : detections) line.add(each, label_of(labels, each.class_id));
+      if (painter_ && frame != nullptr) {
+        Image image = to_image(*frame, frame->area.width, frame->area.height);
+        draw_detections(*painter_, detections, labels, image);
+        write_file(drawings_.claim(stem, ".jpg"), encode_image(image, ".jpg"));
+      }
+      console_.print(line.text());
+    }
+    is_writing_ = false;
+  }
+
+  Console& console_;
+  InputSpec spec_;
+  Thresholds thresholds_;
+  Session session_;
+  Results results_;
+  OutputFolder tensors_;
+  OutputFolder drawings_;
+  std::optional<Detector> detector_;
+  std::optional<Painter> painter_;
+  bool is_writing_ = false;
+};
+
+}  // namespace
+
+ExitStatus run_command(const RunArguments& arguments, Console& console) {
+  const std::shared_ptr<const Model> model = load_binary(arguments.binary);
+  std::vector<InputFile> files;
+  for (const std::filesystem::path& input : arguments.inputs) {
+    const InputFiles found = list_input_files(input);
+    files.insert(files.end(), found.files.begin(), found.files.end());
+    if (found.ignored > 0)
+      console.inform(
+          fmt::format("ignored {} other files in \"{}\"", found.ignored, input.string()));
+  }
+  Runner runner(model, arguments, files, console);
+  int failures = 0;
+  for (const InputFile& file : files) failures += runner.run(file) ? 0 : 1;
+  if (failures > 0 && files.size() > 1) {
+    console.warn(fmt::format("{} of {} inputs could not be read; the others were run", failures,
+                             files.size()));
+  }
+  return failures > 0 ? kFailed : kDone;
+}
+
+}  // namespace npu::cli

@@ -1,0 +1,117 @@
+#include "compiler/cli/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/head/picture.h"
+#include "runtime/detections/labels.h"
+#include "runtime/support/text.h"
+
+namespace npu::cli {
+namespace {
+
+/// The double that prints as the float does, and not as 0.699999988079071.
+double as_written(float value) {
+  return std::stod(fmt::format("{}", value));
+}
+
+Json summarize_port(const Port& port) {
+  return {{"name", port.name}, {"type", traits(port.type).name}, {"shape", port.shape}};
+}
+
+Json summarize_preprocessing(const Preprocessing& steps) {
+  const auto numbers = [](const std::vector<float>& values) {
+    Json list = Json::array();
+    for (const float value : values) list.push_back(as_written(value));
+    return list;
+  };
+  return {{"width", steps.width},
+          {"height", steps.height},
+          {"color", color_names()[static_cast<int>(steps.color)]},
+          {"resize", resize_names()[static_cast<int>(steps.resize)]},
+          {"mean", numbers(steps.mean)},
+          {"std", numbers(steps.deviation)},
+          {"raw", steps.raw_type ? Json(traits(*steps.raw_type).name) : Json()}};
+}
+
+Json summarize_layer(const Model& model, const Layer& layer) {
+  const Tensor& output = model.tensors[layer.output];
+  return {{"nodes", layer.nodes},
+          {"kind", kind_name(layer.operation)},
+          {"output", output.name},
+          {"precision", is_wide(model, layer) ? "int16" : "int8"},
+          {"macs", count_macs(model, layer)}};
+}
+
+std::vector<HostGraph::Node> list_host_nodes(const Model& model) {
+  std::vector<HostGraph::Node> nodes;
+  for (const Segment& segment : model.segments) {
+    if (segment.host)
+      nodes.insert(nodes.end(), segment.host->nodes.begin(), segment.host->nodes.end());
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Json summarize(const Model& model) {
+  Json json = {{"format_version", model.format_version},
+               {"compiler_version", model.compiler_version},
+               {"target", nullptr},
+               {"contexts", 0},
+               {"macs", count_macs(model)},
+               {"device_macs", model.device_macs},
+               {"host_nodes", Json::array()},
+               {"labels", model.labels},
+               {"inputs", Json::array()},
+               {"outputs", Json::array()},
+               {"preprocessing",
+                model.preprocessing ? summarize_preprocessing(*model.preprocessing) : Json()},
+               {"head", model.head ? Json(head_name(*model.head)) : Json()},
+               {"score", as_written(model.thresholds.score)},
+               {"iou", as_written(model.thresholds.iou)},
+               {"max_detections", model.thresholds.max_detections},
+               {"layers", Json::array()}};
+  for (const HostGraph::Node& node : list_host_nodes(model))
+    json["host_nodes"].push_back(node.name);
+  for (const Port& input : model.inputs) json["inputs"].push_back(summarize_port(input));
+  for (const Output& output : model.outputs) json["outputs"].push_back(summarize_port(output.port));
+  for (const Layer& layer : model.layers) json["layers"].push_back(summarize_layer(model, layer));
+  return json;
+}
+
+std::string describe_placement(const Model& model, bool in_full) {
+  const std::vector<HostGraph::Node> nodes = list_host_nodes(model);
+  std::string text = fmt::format(
+      "device: {} layers, {:.3f} of {:.3f} GMAC\nhost: ", model.layers.size(),
+      static_cast<double>(model.device_macs) / 1e9, static_cast<double>(count_macs(model)) / 1e9);
+  if (nodes.empty()) return text + "no nodes";
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const auto& [name, reason] : nodes) by_reason[reason].push_back(name);
+  text += fmt::format("{} nodes, which need ONNX Runtime wherever the binary runs", nodes.size());
+  for (auto& [reason, names] : by_reason) {
+    const std::size_t count = names.size();
+    if (!in_full && count > 4) {
+      names.resize(3);
+      names.push_back(fmt::format("and {} more (-v lists them)", count - 3));
+    }
+    text += fmt::format("\n  because {}: {}", reason, join(names, ", "));
+  }
+  return text;
+}
+
+std::string describe_head(const Model& model) {
+  if (!model.head) return "head: none, so the binary gives tensors and no boxes";
+  const std::optional<int> classes = count_classes(model);
+  return fmt::format("head: {}{}; score {}, IoU {}, at most {} boxes", head_name(*model.head),
+                     classes ? fmt::format(", {} class{}", *classes, classes == 1 ? "" : "es") : "",
+                     model.thresholds.score, model.thresholds.iou, model.thresholds.max_detections);
+}
+
+std::string describe_port(const Port& port) {
+  return fmt::format("\"{}\", {} {}", port.name, traits(port.type).name, to_string(port.shape));
+}
+
+}  // namespace npu::cli

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <memory>
+#include <utility>
+
+#include "compiler/data/numpy.h"
+#include "compiler/data/utf32.h"
+#include "runtime/format/tensor.h"
+#include "runtime/format/validate.h"
+#include "runtime/support/error.h"
+#include "runtime/support/text.h"
+
+namespace npu {
+namespace {
+
+constexpr const char* kSaveAgain =
+    "Save it again with numpy.save or numpy.savez, as plain numbers.";
+
+/// What follows a key of the header's dictionary, up to one of the closing characters.
+std::string_view header_field(std::string_view header, std::string_view key, const char* closing) {
+  const std::size_t found = header.find(key);
+  if (found == std::string_view::npos) return {};
+  header.remove_prefix(std::min(header.find(':', found), header.size() - 1) + 1);
+  return trim(header.substr(0, header.find_first_of(closing)));
+}
+
+/// −1 where it is none.
+std::int64_t header_number(std::string_view text) {
+  std::int64_t number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+}  // namespace
+
+ArrayReader::ArrayReader(Source source, std::string name)
+    : source_(std::move(source)), name_(std::move(name)) {
+  read_header();
+}
+
+void ArrayReader::read_bytes(std::uint8_t* buffer, std::size_t size) {
+  if (size == 0 || source_(buffer, size)) return;
+  throw Error(fmt::format("\"{}\" is empty, cut off or damaged", name_), kSaveAgain);
+}
+
+void ArrayReader::read_header() {
+  std::array<std::uint8_t, 12> start{};
+  read_bytes(start.data(), 10);
+  if (std::string_view(reinterpret_cast<const char*>(start.data()), 6) != "\x93NUMPY") {
+    throw Error(fmt::format("\"{}\" is not a NumPy array", name_), kSaveAgain);
+  }
+  if (start[6] > 1) read_bytes(&start[10], 2);
+  std::string header(start[8] + 256 * start[9], '\0');
+  read_bytes(reinterpret_cast<std::uint8_t*>(header.data()), header.size());
+
+  // As '<f4', with its quotes.
+  const std::string_view code = header_field(header, "'descr'", ",}");
+  const std::int64_t size = code.size() > 4 ? header_number(code.substr(3)) : -1;
+  const auto found = std::ranges::find_if(element_types(), [&](const ElementTraits& each) {
+    return size >= 0 && each.kind == code[2] &&
+           (each.kind == 'U' ? size < 1 << 20 : each.size == size);
+  });
+  if (found == element_types().end() || start[10] + start[11] != 0) {
+    throw Error(fmt::format("\"{}\" holds elements of the type {}", name_, valid_utf8(code)),
+                kSaveAgain);
+  }
+  type_ = found->type;
+  item_size_ = type_ == ElementType::kString ? 4 * size : size;
+  is_big_endian_ = code[1] == '>';
+  for (const std::string& side : split(header_field(header, "'shape'", ")"), "(,")) {
+    shape_.push_back(header_number(side));
+    if (shape_.back() < 0)
+      throw Error(fmt::format("\"{}\" has a damaged header", name_), kSaveAgain);
+  }
+  if (header_field(header, "'fortran_order'", ",}") == "True" && shape_.size() > 1)
+    undo_column_major();
+}
+
+/// Samples are not contiguous in such a file, so it is read whole.
+void ArrayReader::undo_column_major() {
+  if (count_elements(shape_) > kMaxElements || type_ == ElementType::kString) {
+    throw Error(fmt::format("\"{}\" is too large to read in Fortran order", name_),
+                "Save numpy.ascontiguousarray of it.");
+  }
+  const auto bytes =
+      std::make_shared<std::vector<std::uint8_t>>(count_elements(shape_) * item_size_);
+  read_bytes(bytes->data(), bytes->size());
+  View view = dense_view(0, {shape_.rbegin(), shape_.rend()});
+  std::ranges::reverse(view.axes);
+  source_ = [bytes, view, size = item_size_, next = std::int64_t{0}](std::uint8_t* buffer,
+                                                                     std::size_t count) mutable {
+    for (std::size_t done = 0; done < count; done += size, ++next) {
+      const std::int64_t position =
+          view.row_offset(next / view.channels()) + view.axes.back().at(next % view.channels());
+      std::copy_n(&(*bytes)[position * size], size, buffer + done);
+    }
+    return true;
+  };
+}
+
+Array ArrayReader::read(const Shape& part) {
+  if (count_elements(part) > kMaxElements) {
+    throw Error(fmt::format("\"{}\" has the shape {}, which is more than 2^28 elements", name_,
+                            to_string(part)),
+                "Give one sample of what the model takes.");
+  }
+  Array array(type_, part);
+  read_bytes(array.bytes.data(), array.bytes.size());
+  for (std::size_t i = 0; is_big_endian_ && i < array.bytes.size(); i += item_size_) {
+    std::reverse(&array.bytes[i], &array.bytes[i] + item_size_);
+  }
+  for (std::string& text : array.strings) {
+    std::u32string letters(item_size_ / 4, 0);
+    read_bytes(reinterpret_cast<std::uint8_t*>(letters.data()), item_size_);
+    text = to_utf8(letters.substr(0, letters.find(U'\0')));
+  }
+  return array;
+}
+
+}  // namespace npu

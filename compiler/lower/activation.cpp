@@ -1,0 +1,155 @@
+#include "compiler/lower/activation.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "runtime/arithmetic/fixed_point.h"
+
+namespace npu {
+namespace {
+
+constexpr double kFraction = 1 << kFractionBits;
+
+/// In steps. Where the function overflows, it keeps the last value that it had.
+std::vector<double> evaluate_at(const Activation& activation, const std::vector<float>& arguments) {
+  const std::vector<float> results =
+      activation.function ? (*activation.function)(arguments) : arguments;
+  const auto first =
+      std::ranges::find_if_not(results, [](float value) { return std::isnan(value); });
+  double last = first == results.end() ? 0 : *first;
+  std::vector<double> values;
+  for (const float result : results) {
+    if (!std::isnan(result)) last = result;
+    values.push_back(last / activation.step);
+  }
+  return values;
+}
+
+double saturated(const Activation& activation, double value) {
+  return std::clamp(value, activation.lowest, activation.highest);
+}
+
+struct Domain {
+  double low;
+  double high;
+};
+
+Domain find_domain(const Activation& activation) {
+  constexpr double kTolerance = 0.1;
+  // From 2^-40 to 2^40 on either side, a 32nd of an octave apart.
+  constexpr int kPerOctave = 32;
+  constexpr int kReach = 40 * kPerOctave;
+  std::vector<float> arguments;
+  for (int i = kReach; i >= -kReach; --i)
+    arguments.push_back(-std::exp2(static_cast<float>(i) / kPerOctave));
+  for (std::size_t i = arguments.size(); i-- > 0;) arguments.push_back(-arguments[i]);
+  const std::vector<double> values = evaluate_at(activation, arguments);
+  const auto differs_from = [&](double end) {
+    return [&, limit = saturated(activation, end)](double value) {
+      return std::abs(saturated(activation, value) - limit) > kTolerance;
+    };
+  };
+  const auto first = std::ranges::find_if(values, differs_from(values.front()));
+  const auto last = std::find_if(values.rbegin(), values.rend(), differs_from(values.back()));
+  if (first == values.end() || last == values.rend()) return {-1, 1};
+  return {std::min(arguments[first - values.begin() - 1], 0.0F),
+          std::max(arguments[values.rend() - last], 0.0F)};
+}
+
+/// Equal segments, of which `below` lie left of 0.
+struct Segments {
+  double width;
+  int below;
+
+  [[nodiscard]] float argument(double position) const {
+    return static_cast<float>((position - below) * width);
+  }
+};
+
+/// The narrowest that cover the domain, times `slack`.
+Segments cover(const Domain& domain, int count, double slack) {
+  Segments best{HUGE_VAL, 0};
+  for (int below = domain.low < 0 ? 1 : 0; below < count; ++below) {
+    const double width =
+        std::max(below == 0 ? 0 : -domain.low / below, domain.high / (count - below));
+    if (width < best.width) best = {width, below};
+  }
+  best.width *= slack;
+  return best;
+}
+
+/// Chebyshev's nodes, where a parabola through three values errs least, and places to check it.
+constexpr std::array kPlaces = {0.0669873, 0.5, 0.9330127, 0.0, 0.25, 0.75, 0.999};
+
+std::int16_t to_coefficient(double steps) {
+  return static_cast<std::int16_t>(
+      std::lround(std::clamp<double>(steps * kFraction, kMinInt16, kMaxInt16)));
+}
+
+/// Returns the largest error, in steps. `values` are at kPlaces of each segment.
+double fit_parabolas(const Activation& activation, const double* values, Curve& curve) {
+  double worst = 0;
+  for (int segment = 0; segment < Curve::kSegments; ++segment, values += kPlaces.size()) {
+    const auto bounded = [&](int i) { return std::clamp(values[i], -1e6, 1e6); };
+    const double reach = kPlaces[2] - kPlaces[1];
+    const double quadratic = (bounded(0) - 2 * bounded(1) + bounded(2)) / (2 * reach * reach);
+    const double linear = (bounded(2) - bounded(0)) / (2 * reach) - quadratic;
+    curve.constant[segment] =
+        to_coefficient(bounded(1) - linear / 2 - quadratic / 4 + 0.5 - 0.5 / kFraction);
+    curve.linear[segment] = to_coefficient(linear);
+    curve.quadratic[segment] = to_coefficient(quadratic);
+    for (std::size_t i = 0; i < kPlaces.size(); ++i) {
+      const auto position = static_cast<int>((segment + kPlaces[i]) * (1 << kSegmentBits));
+      const double fitted = evaluate(curve, position - curve.origin) / kFraction - 0.5;
+      worst = std::max(worst,
+                       std::abs(saturated(activation, fitted) - saturated(activation, values[i])));
+    }
+  }
+  return worst;
+}
+
+}  // namespace
+
+FittedCurve fit_curve(const Activation& activation) {
+  // Wider segments may put a second corner, such as HardSwish's at 3, between two of them.
+  constexpr int kWidths = 48;
+  const Domain domain = find_domain(activation);
+  std::vector<Segments> choices;
+  std::vector<float> arguments;
+  for (int i = 0; i < kWidths; ++i) {
+    const Segments& segments =
+        choices.emplace_back(cover(domain, Curve::kSegments, std::exp2(1.0 * i / kWidths)));
+    for (int segment = 0; segment < Curve::kSegments; ++segment) {
+      for (const double place : kPlaces) arguments.push_back(segments.argument(segment + place));
+    }
+  }
+  const std::vector<double> values = evaluate_at(activation, arguments);
+  FittedCurve best{};
+  double least = HUGE_VAL;
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    FittedCurve fitted{{choices[i].below << kSegmentBits}, choices[i].width / (1 << kSegmentBits)};
+    const double error =
+        fit_parabolas(activation, &values[i * Curve::kSegments * kPlaces.size()], fitted.curve);
+    // A wider curve rounds its argument more coarsely, so it has to be clearly better.
+    if (error >= least - 0.02) continue;
+    least = error;
+    best = fitted;
+  }
+  return best;
+}
+
+FittedKnots fit_knots(const Activation& activation) {
+  const Segments segments = cover(find_domain(activation), WideKernel::kSegments, 1);
+  std::vector<float> arguments;
+  for (int knot = 0; knot <= WideKernel::kSegments; ++knot)
+    arguments.push_back(segments.argument(knot));
+  FittedKnots fitted{segments.below << kKnotBits, {}, segments.width / (1 << kKnotBits)};
+  for (const double value : evaluate_at(activation, arguments)) {
+    fitted.knots.push_back(static_cast<std::int32_t>(
+        std::lround(std::clamp<double>(value * kFraction, -kMaxKnot, kMaxKnot))));
+  }
+  return fitted;
+}
+
+}  // namespace npu

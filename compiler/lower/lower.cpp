@@ -1,0 +1,126 @@
+#include "compiler/lower/lower.h"
+
+#include "compiler/lower/factor.h"
+#include "compiler/lower/lower_convolution.h"
+#include "runtime/arithmetic/real.h"
+#include "runtime/format/validate.h"
+#include "runtime/support/error.h"
+
+namespace npu {
+namespace {
+
+/// Fills in one layer's numbers.
+struct LayerLowering {
+  const Layer& layer;
+  const LayerPlan& plan;
+  const std::vector<Tensor>& tensors;
+  bool is_wide;
+  const RoundedWeights* rounded;  ///< May be null.
+
+  [[nodiscard]] const Tensor& input(std::size_t index = 0) const {
+    return tensors[layer.inputs[index].tensor];
+  }
+  [[nodiscard]] const Tensor& output() const { return tensors[layer.output]; }
+  /// An input's step, in steps of the output.
+  [[nodiscard]] double ratio(std::size_t index = 0) const {
+    return double{input(index).scale} / output().scale;
+  }
+
+  void operator()(Convolution& convolution) const {
+    if (is_wide) {
+      convolution.kernel = lower_wide_kernel(layer, plan, tensors);
+    } else if (rounded != nullptr) {
+      convolution.kernel = lower_narrow_kernel(layer, plan, tensors, *rounded);
+    } else {
+      convolution.kernel = lower_narrow_kernel(
+          layer, plan, tensors,
+          round_to_nearest(FoldedWeights(layer, plan, tensors, false), plan.bias, false));
+    }
+  }
+
+  void operator()(MaxPool& /*pool*/) const {}
+  void operator()(Gather& /*gather*/) const {}
+  void operator()(Resample& resample) const {
+    resample.factor = to_factor(std::ldexp(ratio(), -kResampleBits));
+  }
+  void operator()(Reduce& reduce) const { reduce.factor = to_factor(plan.gain * ratio()); }
+  void operator()(MatMul& product) const { product.factor = to_factor(ratio() * input(1).scale); }
+
+  void operator()(Arithmetic& arithmetic) const {
+    if (arithmetic.kind == Arithmetic::Kind::kMultiply) {
+      arithmetic.factor = to_factor(ratio() * input(1).scale);
+    } else if (arithmetic.kind == Arithmetic::Kind::kDivide) {
+      arithmetic.factor = to_factor(std::ldexp(ratio() / input(1).scale, -kQuotientBits));
+    } else {
+      const int shift = shift_for(std::max(ratio(0), ratio(1)), kMaxMantissa);
+      arithmetic.factor = {mantissa_at(ratio(0), shift, kMaxMantissa), shift};
+      arithmetic.second_mantissa = mantissa_at(plan.second_gain * ratio(1), shift, kMaxMantissa);
+    }
+  }
+
+  void operator()(Table& table) const {
+    std::vector<float> values;
+    for (int value = 0; value <= input().largest(); ++value)
+      values.push_back(dequantize(value, input()));
+    if (plan.function) values = (*plan.function)(values);
+    for (const float value : values) {
+      table.entries.push_back(
+          static_cast<std::uint16_t>(quantize(std::isnan(value) ? 0 : value, output())));
+    }
+  }
+
+  void operator()(Softmax& softmax) const {
+    const auto power = [&](int steps) {
+      return mantissa_at(exponential(-double{input().scale} * steps), kExponentialBits,
+                         1 << kExponentialBits);
+    };
+    for (int i = 0; i < Softmax::kEntries; ++i) {
+      softmax.coarse.push_back(power(i * Softmax::kEntries));
+      softmax.fine.push_back(power(i));
+    }
+    softmax.factor = to_factor(std::max(1.0 / output().scale, 0x1p-8));
+  }
+
+  void operator()(Normalization& normalization) const {
+    const double step = input().scale;
+    normalization.epsilon = std::llround(
+        std::min<double>(std::ldexp(plan.epsilon / step / step, 2 * kMeanBits), kMaxEpsilon));
+    const double to_output = std::ldexp(1.0 / output().scale, kMeanBits);
+    const double to_gain = std::ldexp(to_output, -kNormalizedBits);
+    const auto [lowest, highest] = std::ranges::minmax(plan.weights);
+    normalization.shift = shift_for(std::max(-lowest, highest) * to_gain, kMaxGain);
+    for (std::size_t i = 0; i < plan.weights.size(); ++i) {
+      normalization.gain.push_back(
+          mantissa_at(plan.weights[i] * to_gain, normalization.shift, kMaxGain));
+      normalization.offset.push_back(mantissa_at(plan.bias[i] * to_output, 0, kMaxGain));
+    }
+  }
+
+  void operator()(Rearrange& rearrange) const {
+    for (std::size_t i = 0; i < layer.inputs.size(); ++i)
+      rearrange.factors.push_back(to_factor(ratio(i)));
+  }
+};
+
+}  // namespace
+
+Model lower(const Network& network, const Quantized& quantized, const Workers& workers) {
+  Model model = network.model;
+  model.tensors = assign_scales(network, quantized.ranges, quantized.widths);
+  workers.for_each("", static_cast<int>(model.layers.size()), [&](int i, int /*worker*/) {
+    const auto rounded = quantized.weights.find(i);
+    std::visit(LayerLowering{network.model.layers[i], network.layers[i], model.tensors,
+                             is_wide(network, i, quantized.widths),
+                             rounded == quantized.weights.end() ? nullptr : &rounded->second},
+               model.layers[i].operation);
+  });
+  try {
+    validate(model);
+  } catch (const InvalidModel& error) {
+    throw Error(fmt::format("the model is beyond the device's limits: {}", error.what()),
+                "Compile it with --precision float, or leave that part out with --end-nodes.");
+  }
+  return model;
+}
+
+}  // namespace npu

@@ -1,0 +1,148 @@
+#include "compiler/quantize/compensate.h"
+
+// The result must not depend on the cache sizes of the machine that compiles.
+#define EIGEN_NO_CPUID
+#include <Eigen/Cholesky>
+#include <algorithm>
+
+namespace npu {
+namespace {
+
+using Eigen::Index;
+using Eigen::MatrixXf;
+using Eigen::VectorXf;
+
+/// Errors are passed on only among this many weights, since the time goes with its cube. It is a
+/// multiple of every usual number of channels.
+constexpr Index kMostTogether = 2304;
+/// Added to the covariance's diagonal, as a share of it, against fitting the samples' chance.
+constexpr float kDamping = 0.02F;
+constexpr Index kBlock = 64;
+
+/// Where some of one group's inputs lie in each window.
+struct Columns {
+  std::span<const std::int16_t> windows;
+  Index window_size;
+  std::vector<Index> places;
+
+  [[nodiscard]] Index count() const { return std::ssize(windows) / window_size; }
+
+  /// A column for each window.
+  [[nodiscard]] MatrixXf read(Index first, Index size) const {
+    MatrixXf values(std::ssize(places), size);
+    for (Index k = 0; k < size; ++k) {
+      const std::int16_t* window = &windows[(first + k) * window_size];
+      for (Index i = 0; i < values.rows(); ++i) values(i, k) = window[places[i]];
+    }
+    return values;
+  }
+};
+
+struct Moments {
+  VectorXf mean;
+  MatrixXf covariance;  ///< Its lower half.
+};
+
+Moments measure_moments(const Columns& columns) {
+  constexpr Index kAtOnce = 512;
+  const Index size = std::ssize(columns.places);
+  const Index count = columns.count();
+  Moments moments{VectorXf::Zero(size), MatrixXf::Zero(size, size)};
+  for (Index first = 0; first < count; first += kAtOnce) {
+    moments.mean += columns.read(first, std::min(kAtOnce, count - first)).rowwise().sum();
+  }
+  moments.mean /= static_cast<float>(count);
+  for (Index first = 0; first < count; first += kAtOnce) {
+    const MatrixXf centred =
+        columns.read(first, std::min(kAtOnce, count - first)).colwise() - moments.mean;
+    moments.covariance.selfadjointView<Eigen::Lower>().rankUpdate(centred,
+                                                                  1 / static_cast<float>(count));
+  }
+  return moments;
+}
+
+/// With the covariance as L Lᵀ, the error is the sum over k of (Σ_{j ≥ k} e_j L_jk)². Going from
+/// the last weight to the first, each is rounded to make its own term small.
+class Rounder {
+ public:
+  Rounder(const FoldedWeights& weights, RoundedWeights& rounded)
+      : weights_(weights), rounded_(rounded) {}
+
+  /// The weights from `first` on, of `channels` output channels from `first_channel`.
+  void round(const Columns& columns, Index first_channel, Index channels, Index first) {
+    Moments moments = measure_moments(columns);
+    const Index size = moments.mean.size();
+    // With few windows for so many weights, the covariance is mostly chance.
+    const float damping =
+        kDamping + 0.1F * static_cast<float>(size) / static_cast<float>(columns.count());
+    auto diagonal = moments.covariance.diagonal().array();
+    diagonal += damping * (diagonal + 0.25F * diagonal.mean()) + 1.0F / 12;
+    const Eigen::LLT<Eigen::Ref<MatrixXf>> factored(moments.covariance);
+    MatrixXf& lower = moments.covariance;
+    if (factored.info() != Eigen::Success) lower.setIdentity();
+
+    MatrixXf errors(channels, size);  // Wanted less rounded, in steps.
+    for (Index end = size; end > 0; end -= kBlock) {
+      const Index start = std::max<Index>(end - kBlock, 0);
+      MatrixXf carried =
+          errors.rightCols(size - end) * lower.block(end, start, size - end, end - start);
+      for (Index k = end; k-- > start;) {
+        for (Index c = 0; c < channels; ++c) {
+          const float own =
+              round_one(first_channel + c, first + k, carried(c, k - start) / lower(k, k));
+          const double left =
+              (own * lower(k, k) + carried(c, k - start)) * rounded_.steps[first_channel + c];
+          rounded_.error += left * left / static_cast<double>(rounded_.steps.size());
+          errors(c, k) = own;
+        }
+        carried.leftCols(k - start).noalias() +=
+            errors.col(k) * lower.row(k).segment(start, k - start);
+      }
+    }
+    const VectorXf drift = errors * moments.mean;
+    for (Index c = 0; c < channels; ++c) {
+      rounded_.bias[first_channel + c] += drift[c] * rounded_.steps[first_channel + c];
+    }
+  }
+
+ private:
+  /// Returns the weight less what it became.
+  float round_one(Index channel, Index k, float correction) {
+    const Index at = channel * weights_.depth + k;
+    const double wanted = weights_.values[at] / rounded_.steps[channel];
+    const bool starts_pair = k + 1 < weights_.depth && weights_.ends_pair[k + 1];
+    const int value = round_narrow(wanted + correction, starts_pair ? rounded_.values[at + 1] : 0);
+    rounded_.values[at] = static_cast<std::int16_t>(value);
+    return static_cast<float>(wanted - value);
+  }
+
+  const FoldedWeights& weights_;
+  RoundedWeights& rounded_;
+};
+
+}  // namespace
+
+RoundedWeights round_with_compensation(const FoldedWeights& weights, const std::vector<float>& bias,
+                                       int groups, int taps,
+                                       std::span<const std::int16_t> windows) {
+  RoundedWeights rounded{std::vector<std::int16_t>(weights.values.size()),
+                         choose_narrow_steps(weights, bias),
+                         {bias.begin(), bias.end()}};
+  Rounder rounder(weights, rounded);
+  const Index group_inputs = weights.depth / taps;
+  const Index group_outputs = std::ssize(bias) / groups;
+  for (Index group = 0; group < groups; ++group) {
+    for (Index end = weights.depth; end > 0; end -= kMostTogether) {
+      const Index first = std::max<Index>(end - kMostTogether, 0);
+      Columns columns{windows, weights.depth * groups, {}};
+      for (Index k = first; k < end; ++k) {
+        columns.places.push_back((k / group_inputs * groups + group) * group_inputs +
+                                 k % group_inputs);
+      }
+      rounder.round(columns, group * group_outputs, group_outputs, first);
+    }
+  }
+  return rounded;
+}
+
+}  // namespace npu

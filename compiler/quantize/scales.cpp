@@ -1,0 +1,90 @@
+#include "compiler/quantize/scales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "runtime/arithmetic/real.h"
+
+namespace npu {
+namespace {
+
+/// Zero lands on a step, which moves both ends by up to half of one.
+void set_scale(Tensor& tensor, const Range& range) {
+  const double steps = tensor.largest();
+  const double width = range.high - range.low;
+  if (!(width > 0)) {
+    tensor.scale = static_cast<float>(1 / steps);
+    return;
+  }
+  tensor.zero_point = static_cast<int>(std::lround(-range.low / width * steps));
+  tensor.scale = static_cast<float>(std::clamp(width / steps, 1e-20, 1e29));
+}
+
+void store_constant(Tensor& tensor, const std::vector<float>& values) {
+  const std::size_t size = tensor.bits / 8;
+  tensor.constant.resize(values.size() * size);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const int value = quantize(values[i], tensor);
+    std::memcpy(&tensor.constant[i * size], &value, size);
+  }
+}
+
+int count_bits(const Network& network, int tensor, const Widths& widths) {
+  const int owner = network.scale_owner(tensor);
+  const TensorPlan& plan = network.tensors[owner];
+  if (plan.kind == TensorPlan::Kind::kIndices || plan.kind == TensorPlan::Kind::kExact) return 32;
+  // A small constant costs nothing at 16 bits.
+  if (plan.kind == TensorPlan::Kind::kConstant && !plan.is_weight) return 16;
+  return widths.tensors.contains(owner) ? 16 : 8;
+}
+
+}  // namespace
+
+Widths Widths::all_wide(const Network& network) {
+  Widths widths;
+  for (int i = 0; i < std::ssize(network.tensors); ++i) widths.tensors.insert(i);
+  for (int i = 0; i < std::ssize(network.layers); ++i) widths.layers.insert(i);
+  return widths;
+}
+
+std::vector<Tensor> assign_scales(const Network& network, const std::vector<TensorRanges>& ranges,
+                                  const Widths& widths) {
+  std::vector<Tensor> tensors = network.model.tensors;
+  for (int i = 0; i < std::ssize(tensors); ++i) {
+    Tensor& tensor = tensors[i];
+    const TensorPlan& plan = network.tensors[i];
+    const TensorRanges& own = ranges[network.scale_owner(i)];
+    tensor.bits = count_bits(network, i, widths);
+    if (tensor.bits == 32) {
+      tensor.scale = plan.kind == TensorPlan::Kind::kIndices ? 1 : 0x1p-20F;
+      tensor.zero_point = 1 << 30;
+    } else {
+      set_scale(tensor, tensor.bits == 8 ? own.narrow : own.wide);
+    }
+    if (plan.kind == TensorPlan::Kind::kConstant) store_constant(tensor, plan.values);
+  }
+  return tensors;
+}
+
+bool is_wide(const Network& network, int layer, const Widths& widths) {
+  std::vector<int> tensors = tensors_read(network.model.layers[layer]);
+  tensors.push_back(network.model.layers[layer].output);
+  return widths.layers.contains(layer) || std::ranges::any_of(tensors, [&](int tensor) {
+           return count_bits(network, tensor, widths) > 8;
+         });
+}
+
+void make_room_for_residuals(const Network& network, std::vector<TensorRanges>& ranges) {
+  constexpr double kLargestRatio = 2.95;
+  for (const Layer& layer : network.model.layers) {
+    const auto* convolution = std::get_if<Convolution>(&layer.operation);
+    if (convolution == nullptr || !convolution->residual) continue;
+    const Range& added = ranges[network.scale_owner(convolution->residual->tensor)].narrow;
+    Range& output = ranges[layer.output].narrow;
+    const double added_width = added.high > added.low ? added.high - added.low : 1;
+    output.high = std::max(output.high, output.low + added_width / kLargestRatio);
+  }
+}
+
+}  // namespace npu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "compiler/calibrate/calibrate.h"
+
+namespace npu {
+
+/// What has 16 bits.
+struct Widths {
+  std::set<int> tensors;  ///< Those that share a scale follow their source.
+  std::set<int> layers;   ///< Convolutions that have wide weights even between 8-bit tensors.
+
+  static Widths all_wide(const Network& network);
+};
+
+/// The network's tensors with their bits, scales, zero points and constants.
+std::vector<Tensor> assign_scales(const Network& network, const std::vector<TensorRanges>& ranges,
+                                  const Widths& widths);
+
+/// Whether a convolution must take the wide kernel.
+bool is_wide(const Network& network, int layer, const Widths& widths);
+
+/// A narrow convolution adds a residual in 16 bits, which bounds the ratio of their steps. This
+/// widens the outputs' 8-bit ranges to keep to it.
+void make_room_for_residuals(const Network& network, std::vector<TensorRanges>& ranges);
+
+}  // namespace npu

@@ -1,0 +1,182 @@
+#include "compiler/quantize/sensitivity.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/verify/device_model.h"
+#include "compiler/verify/noise.h"
+#include "runtime/arithmetic/real.h"
+#include "runtime/heads/decoder.h"
+
+namespace npu {
+namespace {
+
+/// All runs together, in the time of an 8-bit MAC: about a minute of one core.
+constexpr double kRunBudget = 1e13;
+constexpr int kMostSamples = 8;
+
+/// What a run gave, as far as it matters.
+class Outcome {
+ public:
+  Outcome(const Results& results, const std::vector<std::string>& names) {
+    const Model& model = *results.model();
+    if (model.head && std::holds_alternative<GridHead>(*model.head)) {
+      const std::unique_ptr<HeadDecoder> decoder = make_decoder(model, *model.head);
+      std::vector<Candidate> candidates;
+      decoder->find_candidates(results, kLeastScore, candidates);
+      for (const auto& [score, cell, class_id] : candidates) {
+        boxes_[{cell, class_id}] = {class_id, score, decoder->box(results, cell)};
+      }
+    }
+    for (const Output& output : model.outputs) {
+      if (std::ranges::count(names, output.port.name) > 0)
+        results.read_output(output, values_.emplace_back());
+    }
+  }
+
+  /// For boxes: how far the likely ones' scores and sides have moved. Else noise over signal.
+  [[nodiscard]] double loss_in(const Outcome& other) const {
+    double loss = 0;
+    for (const auto& [key, wanted] : boxes_) {
+      const auto found = other.boxes_.find(key);
+      const Detection got =
+          found == other.boxes_.end() ? Detection{0, kLeastScore, wanted.box} : found->second;
+      const auto moved = [&](float Box::* side, float size) {
+        return std::min(std::pow((got.box.*side - wanted.box.*side) / std::max(size, 1.0F), 2.0),
+                        0.04);
+      };
+      const Box& box = wanted.box;
+      loss += wanted.score * (0.5 * std::pow(got.score - wanted.score, 2.0) +
+                              moved(&Box::left, box.width()) + moved(&Box::right, box.width()) +
+                              moved(&Box::top, box.height()) + moved(&Box::bottom, box.height()));
+    }
+    for (std::size_t i = 0; boxes_.empty() && i < values_.size(); ++i) {
+      Noise noise;
+      noise.add(values_[i], other.values_[i]);
+      if (noise.signal > 0) loss += noise.error / noise.signal;
+    }
+    return loss;
+  }
+
+ private:
+  static constexpr float kLeastScore = 0.05F;
+
+  std::map<std::pair<int, int>, Detection> boxes_;
+  std::vector<Array> values_;
+};
+
+/// Rounds a 16-bit tensor to the steps of its 8-bit self, and returns the mean square of the
+/// change.
+double coarsen(int index, const Tensor& narrow, const Memory& memory) {
+  const Tensor& wide = memory.tensors[index];
+  std::vector<std::uint16_t> table(1 << 16);
+  for (int value = 0; value < std::ssize(table); ++value) {
+    table[value] = static_cast<std::uint16_t>(
+        quantize(dequantize(quantize(dequantize(value, wide), narrow), narrow), wide));
+  }
+  const std::span elements(reinterpret_cast<std::uint16_t*>(memory.addresses[index]),
+                           count_elements(wide.shape));
+  std::int64_t squares = 0;
+  for (std::uint16_t& value : elements) {
+    squares += std::int64_t{table[value] - value} * (table[value] - value);
+    value = table[value];
+  }
+  return static_cast<double>(squares) * wide.scale * wide.scale /
+         static_cast<double>(elements.size());
+}
+
+/// Those with the most boxes, since the loss is measured on boxes.
+std::vector<NamedArrays> choose_inputs(const Judge& judge, int count) {
+  std::vector<int> order(judge.samples().size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](int i) { return judge.float_boxes()[i].size(); });
+  order.resize(std::min<std::size_t>(order.size(), count));
+  std::vector<NamedArrays> inputs;
+  inputs.reserve(order.size());
+  for (const int index : order) inputs.push_back(judge.samples()[index].load());
+  return inputs;
+}
+
+/// For each owner of a scale, the first tensor with that scale that a run writes.
+std::vector<int> list_candidates(const Network& network, const Model& wide) {
+  std::set<int> owners;
+  std::vector<int> tensors;
+  for (int i = 0; i < std::ssize(wide.tensors); ++i) {
+    const TensorPlan& owner = network.tensors[network.scale_owner(i)];
+    if (wide.tensors[i].bits != 16 || !wide.tensors[i].constant.empty()) continue;
+    if (owner.kind == TensorPlan::Kind::kConstant && !owner.is_weight) continue;
+    if (owners.insert(network.scale_owner(i)).second) tensors.push_back(i);
+  }
+  return tensors;
+}
+
+}  // namespace
+
+double estimate_wide_cost(const Model& model, const Layer& layer) {
+  const auto elements = static_cast<double>(count_elements(model.tensors[layer.output].shape));
+  const bool is_convolution = std::holds_alternative<Convolution>(layer.operation);
+  return 4.0 * static_cast<double>(count_macs(model, layer)) +
+         (is_convolution ? 300 : 50) * elements;
+}
+
+double estimate_wide_cost(const Model& model) {
+  double cost = 5.0 * static_cast<double>(count_macs(model) - model.device_macs);
+  for (const Layer& layer : model.layers) cost += estimate_wide_cost(model, layer);
+  return cost;
+}
+
+Sensitivities measure_sensitivities(const Network& network, const Quantized& quantized,
+                                    const Model& wide, const Judge& judge, const Workers& workers) {
+  const std::shared_ptr<const Model> probe = with_outputs(wide, judge.names());
+  const std::vector<Tensor> narrow = assign_scales(network, quantized.ranges, {});
+  const std::vector<int> candidates = list_candidates(network, wide);
+  const double affordable =
+      kRunBudget / estimate_wide_cost(wide) / static_cast<double>(candidates.size());
+  const std::vector<NamedArrays> inputs =
+      choose_inputs(judge, static_cast<int>(std::clamp<double>(affordable, 1, kMostSamples)));
+
+  const Workers limited = workers_for_sessions(wide, workers);
+  std::vector<std::unique_ptr<Session>> sessions(limited.jobs);
+  const auto run = [&](int worker, const NamedArrays& input, const Session::Observer& observer) {
+    if (!sessions[worker])
+      sessions[worker] = std::make_unique<Session>(probe, SessionOptions{"cpu", 1});
+    Results results;
+    sessions[worker]->run(input, results, observer);
+    return Outcome(results, judge.names());
+  };
+  std::vector<Outcome> undisturbed;
+  undisturbed.reserve(inputs.size());
+  for (const NamedArrays& input : inputs) undisturbed.push_back(run(0, input, {}));
+
+  std::vector<double> losses(wide.tensors.size());
+  std::vector<double> changes(wide.tensors.size());
+  limited.for_each(
+      "measure sensitivity", static_cast<int>(candidates.size()), [&](int i, int worker) {
+        const int tensor = candidates[i];
+        for (std::size_t sample = 0; sample < inputs.size(); ++sample) {
+          losses[tensor] += undisturbed[sample].loss_in(
+              run(worker, inputs[sample], [&](int written, const Memory& memory) {
+                if (written == tensor)
+                  changes[tensor] +=
+                      coarsen(tensor, narrow[tensor], memory) / static_cast<double>(inputs.size());
+              }));
+        }
+      });
+
+  Sensitivities found;
+  for (const int tensor : candidates) found.tensors[network.scale_owner(tensor)] = losses[tensor];
+  for (int i = 0; i < std::ssize(wide.layers); ++i) {
+    const int output = wide.layers[i].output;
+    if (!std::holds_alternative<Convolution>(wide.layers[i].operation)) continue;
+    const auto rounded = quantized.weights.find(i);
+    // A rectifier and its like pass on about half of an error.
+    const double passed = network.layers[i].function ? 0.5 : 1;
+    const bool is_known = rounded != quantized.weights.end() && changes[output] > 0;
+    found.weights[i] =
+        losses[output] * (is_known ? passed * rounded->second.error / changes[output] : 1);
+  }
+  return found;
+}
+
+}  // namespace npu

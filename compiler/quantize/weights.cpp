@@ -1,0 +1,100 @@
+#include "compiler/quantize/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/arithmetic/fixed_point.h"
+
+namespace npu {
+namespace {
+
+constexpr int kNarrowLimit = 127;
+/// For a channel that is all zeros, where any step would do.
+constexpr double kFinestStep = 1e-30;
+
+std::vector<double> choose_wide_steps(const FoldedWeights& weights,
+                                      const std::vector<float>& bias) {
+  std::vector<double> steps;
+  for (std::size_t channel = 0; channel < bias.size(); ++channel) {
+    double largest = 0;
+    double sum = 0;
+    for (const float value : weights.channel(channel)) {
+      largest = std::max<double>(largest, std::abs(value));
+      sum += std::abs(value);
+    }
+    // The sum stays below what a factor saturates at.
+    const double reach = 65535 * sum + std::abs(bias[channel]);
+    steps.push_back(std::max({largest / kMaxWideWeight, 1.01 * reach / kMaxScaled, kFinestStep}));
+  }
+  return steps;
+}
+
+}  // namespace
+
+FoldedWeights::FoldedWeights(const Layer& layer, const LayerPlan& plan,
+                             std::span<const Tensor> tensors, bool wide)
+    : depth(std::ssize(plan.weights) / std::ssize(plan.bias)),
+      values(plan.weights),
+      ends_pair(depth) {
+  const int groups = std::get<Convolution>(layer.operation).groups;
+  std::vector<float> scales;
+  std::vector<bool> is_second;
+  for (const View& input : layer.inputs) {
+    const Tensor& tensor = tensors[input.tensor];
+    for (int i = 0; i < input.channels() / groups; ++i) {
+      scales.push_back(wide ? tensor.scale / static_cast<float>(widening(tensor)) : tensor.scale);
+      is_second.push_back(i % 2 == 1);
+    }
+  }
+  for (std::int64_t i = 0; i < depth; ++i) ends_pair[i] = is_second[i % scales.size()];
+  for (std::size_t first = 0; first < values.size(); first += scales.size()) {
+    for (std::size_t i = 0; i < scales.size(); ++i) values[first + i] *= scales[i];
+  }
+}
+
+std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
+                                        const std::vector<float>& bias) {
+  // Half of the accumulator is for the bias. Rounding may make a sum of small weights larger.
+  constexpr double kHalfAccumulator = 1 << 30;
+  constexpr double kSumLimit = kHalfAccumulator / 255 / 2.5;
+  std::vector<double> steps;
+  for (std::size_t channel = 0; channel < bias.size(); ++channel) {
+    const std::span<const float> values = weights.channel(channel);
+    double largest = 0;
+    double sum = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      largest = std::max<double>({largest, std::abs(values[i]),
+                                  weights.ends_pair[i] ? std::abs(values[i] + values[i - 1]) : 0});
+      sum += std::abs(values[i]);
+    }
+    steps.push_back(std::max({largest / kNarrowLimit, sum / kSumLimit,
+                              2 * std::abs(bias[channel]) / kHalfAccumulator, kFinestStep}));
+  }
+  return steps;
+}
+
+int round_narrow(double value, int partner) {
+  return static_cast<int>(std::lround(std::clamp<double>(
+      value, -kNarrowLimit - std::min(partner, 0), kNarrowLimit - std::max(partner, 0))));
+}
+
+RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias,
+                                bool wide) {
+  RoundedWeights rounded{
+      {},
+      wide ? choose_wide_steps(weights, bias) : choose_narrow_steps(weights, bias),
+      {bias.begin(), bias.end()}};
+  rounded.values.reserve(weights.values.size());
+  for (std::size_t channel = 0; channel < bias.size(); ++channel) {
+    const std::span<const float> values = weights.channel(channel);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double value = values[i] / rounded.steps[channel];
+      rounded.values.push_back(static_cast<std::int16_t>(
+          wide ? std::lround(value)
+               : round_narrow(value, weights.ends_pair[i] ? rounded.values.back() : 0)));
+    }
+  }
+  return rounded;
+}
+
+}  // namespace npu

@@ -1,0 +1,45 @@
+// A convolution's weights as integers.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "compiler/fuse/network.h"
+
+namespace npu {
+
+/// Weights that multiply the inputs' integers, so that each input's scale is folded into them.
+struct FoldedWeights {
+  FoldedWeights(const Layer& layer, const LayerPlan& plan, std::span<const Tensor> tensors,
+                bool wide);
+
+  std::int64_t depth;  ///< Weights for each output channel.
+  std::vector<float> values;
+  /// Whether a weight is the second of two that vector kernels sum in 16 bits.
+  std::vector<bool> ends_pair;
+
+  [[nodiscard]] std::span<const float> channel(std::size_t index) const {
+    return std::span(values).subspan(index * depth, depth);
+  }
+};
+
+struct RoundedWeights {
+  std::vector<std::int16_t> values;
+  std::vector<double> steps;  ///< What 1 in the accumulator stands for, by channel.
+  std::vector<double> bias;   ///< Still real.
+  /// The mean square that rounding adds to the sums, where that was measured.
+  double error = 0;
+};
+
+/// The finest steps at which the weights, the sums of their pairs and the accumulator all fit.
+std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
+                                        const std::vector<float>& bias);
+
+/// The nearest 8-bit integer that keeps the sum with `partner` within ±127.
+int round_narrow(double value, int partner);
+
+RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias,
+                                bool wide);
+
+}  // namespace npu
