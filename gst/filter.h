@@ -1,0 +1,85 @@
+// The GObject side of every element: an in-place GstBaseTransform on raw video.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <memory>
+#include <vector>
+
+#include "gst/properties.h"
+#include "runtime/support/error.h"
+
+GST_DEBUG_CATEGORY_EXTERN(npu_debug);
+#define GST_CAT_DEFAULT npu_debug
+
+namespace npu::gst {
+
+/// What an element does between starting and stopping. An Error that it throws, from its
+/// constructor too, goes to the bus and stops the stream.
+class Filter {
+ public:
+  struct Context {
+    GstElement* element;
+    Properties& properties;
+  };
+
+  explicit Filter(const Context& context)
+      : element_(context.element), properties_(context.properties) {}
+  virtual ~Filter() = default;
+  Filter(const Filter&) = delete;
+  Filter& operator=(const Filter&) = delete;
+
+  /// The buffer's metadata is writable. Its memory is copied if it is mapped for writing and
+  /// shared.
+  virtual void process(GstBuffer* buffer, const GstVideoInfo& info) = 0;
+  /// At the end of the stream.
+  virtual void finish() {}
+
+ protected:
+  [[nodiscard]] GstElement* element() const { return element_; }
+  [[nodiscard]] Properties& properties() const { return properties_; }
+  /// For a change that cannot be made while playing, after which the element goes on as it was.
+  void warn(const Error& error) const;
+
+ private:
+  GstElement* element_;
+  Properties& properties_;
+};
+
+struct ElementDescription {
+  const char* name;
+  const char* type_name;
+  const char* title;
+  const char* classification;
+  const char* summary;
+  const char* caps;
+  std::vector<GParamSpec*> (*list_properties)();
+  std::unique_ptr<Filter> (*start)(const Filter::Context&);
+};
+
+template <typename Kind>
+std::unique_ptr<Filter> start_filter(const Filter::Context& context) {
+  return std::make_unique<Kind>(context);
+}
+
+inline constexpr auto kSetWhenStopped = static_cast<GParamFlags>(
+    G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
+inline constexpr auto kSetAnyTime = static_cast<GParamFlags>(
+    G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING);
+
+/// For an element that looks at pixels, and for one that looks only at metadata.
+inline constexpr const char* kPixelCaps = GST_VIDEO_CAPS_MAKE(
+    "{ I420, YV12, NV12, NV21, Y42B, Y444, YUY2, UYVY, RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, "
+    "BGRA, "
+    "ARGB, ABGR, GRAY8, GRAY16_LE }");
+inline constexpr const char* kAnyVideoCaps = "video/x-raw(ANY)";
+
+/// The description must last.
+bool register_element(GstPlugin* plugin, const ElementDescription& description);
+
+extern const ElementDescription kInfer;
+extern const ElementDescription kNms;
+extern const ElementDescription kOverlay;
+extern const ElementDescription kExport;
+
+}  // namespace npu::gst

@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "gst/filter.h"
+#include "gst/meta.h"
+#include "gst/video_frame.h"
+
+namespace npu::gst {
+namespace {
+
+/// `x` and `y` are the sprite's corner in the window.
+void blend(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
+  GstBuffer* pixels =
+      gst_buffer_new_memdup(sprite.pixels.data(), sprite.pixels.size() * sizeof sprite.pixels[0]);
+  gst_buffer_add_video_meta(pixels, GST_VIDEO_FRAME_FLAG_NONE,
+                            GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, sprite.width, sprite.height);
+  GstVideoOverlayRectangle* rectangle = gst_video_overlay_rectangle_new_raw(
+      pixels, x, y, sprite.width, sprite.height, GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE);
+  GstVideoOverlayComposition* composition = gst_video_overlay_composition_new(rectangle);
+  gst_video_overlay_composition_blend(composition, &window);
+  gst_video_overlay_composition_unref(composition);
+  gst_video_overlay_rectangle_unref(rectangle);
+  gst_buffer_unref(pixels);
+}
+
+/// GStreamer does not blend into more than 8 bits.
+void blend_gray16(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
+  for (std::ptrdiff_t row = std::max(y, 0); row < std::min(y + sprite.height, window.info.height);
+       ++row) {
+    guint8* line = static_cast<guint8*>(window.data[0]) + row * window.info.stride[0];
+    for (std::ptrdiff_t column = std::max(x, 0);
+         column < std::min(x + sprite.width, window.info.width); ++column) {
+      const std::uint32_t color = sprite.pixels[(row - y) * sprite.width + column - x];
+      const std::uint32_t luma =
+          (77 * (color >> 16U & 0xFFU) + 150 * (color >> 8U & 0xFFU) + 29 * (color & 0xFFU)) >> 8U;
+      std::fill_n(line + 2 * column, 2, static_cast<guint8>(luma));
+    }
+  }
+}
+
+class Overlay final : public Filter {
+ public:
+  using Filter::Filter;
+
+  void process(GstBuffer* buffer, const GstVideoInfo& info) override {
+    require_decoded(buffer, "npuoverlay");
+    const Rectangle picture = visible_picture(buffer, info);
+    const std::vector<Stamp> stamps = painter_.paint(read_detections(buffer, picture), picture);
+    if (stamps.empty()) return;
+    const MappedFrame frame(buffer, info, GST_MAP_READWRITE);
+    // Blending converts whole rows of the frame that it is given, so each gets a narrow one.
+    for (const auto& [x, y, sprite] : stamps) {
+      Rectangle area{x & ~1, y & ~1};
+      area.width = std::min((x + sprite->width + 1) & ~1, picture.x + picture.width) - area.x;
+      area.height = std::min(y + sprite->height, picture.y + picture.height) - area.y;
+      if (area.width <= 0 || area.height <= 0) continue;
+      GstVideoFrame window = frame.window(area);
+      (GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8 ? blend_gray16 : blend)(*sprite, x - area.x,
+                                                                       y - area.y, window);
+    }
+  }
+
+ private:
+  Painter painter_;
+};
+
+}  // namespace
+
+constinit const ElementDescription kOverlay{"npuoverlay",
+                                            "GstNpuOverlay",
+                                            "Detection overlay",
+                                            "Filter/Editor/Video",
+                                            "Draws boxes and their labels on the frame",
+                                            kPixelCaps,
+                                            [] { return std::vector<GParamSpec*>{}; },
+                                            start_filter<Overlay>};
+
+}  // namespace npu::gst

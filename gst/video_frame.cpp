@@ -1,0 +1,73 @@
+#include "gst/video_frame.h"
+
+#include <algorithm>
+
+#include "runtime/support/error.h"
+
+namespace npu::gst {
+
+Rectangle visible_picture(GstBuffer* buffer, const GstVideoInfo& info) {
+  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
+  if (crop == nullptr || crop->width == 0 || crop->height == 0)
+    return {0, 0, info.width, info.height};
+  const GstVideoMeta* layout = gst_buffer_get_video_meta(buffer);
+  const guint width = layout == nullptr ? info.width : layout->width;
+  const guint height = layout == nullptr ? info.height : layout->height;
+  const guint x = std::min(crop->x, width - 1);
+  const guint y = std::min(crop->y, height - 1);
+  return {static_cast<int>(x), static_cast<int>(y),
+          static_cast<int>(std::min(crop->width, width - x)),
+          static_cast<int>(std::min(crop->height, height - y))};
+}
+
+MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
+    : picture_(visible_picture(buffer, info)) {
+  const auto flags =
+      static_cast<GstMapFlags>(static_cast<int>(access) | GST_VIDEO_FRAME_MAP_FLAG_NO_REF);
+  if (gst_video_frame_map(&mapped_, &info, buffer, flags) != FALSE) return;
+  throw Error(
+      fmt::format("cannot map a buffer of {} bytes as a {}×{} {} frame",
+                  gst_buffer_get_size(buffer), info.width, info.height, GST_VIDEO_INFO_NAME(&info)),
+      "Check that the caps describe the buffers.");
+}
+
+MappedFrame::~MappedFrame() {
+  gst_video_frame_unmap(&mapped_);
+}
+
+Frame MappedFrame::frame() const {
+  const GstVideoInfo& info = mapped_.info;
+  Frame frame{ColorModel::kRgb, {}, picture_, {}};
+  if (GST_VIDEO_INFO_IS_YUV(&info)) frame.model = ColorModel::kYuv;
+  if (GST_VIDEO_INFO_IS_GRAY(&info)) frame.model = ColorModel::kGray;
+  for (guint i = 0; i < std::min(GST_VIDEO_INFO_N_COMPONENTS(&info), 3U); ++i) {
+    const int high_byte = GST_VIDEO_INFO_COMP_DEPTH(&info, i) > 8 ? 1 : 0;
+    frame.components[i] = {
+        GST_VIDEO_FRAME_COMP_DATA(&mapped_, i) + high_byte, GST_VIDEO_INFO_COMP_PSTRIDE(&info, i),
+        GST_VIDEO_INFO_COMP_STRIDE(&info, i), static_cast<int>(info.finfo->w_sub[i]),
+        static_cast<int>(info.finfo->h_sub[i])};
+  }
+  Colorimetry colors;
+  if (gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &colors.red_weight,
+                                       &colors.blue_weight) != FALSE) {
+    frame.colorimetry = colors;
+  }
+  frame.colorimetry.full_range = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+  return frame;
+}
+
+GstVideoFrame MappedFrame::window(const Rectangle& area) const {
+  GstVideoFrame part = mapped_;
+  part.info.width = area.width;
+  part.info.height = area.height;
+  const GstVideoFormatInfo& format = *part.info.finfo;
+  for (guint i = 0; i < format.n_components; ++i) {
+    const guint plane = format.plane[i];
+    part.data[plane] = static_cast<guint8*>(mapped_.data[plane]) +
+                       std::ptrdiff_t{area.y >> format.h_sub[i]} * part.info.stride[plane] +
+                       std::ptrdiff_t{area.x >> format.w_sub[i]} * format.pixel_stride[i];
+  }
+  return part;
+}
+
+}  // namespace npu::gst

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "runtime/preprocess/frame.h"
+
+namespace npu::gst {
+
+/// The part of the buffer that is shown: its crop, or else the size in the caps. Boxes count from
+/// its corner.
+Rectangle visible_picture(GstBuffer* buffer, const GstVideoInfo& info);
+
+/// A buffer's pixels, for as long as this lives.
+class MappedFrame {
+ public:
+  MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access);
+  ~MappedFrame();
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
+
+  /// With the buffer's own strides and crop, and the caps' colorimetry.
+  [[nodiscard]] Frame frame() const;
+
+  /// A part of it as a frame of its own, which must not be unmapped. It starts on even pixels.
+  [[nodiscard]] GstVideoFrame window(const Rectangle& area) const;
+
+ private:
+  GstVideoFrame mapped_{};
+  Rectangle picture_;
+};
+
+}  // namespace npu::gst
