@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 
 namespace npu {
 namespace {
@@ -66,7 +65,7 @@ Range Histogram::least_error_range(int steps) const {
   double rounded = 0;
   for (std::uint32_t bin = 1; bin < kInfinityBin; ++bin)
     rounded += counts_[bin] + counts_[kSignBin + bin];
-  static const double kWeight = std::getenv("CW") ? std::atof(std::getenv("CW")) : 1;
+
   const auto side = [&](std::uint32_t first, double extreme) {
     return extreme == 0 ? std::vector<Cut>{{0, 0}}
                         : list_cuts(std::span(counts_).subspan(first, kSignBin), extreme);
@@ -77,7 +76,7 @@ Range Histogram::least_error_range(int steps) const {
   for (const Cut& low : side(kSignBin, -extremes_.low)) {
     for (const Cut& high : highs) {
       const double step = (low.limit + high.limit) / steps;
-      const double error = rounded * step * step / 12 + kWeight * (low.error + high.error);
+      const double error = rounded * step * step / 12 + low.error + high.error;
       if (error >= least) continue;
       least = error;
       best = {-low.limit, high.limit};

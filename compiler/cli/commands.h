@@ -23,6 +23,7 @@ struct CompileArguments {
 };
 
 struct RunArguments {
+  std::filesystem::path source;  ///< The ONNX model to compare with.
   std::filesystem::path binary;
   std::vector<std::filesystem::path> inputs;
   SessionOptions session;
@@ -42,6 +43,7 @@ struct RunArguments {
 ExitStatus compile_command(const CompileArguments& arguments, Console& console);
 ExitStatus parse_command(const CompileArguments& arguments, Console& console);
 ExitStatus run_command(const RunArguments& arguments, Console& console);
+ExitStatus compare_command(const RunArguments& arguments, Console& console);
 ExitStatus bench_command(const RunArguments& arguments, Console& console);
 ExitStatus inspect_command(const std::filesystem::path& path, Console& console);
 ExitStatus doctor_command(Console& console);

@@ -132,6 +132,16 @@ class CommandLine {
     add_path(run, "--draw", running_.draw, "A folder for the pictures with their boxes");
     add_run_options(run, running_);
 
+    CLI::App& compare = add("compare", "Tells each layer's error against the float model",
+                            compare_command, running_);
+    add_path(compare, "model", running_.source, "The ONNX model", true);
+    add_path(compare, "binary", running_.binary, "The .npu file that was compiled from it", true);
+    add_inputs(compare, "inputs", running_,
+               "Pictures, videos, .npy, .npz or raw files, or folders of them");
+    add_path(compare, "--tensors", running_.tensors,
+             "A folder for every layer's values, the binary's and the float model's");
+    add_run_options(compare, running_);
+
     CLI::App& bench = add("bench", "Measures latency and throughput", bench_command, running_);
     add_path(bench, "binary", running_.binary, "A .npu file", true);
     add_inputs(bench, "--input", running_,

@@ -1,5 +1,6 @@
 cli_sources = files(
   'bench_command.cpp',
+  'compare_command.cpp',
   'compile_command.cpp',
   'console.cpp',
   'doctor_command.cpp',

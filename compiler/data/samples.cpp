@@ -168,7 +168,7 @@ Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, s
                                       errors.size(), files.size(), errors[0].what()));
   }
   workers.reporter.inform(fmt::format(
-      "calibration: {} samples from {} file{}{}", samples.all.size(), found.files.size(),
+      "{} samples from {} file{}{}", samples.all.size(), found.files.size(),
       found.files.size() == 1 ? "" : "s",
       found.ignored == 0 ? "" : fmt::format("; {} of other kinds ignored", found.ignored)));
   return samples;

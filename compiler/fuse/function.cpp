@@ -1,5 +1,8 @@
 #include "compiler/fuse/function.h"
 
+#include <algorithm>
+#include <array>
+
 #include "compiler/graph/export.h"
 #include "runtime/host/onnx_session.h"
 
@@ -32,45 +35,55 @@ std::vector<float> Function::operator()(const std::vector<float>& arguments) con
       session_->run({{session_->input_names()[0], float_array(shape, arguments)}}).begin()->second);
 }
 
+std::span<const std::string_view> pointwise_operators() {
+  static constexpr auto kTypes = std::to_array<std::string_view>({"Abs",         "Acos",
+                                                                  "Acosh",       "Add",
+                                                                  "And",         "Asin",
+                                                                  "Asinh",       "Atan",
+                                                                  "Atanh",       "Cast",
+                                                                  "Ceil",        "Celu",
+                                                                  "Clip",        "Cos",
+                                                                  "Cosh",        "Div",
+                                                                  "Elu",         "Equal",
+                                                                  "Erf",         "Exp",
+                                                                  "Floor",       "Gelu",
+                                                                  "Greater",     "GreaterOrEqual",
+                                                                  "HardSigmoid", "HardSwish",
+                                                                  "LeakyRelu",   "Less",
+                                                                  "LessOrEqual", "Log",
+                                                                  "Max",         "Mean",
+                                                                  "Min",         "Mish",
+                                                                  "Mod",         "Mul",
+                                                                  "Neg",         "Not",
+                                                                  "Or",          "Pow",
+                                                                  "PRelu",       "Reciprocal",
+                                                                  "Relu",        "Round",
+                                                                  "Selu",        "Shrink",
+                                                                  "Sigmoid",     "Sign",
+                                                                  "Sin",         "Sinh",
+                                                                  "Softplus",    "Softsign",
+                                                                  "Sqrt",        "Sub",
+                                                                  "Sum",         "Tan",
+                                                                  "Tanh",        "ThresholdedRelu",
+                                                                  "Where",       "Xor"});
+  return kTypes;
+}
+
+std::span<const std::string_view> gentle_operators() {
+  static constexpr auto kTypes = std::to_array<std::string_view>(
+      {"Abs",       "Add",       "Celu",    "Clip",     "Elu",  "Erf", "Gelu", "HardSigmoid",
+       "HardSwish", "LeakyRelu", "Max",     "Min",      "Mish", "Mul", "Neg",  "PRelu",
+       "Relu",      "Selu",      "Sigmoid", "Softplus", "Sub",  "Tanh"});
+  return kTypes;
+}
+
 bool is_pointwise(const Node& node) {
-  return node.is_any({"Abs",         "Acos",
-                      "Acosh",       "Add",
-                      "And",         "Asin",
-                      "Asinh",       "Atan",
-                      "Atanh",       "Cast",
-                      "Ceil",        "Celu",
-                      "Clip",        "Cos",
-                      "Cosh",        "Div",
-                      "Elu",         "Equal",
-                      "Erf",         "Exp",
-                      "Floor",       "Gelu",
-                      "Greater",     "GreaterOrEqual",
-                      "HardSigmoid", "HardSwish",
-                      "LeakyRelu",   "Less",
-                      "LessOrEqual", "Log",
-                      "Max",         "Mean",
-                      "Min",         "Mish",
-                      "Mod",         "Mul",
-                      "Neg",         "Not",
-                      "Or",          "Pow",
-                      "PRelu",       "Reciprocal",
-                      "Relu",        "Round",
-                      "Selu",        "Shrink",
-                      "Sigmoid",     "Sign",
-                      "Sin",         "Sinh",
-                      "Softplus",    "Softsign",
-                      "Sqrt",        "Sub",
-                      "Sum",         "Tan",
-                      "Tanh",        "ThresholdedRelu",
-                      "Where",       "Xor"});
+  return node.domain.empty() && std::ranges::count(pointwise_operators(), node.type) > 0;
 }
 
 bool is_gentle(const Graph& graph, const Node& node) {
   if (node.is("Div")) return graph.constant(node.inputs[1]) != nullptr;
-  return node.is_any({"Abs",     "Add",         "Celu",      "Clip",      "Elu",  "Erf",
-                      "Gelu",    "HardSigmoid", "HardSwish", "LeakyRelu", "Max",  "Min",
-                      "Mish",    "Mul",         "Neg",       "PRelu",     "Relu", "Selu",
-                      "Sigmoid", "Softplus",    "Sub",       "Tanh"});
+  return node.domain.empty() && std::ranges::count(gentle_operators(), node.type) > 0;
 }
 
 }  // namespace npu

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compiler/graph/graph.h"
@@ -22,6 +24,9 @@ class Function {
  private:
   std::shared_ptr<const OnnxSession> session_;
 };
+
+std::span<const std::string_view> pointwise_operators();
+std::span<const std::string_view> gentle_operators();
 
 /// Whether each output element comes from the same element of each input.
 bool is_pointwise(const Node& node);

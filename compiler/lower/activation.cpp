@@ -80,31 +80,84 @@ Segments cover(const Domain& domain, int count, double slack) {
 }
 
 /// Chebyshev's nodes, where a parabola through three values errs least, and places to check it.
-constexpr std::array kPlaces = {0.0669873, 0.5, 0.9330127, 0.0, 0.25, 0.75, 0.999};
+constexpr std::array kPlaces = {0.0669873, 0.5, 0.9330127, 0.0, 0.25, 0.75, 255.0 / 256};
+/// Rescaling saturates no sooner than this many positions from 0.
+constexpr int kFarthestPosition = 16000;
+/// Checks of what lies right of the segments.
+constexpr int kOuterChecks = 16;
 
 std::int16_t to_coefficient(double steps) {
   return static_cast<std::int16_t>(
       std::lround(std::clamp<double>(steps * kFraction, kMinInt16, kMaxInt16)));
 }
 
-/// Returns the largest error, in steps. `values` are at kPlaces of each segment.
-double fit_parabolas(const Activation& activation, const double* values, Curve& curve) {
-  double worst = 0;
-  for (int segment = 0; segment < Curve::kSegments; ++segment, values += kPlaces.size()) {
-    const auto bounded = [&](int i) { return std::clamp(values[i], -1e6, 1e6); };
+/// One way to lay a curve out, and the positions at which the function is needed for it.
+struct Layout {
+  Segments segments;
+  double slope;  ///< Of the ramp, in steps for each unit of the argument.
+  std::vector<double> positions;
+
+  Layout(const Segments& chosen, double ramp_slope, const Domain& domain)
+      : segments(chosen), slope(ramp_slope) {
+    for (int segment = 0; segment < Curve::kSegments; ++segment) {
+      for (const double place : kPlaces)
+        positions.push_back((segment - chosen.below + place) * (1 << kSegmentBits));
+    }
+    for (int i = 1; i <= kOuterChecks; ++i)
+      positions.push_back(std::round(domain.high / unit() * i / kOuterChecks));
+  }
+
+  [[nodiscard]] double unit() const { return segments.width / (1 << kSegmentBits); }
+};
+
+/// Wider segments may put a second corner, such as HardSwish's at 3, between two of them. With a
+/// ramp, they need cover no more to the right of 0 than to the left.
+std::vector<Layout> list_layouts(const Activation& activation, const Domain& domain) {
+  constexpr int kWidths = 32;
+  const std::vector<double> top = evaluate_at(
+      activation, {static_cast<float>(0.75 * domain.high), static_cast<float>(domain.high)});
+  const double slope = domain.high > 0 ? (top[1] - top[0]) / (0.25 * domain.high) : 0;
+  const double reach = std::max(-domain.low, domain.high / kFarthestPosition * kCurvePositions / 2);
+  std::vector<Layout> layouts;
+  for (int i = 0; i < kWidths; ++i) {
+    const double slack = std::exp2(1.0 * i / kWidths);
+    layouts.emplace_back(cover(domain, Curve::kSegments, slack), 0, domain);
+    if (reach < domain.high)
+      layouts.emplace_back(cover({-reach, reach}, Curve::kSegments, slack), slope, domain);
+  }
+  return layouts;
+}
+
+Curve fit_parabolas(const Layout& layout, const double* values) {
+  Curve curve{layout.segments.below << kSegmentBits};
+  curve.ramp = to_coefficient(std::ldexp(layout.slope * layout.unit(), 15));
+  curve.ramp = std::max(curve.ramp, -kMaxInt16);
+  for (std::size_t segment = 0; segment < Curve::kSegments; ++segment) {
+    const auto bend = [&](std::size_t node) {
+      const std::size_t i = segment * kPlaces.size() + node;
+      return std::clamp(values[i], -1e6, 1e6) -
+             std::ldexp(std::max(layout.positions[i], 0.0) * curve.ramp, -15) / kFraction;
+    };
     const double reach = kPlaces[2] - kPlaces[1];
-    const double quadratic = (bounded(0) - 2 * bounded(1) + bounded(2)) / (2 * reach * reach);
-    const double linear = (bounded(2) - bounded(0)) / (2 * reach) - quadratic;
+    const double quadratic = (bend(0) - 2 * bend(1) + bend(2)) / (2 * reach * reach);
+    const double linear = (bend(2) - bend(0)) / (2 * reach) - quadratic;
     curve.constant[segment] =
-        to_coefficient(bounded(1) - linear / 2 - quadratic / 4 + 0.5 - 0.5 / kFraction);
+        to_coefficient(bend(1) - linear / 2 - quadratic / 4 + 0.5 - 0.5 / kFraction);
     curve.linear[segment] = to_coefficient(linear);
     curve.quadratic[segment] = to_coefficient(quadratic);
-    for (std::size_t i = 0; i < kPlaces.size(); ++i) {
-      const auto position = static_cast<int>((segment + kPlaces[i]) * (1 << kSegmentBits));
-      const double fitted = evaluate(curve, position - curve.origin) / kFraction - 0.5;
-      worst = std::max(worst,
-                       std::abs(saturated(activation, fitted) - saturated(activation, values[i])));
-    }
+  }
+  return curve;
+}
+
+/// The largest, in steps. Rounding the argument to a position counts too.
+double measure_error(const Activation& activation, const Layout& layout, const Curve& curve,
+                     const double* values) {
+  double worst = 0;
+  for (std::size_t i = 0; i < layout.positions.size(); ++i) {
+    const double fitted =
+        evaluate(curve, static_cast<int>(std::lround(layout.positions[i]))) / kFraction - 0.5;
+    worst =
+        std::max(worst, std::abs(saturated(activation, fitted) - saturated(activation, values[i])));
   }
   return worst;
 }
@@ -112,29 +165,23 @@ double fit_parabolas(const Activation& activation, const double* values, Curve& 
 }  // namespace
 
 FittedCurve fit_curve(const Activation& activation) {
-  // Wider segments may put a second corner, such as HardSwish's at 3, between two of them.
-  constexpr int kWidths = 48;
-  const Domain domain = find_domain(activation);
-  std::vector<Segments> choices;
+  const std::vector<Layout> layouts = list_layouts(activation, find_domain(activation));
   std::vector<float> arguments;
-  for (int i = 0; i < kWidths; ++i) {
-    const Segments& segments =
-        choices.emplace_back(cover(domain, Curve::kSegments, std::exp2(1.0 * i / kWidths)));
-    for (int segment = 0; segment < Curve::kSegments; ++segment) {
-      for (const double place : kPlaces) arguments.push_back(segments.argument(segment + place));
-    }
+  for (const Layout& layout : layouts) {
+    for (const double position : layout.positions)
+      arguments.push_back(static_cast<float>(position * layout.unit()));
   }
   const std::vector<double> values = evaluate_at(activation, arguments);
   FittedCurve best{};
   double least = HUGE_VAL;
-  for (std::size_t i = 0; i < choices.size(); ++i) {
-    FittedCurve fitted{{choices[i].below << kSegmentBits}, choices[i].width / (1 << kSegmentBits)};
-    const double error =
-        fit_parabolas(activation, &values[i * Curve::kSegments * kPlaces.size()], fitted.curve);
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    const double* own = &values[i * layouts[i].positions.size()];
+    const Curve curve = fit_parabolas(layouts[i], own);
+    const double error = measure_error(activation, layouts[i], curve, own);
     // A wider curve rounds its argument more coarsely, so it has to be clearly better.
     if (error >= least - 0.02) continue;
     least = error;
-    best = fitted;
+    best = {curve, layouts[i].unit()};
   }
   return best;
 }

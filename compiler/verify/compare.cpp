@@ -60,6 +60,7 @@ bool holds_scores(const Model& model, int tensor) {
 
 std::vector<TensorError> compare_tensors(const Graph& graph,
                                          const std::shared_ptr<const Model>& model,
+                                         const std::string& device,
                                          const std::vector<Sample>& samples, const Workers& workers,
                                          const DumpValues& dump) {
   std::vector<TensorError> errors = list_comparable(graph, *model);
@@ -72,7 +73,7 @@ std::vector<TensorError> compare_tensors(const Graph& graph,
   std::vector by_sample(samples.size(), errors);
   run_float_model(
       graph, names, samples, "compare", workers, [&](int sample, const NamedArrays& wanted) {
-        Session session(model, {"cpu", 1});
+        Session session(model, {device, 1});
         const NamedArrays inputs = samples[sample].load();
         NamedArrays got;
         Results results;

@@ -24,6 +24,7 @@ using DumpValues =
 /// For each tensor that holds a value of the graph, in the order in which they are written.
 std::vector<TensorError> compare_tensors(const Graph& graph,
                                          const std::shared_ptr<const Model>& model,
+                                         const std::string& device,
                                          const std::vector<Sample>& samples, const Workers& workers,
                                          const DumpValues& dump = {});
 

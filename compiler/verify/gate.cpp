@@ -17,7 +17,7 @@ std::string list_worst_layers(const Graph& graph, const Model& model, const Samp
     if (samples.is_for_checking(i)) few.push_back(samples.all[i]);
   }
   std::vector<TensorError> errors =
-      compare_tensors(graph, std::make_shared<const Model>(model), few, workers);
+      compare_tensors(graph, std::make_shared<const Model>(model), "cpu", few, workers);
   std::ranges::stable_sort(errors, {},
                            [](const TensorError& error) { return error.own.decibels(); });
   errors.resize(std::min<std::size_t>(errors.size(), 5));

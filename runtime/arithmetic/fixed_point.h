@@ -56,7 +56,7 @@ inline constexpr int kMaxInt16 = 32767;
 inline constexpr int kMinShift = -15;
 inline constexpr int kMaxShift = 31;
 /// Positions in one segment of a curve, as a power of two.
-inline constexpr int kSegmentBits = 10;
+inline constexpr int kSegmentBits = 8;
 inline constexpr int kCurvePositions = Curve::kSegments << kSegmentBits;
 /// A curve's values count 2^-5 of an output step.
 inline constexpr int kFractionBits = 5;
@@ -83,7 +83,8 @@ constexpr int evaluate(const Curve& curve, int rescaled) {
   const int fraction = (position & ((1 << kSegmentBits) - 1)) << (15 - kSegmentBits);
   const int slope =
       saturate16(curve.linear[segment] + multiply_q15(curve.quadratic[segment], fraction));
-  return saturate16(curve.constant[segment] + multiply_q15(slope, fraction));
+  const int bend = saturate16(curve.constant[segment] + multiply_q15(slope, fraction));
+  return saturate16(bend + multiply_q15(std::max(rescaled, 0), curve.ramp));
 }
 
 /// The whole ending. The curve's constants hold the half step that makes the last shift round.
@@ -108,17 +109,34 @@ inline int widening(const Tensor& tensor) {
   return tensor.bits == 8 ? 256 : 1;
 }
 
+constexpr int knot_position(std::int64_t sum, std::int64_t mantissa, std::int64_t shift,
+                            int origin) {
+  const std::int64_t scaled = round_shift(bounded(sum, -kMaxScaled, kMaxScaled) * mantissa, shift);
+  return static_cast<int>(bounded(scaled + origin, 0, kKnotPositions - 1));
+}
+
+constexpr int interpolate(const std::int32_t* knots, int position) {
+  const int before = knots[position >> kKnotBits];
+  const int rise = knots[(position >> kKnotBits) + 1] - before;
+  const int fraction = position & ((1 << kKnotBits) - 1);
+  // The rounded rise × fraction / 2^12, in two parts that each fit 32 bits.
+  const int rest =
+      ((rise & ((1 << kKnotBits) - 1)) * fraction + (1 << (kKnotBits - 1))) >> kKnotBits;
+  return before + (rise >> kKnotBits) * fraction + rest;
+}
+
+constexpr std::int64_t add_wide_residual(int value, int residual, Factor factor) {
+  return round_shift(value + round_shift(std::int64_t{residual} * factor.mantissa, factor.shift),
+                     kFractionBits);
+}
+
 constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int channel,
                               int residual) {
-  const std::int64_t position =
-      bounded(scale(sum + kernel.bias[channel], kernel.factors[channel]) + kernel.origin, 0,
-              kKnotPositions - 1);
-  const auto segment = static_cast<int>(position >> kKnotBits);
-  const std::int64_t before = kernel.knots[segment];
-  const std::int64_t after = kernel.knots[segment + 1];
-  const std::int64_t value =
-      before + round_shift((after - before) * (position & ((1 << kKnotBits) - 1)), kKnotBits);
-  return round_shift(value + scale(residual, kernel.residual_factor), kFractionBits);
+  const Factor factor = kernel.factors[channel];
+  const int position =
+      knot_position(sum + kernel.bias[channel], factor.mantissa, factor.shift, kernel.origin);
+  return add_wide_residual(interpolate(kernel.knots.data(), position), residual,
+                           kernel.residual_factor);
 }
 
 }  // namespace npu

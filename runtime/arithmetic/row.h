@@ -38,6 +38,15 @@ struct Pixel {
       : image(static_cast<int>(row.index / row.shape[2] / row.shape[1])),
         y(static_cast<int>(row.index / row.shape[2] % row.shape[1])),
         x(static_cast<int>(row.index % row.shape[2])) {}
+
+  /// To the next row's place.
+  void advance(const Shape& shape) {
+    if (++x < shape[2]) return;
+    x = 0;
+    if (++y < shape[1]) return;
+    y = 0;
+    ++image;
+  }
 };
 
 inline bool has_pixel(const View& view, int y, int x) {

@@ -199,8 +199,9 @@ class LayerChecker {
                 all_within(kernel.multiplier, 0, kMaxInt16) &&
                 within(kernel.residual_multiplier, 0, kMaxInt16),
             "has a shift or a multiplier that is out of range");
-    require(within(kernel.curve.origin, 0, kCurvePositions - 1),
-            "has a curve whose origin is outside it");
+    require(within(kernel.curve.origin, 0, kCurvePositions - 1) &&
+                within(kernel.curve.ramp, -kMaxInt16, kMaxInt16),
+            "has a curve whose origin or ramp is out of range");
   }
 
   void check(const WideKernel& kernel, std::int64_t depth) const {

@@ -40,7 +40,7 @@ struct Window {
   }
 };
 
-/// An activation function, as a parabola on each of 16 equal segments of its domain.
+/// An activation function, as a parabola on each of 16 equal segments of its domain, plus a ramp.
 struct Curve {
   static constexpr int kSegments = 16;
   using Coefficients = std::array<std::int16_t, kSegments>;
@@ -49,6 +49,9 @@ struct Curve {
   Coefficients constant{};
   Coefficients linear{};
   Coefficients quadratic{};
+  /// The slope of a ReLU that is added, so that the segments need cover only where the function
+  /// bends.
+  int ramp = 0;
 };
 
 /// For a convolution whose tensors all have 8 bits. The arrays are by output channel.

@@ -119,7 +119,7 @@ class Reader {
             read_blob<std::int8_t>(in.shift()),
             read_blob<std::int16_t>(in.multiplier()),
             {curve.origin(), read_coefficients(curve.constant()), read_coefficients(curve.linear()),
-             read_coefficients(curve.quadratic())},
+             read_coefficients(curve.quadratic()), curve.ramp()},
             in.residual_multiplier()};
   }
 

@@ -107,6 +107,7 @@ class Writer {
     write_blob(kernel.multiplier, out->mutable_multiplier());
     proto::Curve* curve = out->mutable_curve();
     curve->set_origin(kernel.curve.origin);
+    curve->set_ramp(kernel.curve.ramp);
     write_blob(kernel.curve.constant, curve->mutable_constant());
     write_blob(kernel.curve.linear, curve->mutable_linear());
     write_blob(kernel.curve.quadratic, curve->mutable_quadratic());

@@ -68,7 +68,8 @@ class Finisher {
         linear_(ending.curve.linear),
         quadratic_(ending.curve.quadratic),
         multiplier_(_mm256_packs_epi32(load(panel.multiplier.data()), load(&panel.multiplier[8]))),
-        origin_(repeat16(ending.curve.origin + kCurvePositions)),
+        origin_(repeat16(ending.curve.origin + kPositionBase)),
+        ramp_(repeat16(ending.curve.ramp)),
         zero_point_(repeat16(ending.zero_point)),
         residual_zero_point_(repeat16(ending.residual_zero_point)),
         residual_multiplier_(repeat16(ending.residual_multiplier)),
@@ -78,7 +79,8 @@ class Finisher {
   NPU_AVX2_INLINE void operator()(const __m256i (&first)[2], const __m256i (&second)[2],
                                   std::uint8_t* const* residuals,
                                   std::uint8_t* const* outputs) const {
-    const __m256i positions[2] = {position(first), position(second)};
+    const __m256i rescaled[2] = {rescale(first), rescale(second)};
+    const __m256i positions[2] = {position(rescaled[0]), position(rescaled[1])};
     const __m256i segments = _mm256_packus_epi16(_mm256_srli_epi16(positions[0], kSegmentBits),
                                                  _mm256_srli_epi16(positions[1], kSegmentBits));
     __m256i values[2];
@@ -94,6 +96,9 @@ class Finisher {
       const __m256i slope =
           _mm256_adds_epi16(linear[i], _mm256_mulhrs_epi16(quadratic[i], fraction));
       values[i] = _mm256_adds_epi16(values[i], _mm256_mulhrs_epi16(slope, fraction));
+      values[i] = _mm256_adds_epi16(
+          values[i],
+          _mm256_mulhrs_epi16(_mm256_max_epi16(rescaled[i], _mm256_setzero_si256()), ramp_));
       if (ending_.has_residual) values[i] = _mm256_adds_epi16(values[i], residual(residuals[i]));
       values[i] = _mm256_add_epi16(_mm256_srai_epi16(values[i], kFractionBits), zero_point_);
     }
@@ -112,12 +117,14 @@ class Finisher {
     return _mm256_sllv_epi32(sums, load(&panel_.left_shift[channel]));
   }
 
-  /// Plus 2^14, so that saturation does the clamping from above. The channels come out in the
-  /// order 0-3, 8-11, 4-7, 12-15.
-  NPU_AVX2_INLINE __m256i position(const __m256i (&sums)[2]) const {
-    const __m256i rescaled =
-        _mm256_mulhrs_epi16(_mm256_packs_epi32(shift(sums[0], 0), shift(sums[1], 8)), multiplier_);
-    return _mm256_max_epi16(_mm256_adds_epi16(rescaled, origin_), repeat16(kCurvePositions));
+  /// The channels come out in the order 0-3, 8-11, 4-7, 12-15.
+  NPU_AVX2_INLINE __m256i rescale(const __m256i (&sums)[2]) const {
+    return _mm256_mulhrs_epi16(_mm256_packs_epi32(shift(sums[0], 0), shift(sums[1], 8)),
+                               multiplier_);
+  }
+
+  NPU_AVX2_INLINE __m256i position(__m256i rescaled) const {
+    return _mm256_max_epi16(_mm256_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
   }
 
   NPU_AVX2_INLINE __m256i residual(const std::uint8_t* pixel) const {
@@ -142,6 +149,7 @@ class Finisher {
   ByteTables quadratic_;
   __m256i multiplier_;
   __m256i origin_;
+  __m256i ramp_;
   __m256i zero_point_;
   __m256i residual_zero_point_;
   __m256i residual_multiplier_;

@@ -56,7 +56,8 @@ class Finisher {
       : constant_(load_twice(ending.curve.constant)),
         linear_(load_twice(ending.curve.linear)),
         quadratic_(load_twice(ending.curve.quadratic)),
-        origin_(repeat16(ending.curve.origin + kCurvePositions)),
+        origin_(repeat16(ending.curve.origin + kPositionBase)),
+        ramp_(repeat16(ending.curve.ramp)),
         zero_point_(repeat16(ending.zero_point)),
         residual_zero_point_(repeat16(ending.residual_zero_point)),
         residual_multiplier_(repeat16(ending.residual_multiplier)),
@@ -114,17 +115,18 @@ class Finisher {
     const __m512i rescaled =
         _mm512_mulhrs_epi16(_mm512_packs_epi32(shift(first, channel), shift(second, channel)),
                             _mm512_packs_epi32(multiplier, multiplier));
-    // Plus 2^14, so that saturation does the clamping from above.
     const __m512i position =
-        _mm512_max_epi16(_mm512_adds_epi16(rescaled, origin_), repeat16(kCurvePositions));
+        _mm512_max_epi16(_mm512_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
     const __m512i segment = _mm512_srli_epi16(position, kSegmentBits);
     const __m512i fraction =
         _mm512_and_si512(_mm512_slli_epi16(position, 15 - kSegmentBits), repeat16(kMaxInt16));
     const __m512i slope = _mm512_adds_epi16(
         _mm512_permutexvar_epi16(segment, linear_),
         _mm512_mulhrs_epi16(_mm512_permutexvar_epi16(segment, quadratic_), fraction));
-    return _mm512_adds_epi16(_mm512_permutexvar_epi16(segment, constant_),
-                             _mm512_mulhrs_epi16(slope, fraction));
+    const __m512i bend = _mm512_adds_epi16(_mm512_permutexvar_epi16(segment, constant_),
+                                           _mm512_mulhrs_epi16(slope, fraction));
+    return _mm512_adds_epi16(
+        bend, _mm512_mulhrs_epi16(_mm512_max_epi16(rescaled, _mm512_setzero_si512()), ramp_));
   }
 
   NPU_AVX512_INLINE __m512i add_residual(__m512i values, __m512i residual) const {
@@ -141,6 +143,7 @@ class Finisher {
   __m512i linear_;
   __m512i quadratic_;
   __m512i origin_;
+  __m512i ramp_;
   __m512i zero_point_;
   __m512i residual_zero_point_;
   __m512i residual_multiplier_;

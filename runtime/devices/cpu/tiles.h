@@ -9,13 +9,16 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/format/layer.h"
+#include "runtime/arithmetic/fixed_point.h"
 
 namespace npu::cpu {
 
 inline constexpr int kBlockChannels = 16;
 inline constexpr int kStepChannels = 4;
 inline constexpr int kMaxPanelChannels = 3 * kBlockChannels;
+
+/// Kernels add this to a position on a curve, so that saturating at 16 bits clamps it from above.
+inline constexpr int kPositionBase = kMaxInt16 + 1 - kCurvePositions;
 
 /// What all channels of a layer share after the sum.
 struct Ending {

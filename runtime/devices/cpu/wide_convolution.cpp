@@ -1,6 +1,7 @@
 #include "runtime/devices/cpu/wide_convolution.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace npu::cpu {
 namespace {
@@ -36,28 +37,36 @@ WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
       rows_(memory.tensors[layer.output].rows()),
       rows_per_task_(
           round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)),
-      corrections_(wide_.channels) {
+      numbers_(3 * kWidePixels * wide_.channels) {
   pack(std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel));
 }
 
 void WideConvolution::pack(const WideKernel& kernel) {
-  std::vector<int> centres;  // By input channel: where its zero point lies.
+  // For each value of the copied window: its weight's place in the kernel, and its zero point.
+  std::vector<std::pair<std::ptrdiff_t, int>> sources;
+  const std::ptrdiff_t inputs = wide_.depthwise ? 1 : count_channels(wide_.layer->inputs);
+  const std::ptrdiff_t outputs = std::ssize(kernel.bias);
+  const std::ptrdiff_t depth = std::ssize(kernel.weights) / outputs;
+  std::ptrdiff_t first = 0;
   for (const View& input : wide_.layer->inputs) {
     const Tensor& tensor = wide_.memory.tensors[input.tensor];
-    centres.insert(centres.end(), input.channels(),
-                   tensor.zero_point * widening(tensor) - kWideCentre);
+    const int channels = wide_.depthwise ? 1 : input.channels();
+    for (std::ptrdiff_t k = 0; k < depth / inputs * channels; ++k) {
+      sources.emplace_back(k / channels * inputs + first + k % channels,
+                           tensor.zero_point * widening(tensor) - kWideCentre);
+    }
+    first += channels;
   }
   weights_ = AlignedBytes(sizeof(std::int16_t) * wide_.window *
                           (wide_.depthwise ? 1 : 2 * wide_.channels));
   auto* packed = reinterpret_cast<std::int16_t*>(weights_.data());
-  const std::ptrdiff_t outputs = std::ssize(kernel.bias);
-  const std::ptrdiff_t depth = std::ssize(kernel.weights) / outputs;
+  const std::ptrdiff_t tile = kWidePixels * wide_.channels;
   for (std::ptrdiff_t output = 0; output < outputs; ++output) {
     const std::ptrdiff_t lane = output % kBlockChannels;
-    for (std::ptrdiff_t k = 0, channel = 0; k < depth;
-         ++k, channel = channel + 1 == std::ssize(centres) ? 0 : channel + 1) {
-      const std::int16_t weight = kernel.weights[output * depth + k];
-      corrections_[output] -= std::int64_t{weight} * centres[channel];
+    std::int64_t bias = kernel.bias[output];
+    for (std::ptrdiff_t k = 0; k < depth; ++k) {
+      const std::int16_t weight = kernel.weights[output * depth + sources[k].first];
+      bias -= std::int64_t{weight} * sources[k].second;
       if (wide_.depthwise) {
         packed[k * outputs + output] = weight;
         continue;
@@ -68,13 +77,20 @@ void WideConvolution::pack(const WideKernel& kernel) {
       *high = static_cast<std::int16_t>((weight + 128) >> 8);
       high[std::ptrdiff_t{2} * kBlockChannels] = static_cast<std::int16_t>(weight - 256 * *high);
     }
+    for (std::ptrdiff_t i = output; i < tile; i += wide_.channels) {
+      numbers_[i] = bias;
+      numbers_[tile + i] = kernel.factors[output].mantissa;
+      numbers_[2 * tile + i] = kernel.factors[output].shift;
+    }
   }
   wide_.weights = packed;
-  wide_.corrections = corrections_.data();
+  wide_.bias = numbers_.data();
+  wide_.mantissas = &numbers_[tile];
+  wide_.shifts = &numbers_[2 * tile];
 }
 
 void WideConvolution::reserve(Scratch& scratch) const {
-  scratch.reserve(kWidePixels * std::max(wide_.window, wide_.channels));
+  scratch.reserve(kWidePixels * std::max(wide_.window, wide_.channels) + kBlockChannels);
 }
 
 void WideConvolution::run(int task, Scratch& scratch) const {

@@ -28,7 +28,7 @@ class WideConvolution {
   std::int64_t rows_;
   std::int64_t rows_per_task_;
   AlignedBytes weights_;
-  std::vector<std::int64_t> corrections_;
+  std::vector<std::int64_t> numbers_;
 };
 
 }  // namespace npu::cpu

@@ -24,41 +24,58 @@ struct WideLayer {
   bool depthwise;
   std::ptrdiff_t window;    ///< Its values, rounded up to pairs.
   std::ptrdiff_t channels;  ///< Of the output, rounded up to blocks.
-  /// By block, pair of inputs, high then low byte, channel, input of the pair. In a depthwise layer
-  /// they are whole, by tap and channel.
+  /// By block, pair of the window's values, high then low byte, channel, input of the pair. In a
+  /// depthwise layer they are whole, by tap and channel.
   const std::int16_t* weights;
-  const std::int64_t* corrections;  ///< By channel: what centring the inputs takes from the sum.
+  /// The bias, less what centring the inputs adds to the sum; then the factors' mantissas and
+  /// shifts. Each is for a whole tile, by pixel and channel.
+  const std::int64_t* bias;
+  const std::int64_t* mantissas;
+  const std::int64_t* shifts;
 };
 
 /// Adds to a tile's sums, by pixel, the products of `pairs` pairs with one block's weights.
 using MultiplyWide = void (*)(const WideLayer& wide, const std::int16_t* windows,
                               const std::int16_t* weights, int pairs, std::int64_t* sums);
 
-inline void copy_centred_window(const WideLayer& wide, const Row& row,
-                                std::int16_t* __restrict values) {
-  const auto& convolution = *std::get_if<Convolution>(&wide.layer->operation);
-  const Pixel pixel(row);
+template <typename T>
+void centre_values(const T* source, std::ptrdiff_t count, std::int16_t* __restrict values) {
+  // Short runs are the rule, so they go in whole vectors, and may read and write past their end.
+  for (; count > 0; count -= kBlockChannels, source += kBlockChannels, values += kBlockChannels) {
+    for (int i = 0; i < kBlockChannels; ++i) {
+      values[i] =
+          static_cast<std::int16_t>((sizeof(T) == 1 ? source[i] << 8 : source[i]) - kWideCentre);
+    }
+  }
+}
+
+template <typename T>
+void copy_centred_taps(const Convolution& convolution, const View& input, const T* elements,
+                       int padding, const Pixel& pixel, std::int16_t* values) {
+  const int count = input.channels();
   for (int tap_y = 0; tap_y < convolution.rows.size; ++tap_y) {
-    for (int tap_x = 0; tap_x < convolution.columns.size; ++tap_x) {
-      const int y = convolution.rows.source(pixel.y, tap_y);
+    const int y = convolution.rows.source(pixel.y, tap_y);
+    for (int tap_x = 0; tap_x < convolution.columns.size; ++tap_x, values += count) {
       const int x = convolution.columns.source(pixel.x, tap_x);
-      for (const View& input : row.inputs) {
-        const Tensor& tensor = wide.memory.tensors[input.tensor];
-        const int count = input.channels();
-        if (has_pixel(input, y, x)) {
-          wide.memory.with_elements(input.tensor, [&]<typename T>(const T* elements) {
-            const T* source = elements + pixel_offset(input, pixel.image, y, x);
-            for (int i = 0; i < count; ++i) {
-              values[i] = static_cast<std::int16_t>((sizeof(T) == 1 ? source[i] << 8 : source[i]) -
-                                                    kWideCentre);
-            }
-          });
-        } else {
-          std::fill_n(values, count, tensor.zero_point * widening(tensor) - kWideCentre);
-        }
-        values += count;
+      if (has_pixel(input, y, x)) {
+        centre_values(elements + pixel_offset(input, pixel.image, y, x), count, values);
+      } else {
+        std::fill_n(values, count, padding);
       }
     }
+  }
+}
+
+/// By input, tap and channel.
+inline void copy_centred_window(const WideLayer& wide, const Convolution& convolution,
+                                const Pixel& pixel, std::int16_t* values) {
+  for (const View& input : wide.layer->inputs) {
+    const Tensor& tensor = wide.memory.tensors[input.tensor];
+    wide.memory.with_elements(input.tensor, [&](const auto* elements) {
+      copy_centred_taps(convolution, input, elements,
+                        tensor.zero_point * widening(tensor) - kWideCentre, pixel, values);
+    });
+    values += std::ptrdiff_t{input.channels()} * convolution.rows.size * convolution.columns.size;
   }
 }
 
@@ -70,13 +87,31 @@ inline void add_depthwise(const std::int16_t* window, const std::int16_t* weight
   }
 }
 
-inline void finish_wide_row(const Convolution& convolution, const Row& row,
-                            std::int64_t* __restrict sums) {
+/// finish(), one step at a time for the whole tile, so that each loop is one of vectors.
+inline void finish_wide_tile(const WideLayer& wide, const Convolution& convolution, Row row,
+                             int rows) {
   const WideKernel& kernel = *std::get_if<WideKernel>(&convolution.kernel);
-  const int count = row.length();
-  const std::int32_t* residual = load_residual(convolution, row);
-  for (int i = 0; i < count; ++i) sums[i] = finish(kernel, sums[i], i, residual[i]);
-  row.store([sums](int i) { return sums[i]; });
+  const std::int64_t* sums = row.scratch.sums.data();
+  std::int32_t* __restrict values = row.scratch.first.data();
+  const std::ptrdiff_t count = rows * wide.channels;
+  const WideLayer numbers = wide;
+  const int origin = kernel.origin;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    values[i] = knot_position(sums[i], numbers.mantissas[i], numbers.shifts[i], origin);
+  }
+  const std::int32_t* __restrict knots = kernel.knots.data();
+#if !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (std::ptrdiff_t i = 0; i < count; ++i) values[i] = interpolate(knots, values[i]);
+  for (const std::int32_t* own = values; rows-- > 0; ++row.index, own += wide.channels) {
+    if (convolution.residual) {
+      row.store([own, residual = load_residual(convolution, row), factor = kernel.residual_factor](
+                    int i) { return add_wide_residual(own[i], residual[i], factor); });
+    } else {
+      row.store([own](int i) { return (own[i] + (1 << (kFractionBits - 1))) >> kFractionBits; });
+    }
+  }
 }
 
 /// Computes up to kWidePixels rows from `first`.
@@ -85,14 +120,13 @@ void convolve_wide_tile(const WideLayer& wide, Scratch& scratch, std::int64_t fi
   const Layer& layer = *wide.layer;
   const auto& convolution = *std::get_if<Convolution>(&layer.operation);
   const Shape& shape = wide.memory.tensors[layer.output].shape;
-  const auto row = [&](int i) {
-    return Row{wide.memory, scratch, layer.inputs, layer.output, shape, first + i};
-  };
+  const Row row{wide.memory, scratch, layer.inputs, layer.output, shape, first};
   std::int16_t* windows = scratch.shorts.data();
   std::int64_t* sums = scratch.sums.data();
-  for (int i = 0; i < count; ++i) {
-    copy_centred_window(wide, row(i), windows + i * wide.window);
-    std::copy_n(wide.corrections, wide.channels, sums + i * wide.channels);
+  std::copy_n(wide.bias, kWidePixels * wide.channels, sums);
+  Pixel pixel(row);
+  for (int i = 0; i < count; ++i, pixel.advance(shape)) {
+    copy_centred_window(wide, convolution, pixel, windows + i * wide.window);
     if (!wide.depthwise) continue;
     add_depthwise(windows + i * wide.window, wide.weights,
                   convolution.rows.size * convolution.columns.size, static_cast<int>(shape[3]),
@@ -107,7 +141,7 @@ void convolve_wide_tile(const WideLayer& wide, Scratch& scratch, std::int64_t fi
                 sums + channel);
     }
   }
-  for (int i = 0; i < count; ++i) finish_wide_row(convolution, row(i), sums + i * wide.channels);
+  finish_wide_tile(wide, convolution, row, count);
 }
 
 }  // namespace npu::cpu
