@@ -4,7 +4,14 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'buildtype=release',
+    'cpp_std=c++20',
+    'warning_level=2',
+    # Most of a file's build time is the same headers over again.
+    'unity=on',
+    'unity_size=12',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -26,14 +33,14 @@ endif
 devenv = environment()
 plugin_folder = get_option('libdir') / 'gstreamer-1.0'
 
-# The system's ONNX Runtime, or the one that pipelines/setup put in the build folder, or the wrap.
 compiler_option = get_option('compiler')
+needs_onnxruntime = compiler_option.allowed() or get_option('onnxruntime').enabled()
 onnxruntime = dependency(
   'libonnxruntime',
   version: '>=1.20',
   include_type: 'system',
-  required: compiler_option.enabled() ? true : get_option('onnxruntime'),
-  allow_fallback: compiler_option.enabled() or get_option('onnxruntime').enabled(),
+  required: needs_onnxruntime ? true : get_option('onnxruntime'),
+  fallback: needs_onnxruntime ? ['onnxruntime-' + host_machine.cpu_family(), 'onnxruntime_dep'] : [],
 )
 
 subdir('runtime')
@@ -46,6 +53,6 @@ endif
 if get_option('plugin').allowed()
   subdir('gst')
 endif
-#subdir('tests')
+subdir('tests')
 
 meson.add_devenv(devenv)

@@ -1,0 +1,116 @@
+#include <cmath>
+
+#include "compiler/calibrate/histogram.h"
+#include "compiler/quantize/compensate.h"
+#include "compiler/support/random.h"
+#include "compiler/verify/average_precision.h"
+#include "tests/support/helpers.h"
+
+namespace npu::test {
+namespace {
+
+/// A pointwise convolution of two inputs, of 5 and 27 channels, whose steps are 1 and 0.5.
+struct JoinedLayer {
+  static constexpr int kInputs = 32;
+  static constexpr int kOutputs = 8;
+
+  JoinedLayer() {
+    Random random(1);
+    for (int i = 0; i < kInputs * kOutputs; ++i)
+      plan.weights.push_back(static_cast<float>(random.normal()));
+    plan.bias.resize(kOutputs);
+    for (int window = 0; window < 500; ++window) {
+      const double shared = random.uniform(0, 200);
+      for (int i = 0; i < kInputs; ++i)
+        windows.push_back(static_cast<std::int16_t>(shared + random.uniform(0, 20)));
+    }
+  }
+
+  [[nodiscard]] FoldedWeights folded() const { return {layer, plan, tensors, false}; }
+
+  [[nodiscard]] double squared_error(const RoundedWeights& rounded) const {
+    const FoldedWeights wanted = folded();
+    double sum = 0;
+    for (std::size_t first = 0; first < windows.size(); first += kInputs) {
+      for (std::size_t output = 0; output < kOutputs; ++output) {
+        double error = rounded.bias[output] - plan.bias[output];
+        for (std::size_t i = 0; i < kInputs; ++i) {
+          const std::size_t k = output * kInputs + i;
+          error +=
+              (rounded.values[k] * rounded.steps[output] - wanted.values[k]) * windows[first + i];
+        }
+        sum += error * error;
+      }
+    }
+    return sum;
+  }
+
+  std::vector<Tensor> tensors = {{"a", {1, 1, 1, 5}, 8, 1}, {"b", {1, 1, 1, 27}, 8, 0.5F}};
+  Layer layer{
+      {}, {dense_view(0, tensors[0].shape), dense_view(1, tensors[1].shape)}, 0, Convolution{}};
+  LayerPlan plan;
+  std::vector<std::int16_t> windows;
+};
+
+TEST(Weights, KeepTheirPairsSafeWithinEachInput) {
+  const JoinedLayer layer;
+  const FoldedWeights weights = layer.folded();
+  EXPECT_EQ(weights.values[5], layer.plan.weights[5] / 2);
+  for (const RoundedWeights& rounded :
+       {round_to_nearest(weights, layer.plan.bias, false),
+        round_with_compensation(weights, layer.plan.bias, 1, 1, layer.windows)}) {
+    for (std::size_t i = 0; i < rounded.values.size(); ++i) {
+      const std::size_t channel = i % JoinedLayer::kInputs;
+      const bool is_second = (channel < 5 ? channel : channel - 5) % 2 == 1;
+      EXPECT_LE(std::abs(rounded.values[i] + (is_second ? rounded.values[i - 1] : 0)), 127);
+    }
+  }
+}
+
+TEST(Weights, ErrLessWithCompensation) {
+  const JoinedLayer layer;
+  const double nearest =
+      layer.squared_error(round_to_nearest(layer.folded(), layer.plan.bias, false));
+  const double compensated = layer.squared_error(
+      round_with_compensation(layer.folded(), layer.plan.bias, 1, 1, layer.windows));
+  EXPECT_LT(compensated, nearest / 10);
+}
+
+TEST(Weights, NearZeroLeaveRoomForTheirBias) {
+  JoinedLayer layer;
+  std::fill_n(layer.plan.weights.begin(), JoinedLayer::kInputs, 1e-12F);
+  layer.plan.bias[0] = 3;
+  EXPECT_LE(3 / round_to_nearest(layer.folded(), layer.plan.bias, false).steps[0], 1 << 30);
+}
+
+TEST(Histograms, ClipRareOutliersAndKnowTheExtremes) {
+  Random random(1);
+  std::vector<float> values(100000);
+  for (float& value : values) value = static_cast<float>(-std::log(1 - random.uniform()));
+  values.insert(values.end(), {-0.25F, 40, HUGE_VALF, std::nanf("")});
+  Histogram histogram;
+  histogram.add(values);
+  EXPECT_EQ(histogram.extremes().low, -0.25);
+  EXPECT_EQ(histogram.extremes().high, 40);
+  EXPECT_THAT(histogram.least_error_range(15).high,
+              testing::AllOf(testing::Gt(4), testing::Lt(12)));
+  EXPECT_GT(histogram.least_error_range(65535).high, 39);
+}
+
+TEST(AveragePrecision, CountsOverlapsMissesAndCrowds) {
+  const Box box{0, 0, 10, 10};
+  const Box elsewhere{50, 50, 60, 60};
+  EXPECT_NEAR(average_precision({{{{0, box}}, {{0, 0.9F, box}}}})->over_thresholds, 100, 1e-9);
+  EXPECT_NEAR(average_precision({{{{0, box}}, {{0, 0.9F, {0, 0, 10, 7.2F}}}}})->over_thresholds, 50,
+              1e-9);
+  EXPECT_NEAR(average_precision({{{{0, box}}, {{0, 0.9F, elsewhere}, {0, 0.5F, box}}}})->at_half,
+              50, 1e-9);
+  EXPECT_NEAR(average_precision(
+                  {{{{0, box}, {0, elsewhere, true}}, {{0, 0.9F, elsewhere}, {0, 0.5F, box}}}})
+                  ->at_half,
+              100, 1e-9);
+  EXPECT_FALSE(average_precision({{{}, {{0, 0.9F, box}}}}));
+}
+
+}  // namespace
+}  // namespace npu::test

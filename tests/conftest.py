@@ -1,0 +1,53 @@
+import os
+
+import cv2
+import numpy as np
+import pytest
+
+from command import ROOT, compile_model
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The models and pictures that may not be committed."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "models/yolov8n.onnx").exists():
+        report = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        report("needs the test models and pictures in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def video():
+    """795 frames of pedestrians, which tests/run has fetched."""
+    return ROOT / "build/vtest.avi"
+
+
+@pytest.fixture(scope="session")
+def frames(video, tmp_path_factory):
+    """A folder with twelve of the video's frames."""
+    folder = tmp_path_factory.mktemp("frames")
+    reader = cv2.VideoCapture(str(video))
+    for index in range(12):
+        reader.set(cv2.CAP_PROP_POS_FRAMES, 60 * index)
+        cv2.imwrite(str(folder / f"{index:02}.png"), reader.read()[1])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def person(frames, tmp_path_factory):
+    """The demo's detector, compiled."""
+    binary = tmp_path_factory.mktemp("person") / "person.npu"
+    source = ROOT / "pipelines/models/person.onnx"
+    compile_model(source, binary, "--calib", frames, "--score", 0.5, "--precision", "int8")
+    return binary
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    """A folder with ten smooth random pictures."""
+    folder = tmp_path / "pictures"
+    folder.mkdir()
+    for index, coarse in enumerate(np.random.default_rng(0).integers(0, 256, (10, 9, 12, 3))):
+        cv2.imwrite(str(folder / f"{index}.png"), cv2.resize(coarse.astype(np.uint8), (96, 72)))
+    return folder

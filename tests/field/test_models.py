@@ -1,0 +1,184 @@
+"""Other people's models, and one network in every form that it is exported in."""
+
+import shutil
+import sys
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+
+from command import call, compile_model, npu, refusal, run_tensors
+from judges import assert_same, float_outputs, letterboxed, open_session, worst_sqnr
+
+pytestmark = pytest.mark.full
+
+IMAGENET = "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
+
+
+@pytest.fixture(scope="module")
+def few_pictures(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("few")
+    for path in sorted((shared / "data/calib").iterdir())[:8]:
+        shutil.copy(path, folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "judged_by", "classes", "least"),
+    [
+        *(
+            (name, name, None, 90)
+            for name in ("yolo11n", "yolov5n_fp16", "yolox_nano", "yolov8n_384x640")
+        ),
+        *((f"yolov8n_{count}class", "yolov8n", count, 90) for count in (1, 2, 64)),
+        *(
+            (f"yolov8n_{form}", "yolov8n", None, 90)
+            for form in ("dynamic", "opset11", "opset20", "opset23", "bare", "cut")
+        ),
+        ("yolov8n_nms", "yolov8n", None, 85),
+    ],
+)
+def test_a_detector_needs_only_calibration_pictures(
+    name, judged_by, classes, least, shared, find_model, judge, tmp_path
+):
+    binary = tmp_path / f"{name}.npu"
+    assert (
+        compile_model(find_model(name), binary, "--calib", shared / "data/calib")["host_nodes"]
+        == []
+    )
+    assert judge(binary, find_model(judged_by), classes) >= least
+
+
+def make_feed(summary, picture):
+    """The picture as the model takes it, near enough."""
+    steps, port = summary["preprocessing"], summary["inputs"][0]
+    pixels = cv2.resize(cv2.imread(str(picture)), (steps["width"], steps["height"]))
+    values = ((pixels if steps["color"] == "bgr" else pixels[..., ::-1]) - steps["mean"]) / steps[
+        "std"
+    ]
+    return {
+        port["name"]: (values if port["shape"][-1] == 3 else values.transpose(2, 0, 1))[
+            None
+        ].astype(np.float32)
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("yunet", "--color bgr --std 1"),
+        ("selfie_segmentation", ""),
+        ("ppocr_det", f"--input-shape 1,3,480,640 --color bgr {IMAGENET}"),
+        ("lyt_net", "--color bgr --mean 127.5 --std 127.5"),
+        ("resnet18", ""),
+        ("vit", "--mean 127.5 --std 127.5"),
+        ("detr", IMAGENET),
+    ],
+)
+def test_a_public_model_runs_on_the_device(name, options, find_model, few_pictures, tmp_path):
+    options = (*options.split(), "--calib", few_pictures, "--precision", "int16")
+    summary = compile_model(find_model(name), tmp_path / "m.npu", *options)
+    feed = make_feed(summary, sorted(few_pictures.iterdir())[1])
+    figure = worst_sqnr(
+        float_outputs(find_model(name), feed), run_tensors(tmp_path / "m.npu", feed)
+    )
+    print(f"{name}: {summary['device_macs'] / summary['macs']:.1%} on the device, {figure:.1f} dB")
+    assert summary["device_macs"] >= 0.95 * summary["macs"]
+    assert figure >= 20
+
+
+def expose_device_values(source, summary):
+    """The source model, ending in each layer's value that is read on the host or is an output."""
+    model = onnx.load(source)
+    on_host = set(summary["host_nodes"])
+    wanted = {name for node in model.graph.node if node.name in on_host for name in node.input}
+    wanted |= {output.name for output in model.graph.output}
+    names = sorted(wanted & {layer["output"] for layer in summary["layers"]})
+    model.graph.ClearField("output")
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    return model, names
+
+
+@pytest.mark.parametrize("name", ["embedding", "point_tracker", "point_tracker_5d", "mask_rcnn"])
+def test_an_awkward_model_compiles_with_no_data(name, find_model, few_pictures, tmp_path):
+    source, binary = find_model(name), tmp_path / "m.npu"
+    random = np.random.default_rng(0)
+    options = ()
+    if name == "mask_rcnn":
+        options = ("--input-shape", "1,3,480,640")
+        feed = {
+            "input": letterboxed(cv2.imread(str(min(few_pictures.iterdir()))), 640)[0][
+                :, :, 80:560
+            ].copy()
+        }
+    elif name == "embedding":
+        feed = {open_session(source).get_inputs()[0].name: random.integers(0, 256, (1, 15))}
+    else:
+        feed = {
+            "video": random.random((1, 8, 3, 256, 256), np.float32),
+            "queries": random.random((1, 16, 3), np.float32) * 2 - 1,
+        }
+    wanted = float_outputs(source, feed)
+    compile_model(source, binary, "--precision", "float", *options)
+    assert_same(wanted, run_tensors(binary, feed), tolerance=0.02)
+
+    summary = compile_model(source, binary, *options)
+    assert run_tensors(binary, feed).keys() == wanted.keys()
+    on_host = [node for node in onnx.load(source).graph.node if node.name in summary["host_nodes"]]
+    assert not [
+        node.name for node in on_host if node.op_type == "Conv" and "roi_heads" not in node.name
+    ]
+    assert name != "embedding" or not on_host
+
+    exposed, names = expose_device_values(source, summary)
+    np.savez(tmp_path / "data.npz", **feed)
+    compile_model(
+        source, binary, *options, "--end-nodes", ",".join(names), "--calib", tmp_path / "data.npz"
+    )
+    figure = worst_sqnr(float_outputs(exposed, feed), run_tensors(binary, feed))
+    print(f"{name}: {len(names)} values leave the device, the worst at {figure:.1f} dB")
+    assert figure >= 20
+
+
+def test_mask_rcnn_says_what_to_type(find_model, tmp_path):
+    source = find_model("mask_rcnn")
+    command = ("compile", source, "-o", tmp_path / "m.npu")
+    assert "--input-shape 1,3,480,640" in refusal(*command)
+    assert "Try --input-shape 1,3,480,640" in refusal(*command, "--input-shape", "-1,480,640,3")
+    first = onnx.load(source).graph.node[0].name
+    assert "Leave --start-nodes out" in refusal(*command, "--start-nodes", first)
+
+
+def test_the_denoiser_keeps_its_twelve_bits(shared, tmp_path):
+    source, binary = shared / "models/denoiser.onnx", tmp_path / "m.npu"
+    call(
+        sys.executable,
+        "-B",
+        shared / "tools/denoiser.py",
+        "frames",
+        shared / "data/val/images",
+        tmp_path,
+        4,
+    )
+    unseen = shutil.move(tmp_path / "noisy/3.bin", tmp_path)
+    summary = compile_model(
+        source, binary, "--raw", "uint16", "--std", 4096, "--calib", tmp_path / "noisy"
+    )
+    assert summary["device_macs"] == summary["macs"]
+    npu("run", binary, unseen, "--tensors", tmp_path)
+
+    def read(path):
+        return np.fromfile(path, "<u2").reshape(1, 1, 1056, 1920).astype(np.float32) / 4096
+
+    def psnr(outputs):
+        return -10 * np.log10(
+            np.mean((outputs["sharp_output"] - read(tmp_path / "clean/3.bin")) ** 2)
+        )
+
+    wanted, got = (
+        psnr(float_outputs(source, {"noise_img": read(unseen)})),
+        psnr(np.load(tmp_path / "3.npz")),
+    )
+    print(f"denoiser: {got:.2f} dB, where float gives {wanted:.2f}")
+    assert got > wanted - 0.3

@@ -1,0 +1,85 @@
+#include "runtime/format/binary.h"
+#include "tests/gst/rig.h"
+
+namespace npu::test {
+namespace {
+
+constexpr const char* kDetect = "npuinfer model-file=MODEL ! npunms";
+
+class EveryColorFormat : public testing::TestWithParam<const char*> {};
+
+TEST_P(EveryColorFormat, IsReadWithPaddedStridesAndPassedOnUntouched) {
+  Rig rig("npuinfer model-file=MODEL ! npunms class-confidence-threshold=0.05");
+  rig.set_format(GetParam(), 256, 127);
+  Buffer frame = rig.make_frame({{{32, 0, 32, 32}}, {{192, 64, 32, 32}, true}}, 22);
+  const std::string before = bytes_of(frame);
+  const Buffer result = rig.push(std::move(frame));
+  EXPECT_THAT(regions_of(result),
+              ElementsAre(Region{"red", {32, 0, 32, 32}}, Region{"blue", {192, 64, 32, 32}}));
+  EXPECT_EQ(bytes_of(result), before);
+}
+
+INSTANTIATE_TEST_SUITE_P(Infer, EveryColorFormat,
+                         testing::Values("I420", "YV12", "NV12", "NV21", "Y42B", "Y444", "YUY2",
+                                         "UYVY", "RGB", "BGR", "RGBx", "BGRx", "xRGB", "xBGR",
+                                         "RGBA", "BGRA", "ARGB", "ABGR"),
+                         [](const auto& each) { return each.param; });
+
+TEST(Infer, ReadsGrayOfEightAndSixteenBits) {
+  // This one finds what is bright.
+  Model model = toy_detector();
+  auto& kernel = std::get<NarrowKernel>(std::get<Convolution>(model.layers[1].operation).kernel);
+  std::fill_n(kernel.weights.begin(), kernel.weights.size() / 2, 2);
+  for (const char* format : {"GRAY8", "GRAY16_LE"}) {
+    Rig rig(kDetect, model);
+    rig.set_format(format, 64, 64);
+    EXPECT_THAT(regions_of(rig.push(rig.make_frame({{{8, 16, 8, 8}}}, 6))),
+                ElementsAre(Region{"red", {8, 16, 8, 8}}))
+        << format;
+  }
+}
+
+/// Under the wrong matrix or range, red is dull enough to score below this threshold.
+TEST(Infer, ObeysTheColorimetry) {
+  for (const char* colorimetry : {"bt601", "bt709", "1:4:0:0"}) {
+    Rig rig("npuinfer model-file=MODEL ! npunms class-confidence-threshold=0.92");
+    rig.set_format("Y444", 64, 64, std::string(",colorimetry=") + colorimetry);
+    EXPECT_EQ(regions_of(rig.push({{{8, 8, 8, 8}}})).size(), 1U) << colorimetry;
+  }
+}
+
+TEST(Infer, FollowsACropAndAChangeOfSize) {
+  Rig rig(kDetect);
+  rig.set_format("RGB", 200, 150);
+  Buffer frame = rig.make_frame({{{108, 66, 8, 8}}, {{0, 0, 50, 50}, true}});
+  GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(frame.get());
+  crop->x = 100;
+  crop->y = 50;
+  crop->width = crop->height = 64;
+  EXPECT_THAT(regions_of(rig.push(std::move(frame))), ElementsAre(Region{"red", {8, 16, 8, 8}}));
+  rig.set_format("BGR", 128, 128);
+  EXPECT_THAT(regions_of(rig.push({{{16, 32, 16, 16}}})),
+              ElementsAre(Region{"red", {16, 32, 16, 16}}));
+}
+
+TEST(Infer, SwapsItsModelWhilePlayingAndKeepsTheOldOneForABadOne) {
+  Rig rig(kDetect);
+  const std::vector<Patch> patches = {{{0, 0, 8, 8}}};
+  Model other = toy_detector();
+  other.labels[0] = "scarlet";
+  EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "red");
+  rig.set("npuinfer", "model-file", rig.folder.write("other.npu", serialize_binary(other)));
+  EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "scarlet");
+  rig.set("npuinfer", "model-file", rig.folder.write("bad.npu", "nonsense"));
+  EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "scarlet");
+  EXPECT_THAT(rig.next_message(GST_MESSAGE_WARNING), HasSubstr("bad.npu"));
+}
+
+TEST(Infer, RefusesABufferThatIsTooSmall) {
+  Rig rig(kDetect);
+  EXPECT_FALSE(rig.push(Buffer(gst_buffer_new_allocate(nullptr, 10, nullptr), gst_buffer_unref)));
+  EXPECT_THAT(rig.next_message(GST_MESSAGE_ERROR), HasSubstr("10 bytes"));
+}
+
+}  // namespace
+}  // namespace npu::test

@@ -1,0 +1,69 @@
+gtest = dependency('gtest', main: true, required: get_option('tests'))
+gmock = dependency('gmock', required: get_option('tests'))
+if not gtest.found() or not gmock.found()
+  subdir_done()
+endif
+
+test_options = ['optimization=0']
+support = declare_dependency(
+  dependencies: [runtime, gtest, gmock],
+  link_with: static_library(
+    'test-support',
+    'support/models.cpp',
+    'support/random_model.cpp',
+    dependencies: runtime,
+    override_options: test_options,
+  ),
+)
+
+suites = {
+  'runtime': {
+    'sources': files(
+      'runtime/allocation_test.cpp',
+      'runtime/arithmetic_test.cpp',
+      'runtime/detections_test.cpp',
+      'runtime/format_test.cpp',
+      'runtime/paths_test.cpp',
+      'runtime/preprocess_test.cpp',
+      'runtime/support_test.cpp',
+    ),
+    'dependencies': [dependency('zlib')],
+  },
+}
+if compiler_option.allowed()
+  suites += {
+    'compiler': {
+      'sources': files(
+        'compiler/data_test.cpp',
+        'compiler/lower_test.cpp',
+        'compiler/operators_page_test.cpp',
+        'compiler/quantize_test.cpp',
+        'compiler/views_test.cpp',
+      ),
+      'dependencies': [compiler],
+    },
+  }
+endif
+programs = []
+if get_option('plugin').allowed()
+  programs += plugin
+  suites += {
+    'gst': {
+      'sources': files('gst/export_test.cpp', 'gst/infer_test.cpp', 'gst/nms_test.cpp', 'gst/overlay_test.cpp', 'gst/rig.cpp'),
+      'dependencies': [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')],
+    },
+  }
+endif
+
+foreach name, suite : suites
+  program = executable(
+    name + '-tests',
+    suite['sources'],
+    cpp_args: '-DNPU_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+    dependencies: [support] + suite['dependencies'],
+    override_options: test_options,
+  )
+  programs += program
+  test(name, program, env: devenv, protocol: 'gtest', timeout: 600)
+endforeach
+alias_target('unit-tests', programs)

@@ -1,0 +1,69 @@
+#include <cmath>
+
+#include "runtime/arithmetic/fixed_point.h"
+#include "runtime/arithmetic/real.h"
+#include "runtime/support/half.h"
+#include "tests/support/helpers.h"
+
+namespace npu::test {
+namespace {
+
+TEST(FixedPoint, RoundsHalvesUp) {
+  EXPECT_EQ(round_shift(5, 1), 3);
+  EXPECT_EQ(round_shift(-5, 1), -2);
+  EXPECT_EQ(round_shift(-7, 0), -7);
+  EXPECT_EQ(multiply_q15(3, 1 << 14), 2);
+  EXPECT_EQ(multiply_q15(-3, 1 << 14), -1);
+  EXPECT_EQ(scale(1000, {3, 4}), 188);
+}
+
+TEST(FixedPoint, Saturates) {
+  EXPECT_EQ(rescale(1 << 30, 2, 1 << 14), 1 << 14);
+  EXPECT_EQ(rescale(-100, -15, 1 << 14), -(1 << 14));
+  EXPECT_EQ(scale(std::int64_t{1} << 60, {kMaxMantissa, 20}), kMaxScaled);
+}
+
+/// The example of docs/arithmetic.md.
+TEST(FixedPoint, EndsAConvolutionAsDocumented) {
+  NarrowKernel kernel{{}, {200}, {2}, {16384}, {384}, 4096};
+  kernel.curve.ramp = 8192;
+  kernel.curve.constant[5] = 400;
+  kernel.curve.linear[5] = 640;
+  kernel.curve.quadratic[5] = 64;
+  EXPECT_EQ(finish(kernel, 7992, 0, 10), 36);
+}
+
+TEST(FixedPoint, TakesWholeSquareRoots) {
+  for (const std::int64_t root : {1L, 2L, 255L, 65536L, 300000001L}) {
+    EXPECT_EQ(square_root(root * root), root);
+    EXPECT_EQ(square_root(root * root - 1), root - 1);
+  }
+}
+
+TEST(Real, FollowsTheLibrarysExponential) {
+  for (int i = -600; i <= 600; ++i)
+    EXPECT_NEAR(exponential(i * 0.37) / std::exp(i * 0.37), 1, 1e-11);
+}
+
+TEST(Real, QuantizesToTheNearestAndSaturates) {
+  const Tensor tensor{"", {1}, 8, 0.5F, 10};
+  EXPECT_EQ(quantize(1.3, tensor), 13);
+  EXPECT_EQ(quantize(-1e30, tensor), 0);
+  EXPECT_EQ(quantize(HUGE_VAL, tensor), 255);
+  EXPECT_EQ(dequantize(13, tensor), 1.5F);
+}
+
+TEST(Half, KeepsEveryNumberAndRoundsToEven) {
+  for (int bits = 0; bits < 1 << 16; ++bits) {
+    const auto value = static_cast<double>(std::bit_cast<Half>(static_cast<std::uint16_t>(bits)));
+    if (std::isnan(value)) continue;
+    ASSERT_EQ(Half(value).bits, bits);
+  }
+  EXPECT_EQ(Half(1.0).bits, 0x3C00);
+  EXPECT_EQ(Half(2049.0).bits, Half(2048.0).bits);
+  EXPECT_EQ(Half(2051.0).bits, Half(2052.0).bits);
+  EXPECT_EQ(Half(1e6).bits, 0x7C00);
+}
+
+}  // namespace
+}  // namespace npu::test

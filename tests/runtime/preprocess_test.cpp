@@ -1,0 +1,80 @@
+#include "runtime/preprocess/preprocessor.h"
+#include "tests/support/helpers.h"
+
+namespace npu::test {
+namespace {
+
+std::vector<std::uint8_t> preprocess(const Frame& frame, const Preprocessing& steps,
+                                     int threads = 1) {
+  ThreadPool pool(threads);
+  std::vector<std::uint8_t> pixels(std::size_t{1} * steps.width * steps.height * steps.channels());
+  Preprocessor(steps, pool).run(frame, pixels.data());
+  return pixels;
+}
+
+std::vector<std::uint8_t> convert_yuv(std::array<std::uint8_t, 3> yuv, const Colorimetry& colors) {
+  return preprocess(
+      {ColorModel::kYuv, {{{yuv.data()}, {&yuv[1]}, {&yuv[2]}}}, {0, 0, 1, 1}, colors}, {1, 1});
+}
+
+MATCHER_P(IsNear, wanted, "") {
+  return std::abs(arg - wanted) <= 1;
+}
+
+/// The samples are the standards' own for pure red.
+TEST(Colors, FollowTheMatrixAndTheRange) {
+  const auto red = ElementsAre(IsNear(255), IsNear(0), IsNear(0));
+  EXPECT_THAT(convert_yuv({81, 90, 240}, {}), red);
+  EXPECT_THAT(convert_yuv({63, 102, 240}, {0.2126, 0.0722}), red);
+  EXPECT_THAT(convert_yuv({76, 85, 255}, {.full_range = true}), red);
+  EXPECT_THAT(convert_yuv({63, 102, 240}, {}), testing::Not(red));
+  EXPECT_THAT(convert_yuv({235, 128, 128}, {}), ElementsAre(255, 255, 255));
+}
+
+TEST(Colors, ComeInTheModelsOrder) {
+  const std::array<std::uint8_t, 3> rgb = {200, 100, 50};
+  const Frame frame = Frame::packed(rgb.data(), 1, 1, 3, false);
+  EXPECT_THAT(preprocess(frame, {1, 1}), ElementsAre(200, 100, 50));
+  EXPECT_THAT(preprocess(frame, {.height = 1, .width = 1, .color = ColorOrder::kBgr}),
+              ElementsAre(50, 100, 200));
+  EXPECT_THAT(preprocess(frame, {.height = 1, .width = 1, .color = ColorOrder::kGray}),
+              ElementsAre(124));
+}
+
+TEST(Fit, PlacesThePictureByTheMode) {
+  const auto placed = [](ResizeMode mode) {
+    return fit_picture({.height = 64, .width = 64, .resize = mode}, 200, 100).placed;
+  };
+  EXPECT_EQ(placed(ResizeMode::kLetterbox), (Rectangle{0, 16, 64, 32}));
+  EXPECT_EQ(placed(ResizeMode::kLetterboxTopLeft), (Rectangle{0, 0, 64, 32}));
+  EXPECT_EQ(placed(ResizeMode::kStretch), (Rectangle{0, 0, 64, 64}));
+  EXPECT_EQ(placed(ResizeMode::kCrop), (Rectangle{-32, 0, 128, 64}));
+  EXPECT_EQ(fit_picture({64, 64}, 10000, 1).placed.height, 1);
+}
+
+TEST(Resizing, InterpolatesBetweenCentresAndPads) {
+  const std::array<std::uint8_t, 2> row = {0, 200};
+  const Frame frame{ColorModel::kGray, {{{row.data()}}}, {0, 0, 2, 1}, {}};
+  EXPECT_THAT(preprocess(frame, {.height = 3, .width = 4, .color = ColorOrder::kGray}),
+              ElementsAre(0, 50, 150, 200, 0, 50, 150, 200, 114, 114, 114, 114));
+}
+
+TEST(Resizing, ReadsOnlyTheCroppedAreaWhateverTheStrideAndThreads) {
+  constexpr std::size_t kStride = 200;
+  std::vector<std::uint8_t> whole(kStride * 50, 255);
+  std::vector<std::uint8_t> part;
+  for (std::size_t y = 7; y < 7 + 37; ++y) {
+    for (std::size_t x = 15; x < 15 + 3 * 41; ++x)
+      part.push_back(whole[y * kStride + x] = (x * y) % 200);
+  }
+  Frame cropped = Frame::packed(whole.data(), 66, 50, kStride, true);
+  cropped.area = {5, 7, 41, 37};
+  for (const int side : {20, 41, 90}) {
+    const Preprocessing steps{.height = side, .width = side, .color = ColorOrder::kBgr};
+    EXPECT_EQ(preprocess(cropped, steps, 3),
+              preprocess(Frame::packed(part.data(), 41, 37, 123, true), steps));
+  }
+}
+
+}  // namespace
+}  // namespace npu::test

@@ -1,0 +1,22 @@
+// Models for the unit tests, made without the compiler.
+#pragma once
+
+#include "runtime/format/model.h"
+
+namespace npu::test {
+
+inline constexpr int kToySide = 64;
+inline constexpr int kToyCell = 8;
+
+/// A detector of 64×64 pixels with the classes "red" and "blue". It gives each 8×8 cell that has
+/// that colour a box that is the cell itself, with a score near 0.95.
+Model toy_detector();
+
+/// A chain of layers of every kind, with odd shapes, uneven views and extreme numbers. Each tensor
+/// is an output. Its one input is called "x".
+Model random_model(int seed);
+
+/// Spread over the whole range of the input's tensor, with many values at its ends.
+NamedArrays random_input(const Model& model, int seed);
+
+}  // namespace npu::test

@@ -1,0 +1,239 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "compiler/support/random.h"
+#include "runtime/arithmetic/fixed_point.h"
+#include "tests/support/models.h"
+
+namespace npu::test {
+namespace {
+
+/// Every tensor is batch × height × width × channels.
+class RandomModel {
+ public:
+  explicit RandomModel(int seed) : random_(seed), is_narrow_(seed % 2 == 0) {
+    const Shape shape = {between(1, 2), between(3, 11), between(3, 13), between(1, 40)};
+    model_.inputs = {{"x", ElementType::kFloat32, shape}};
+    model_.segments = {{std::nullopt, {{"x", dense_view(add_tensor(shape), shape)}}, 0, {}}};
+    for (int i = 0; i < 3; ++i) add_convolution();
+    constexpr std::array kOthers = {
+        &RandomModel::add_pool,   &RandomModel::add_resample,      &RandomModel::add_arithmetic,
+        &RandomModel::add_table,  &RandomModel::add_normalization, &RandomModel::add_softmax,
+        &RandomModel::add_reduce, &RandomModel::add_product,       &RandomModel::add_rearrange};
+    for (const auto add : kOthers) (this->*add)();
+    for (int i = 1; i < std::ssize(model_.tensors); ++i) {
+      const Shape& sizes = model_.tensors[i].shape;
+      model_.outputs.push_back({{std::to_string(i), ElementType::kFloat32, sizes},
+                                Output::Source::kDevice,
+                                {sizes, {{Shape(sizes.size()), dense_view(i, sizes)}}}});
+    }
+    model_.segments[0].layers = static_cast<int>(model_.layers.size());
+  }
+
+  [[nodiscard]] const Model& model() const { return model_; }
+
+ private:
+  int between(std::int64_t low, std::int64_t high) {
+    return static_cast<int>(low + random_.below(high - low + 1));
+  }
+  bool one_in(int count) { return random_.below(count) == 0; }
+  /// Often at an end of its range.
+  int extreme(int low, int high) {
+    return one_in(4) ? (one_in(2) ? low : high) : between(low, high);
+  }
+
+  template <typename T>
+  std::vector<T> extremes(std::int64_t count, int low, int high) {
+    std::vector<T> values(count);
+    for (T& value : values) value = static_cast<T>(extreme(low, high));
+    return values;
+  }
+
+  int add_tensor(const Shape& shape) {
+    Tensor tensor{"t", shape, is_narrow_ || one_in(2) ? 8 : 16};
+    tensor.zero_point = extreme(0, tensor.largest());
+    model_.tensors.push_back(tensor);
+    return static_cast<int>(model_.tensors.size()) - 1;
+  }
+
+  void add_layer(const std::vector<View>& inputs, const Shape& shape, const Operation& operation) {
+    model_.layers.push_back({{"layer"}, inputs, add_tensor(shape), operation});
+  }
+
+  /// Some channels of the input or of a convolution's output, perhaps with rows picked at random.
+  View any_view() {
+    const int tensor = between(0, std::min<std::int64_t>(std::ssize(model_.tensors) - 1, 3));
+    View view = dense_view(tensor, model_.tensors[tensor].shape);
+    if (one_in(2)) view.offset = between(0, view.channels() - 1);
+    view.axes[3].size -= static_cast<int>(view.offset);
+    if (Axis& axis = view.axes[between(1, 2)]; one_in(4)) {
+      for (int i = 0; i < axis.size; ++i)
+        axis.table.push_back(between(0, axis.size - 1) * axis.stride);
+    }
+    return view;
+  }
+
+  Window any_window(int size) {
+    Window window{between(1, 3), between(1, 2), between(1, 2), between(0, 2), between(0, 2)};
+    window.pad_after += std::max(window.extent() - size, 0);
+    return window;
+  }
+
+  Factor any_factor(int bits) {
+    return {extreme(-kMaxMantissa, kMaxMantissa), between(18, 22) + bits};
+  }
+
+  NarrowKernel narrow_kernel(int outputs, int depth) {
+    const int limit = one_in(2) ? 63 : 127;  // Safe pairs, or not.
+    const int shift =
+        one_in(5) ? -3 : static_cast<int>(std::bit_width(static_cast<unsigned>(depth))) / 2;
+    NarrowKernel kernel{extremes<std::int8_t>(std::int64_t{outputs} * depth, -limit - 1, limit),
+                        extremes<std::int32_t>(outputs, -20000, 20000),
+                        extremes<std::int8_t>(outputs, shift, shift + 7),
+                        extremes<std::int16_t>(outputs, 0, kMaxInt16),
+                        {extreme(0, kCurvePositions - 1)},
+                        extreme(0, kMaxInt16)};
+    const int reach = one_in(4) ? kMaxInt16 : 3000;
+    for (Curve::Coefficients* row :
+         {&kernel.curve.constant, &kernel.curve.linear, &kernel.curve.quadratic}) {
+      std::ranges::copy(extremes<std::int16_t>(Curve::kSegments, -reach - 1, reach), row->begin());
+    }
+    kernel.curve.ramp = extreme(-kMaxInt16, kMaxInt16);
+    return kernel;
+  }
+
+  WideKernel wide_kernel(int outputs, int depth) {
+    WideKernel kernel{
+        extremes<std::int16_t>(std::int64_t{outputs} * depth, -kMaxWideWeight, kMaxWideWeight),
+        extremes<std::int64_t>(outputs, -(1 << 30), 1 << 30),
+        {},
+        between(0, kKnotPositions - 1),
+        extremes<std::int32_t>(WideKernel::kSegments + 1, -5000, one_in(2) ? 5000 : 1 << 20),
+        any_factor(0)};
+    for (int i = 0; i < outputs; ++i) kernel.factors.push_back(any_factor(14));
+    return kernel;
+  }
+
+  void add_convolution() {
+    std::vector<View> inputs = {any_view()};
+    const Shape input = inputs[0].shape();
+    Convolution convolution{any_window(static_cast<int>(input[1])),
+                            any_window(static_cast<int>(input[2]))};
+    int outputs = between(1, 70);
+    if (one_in(3)) {
+      const int channels = inputs[0].channels();
+      convolution.groups = one_in(2) || channels % 2 != 0 ? channels : 2;
+      outputs = convolution.groups * (one_in(2) ? 1 : between(1, 3));
+    } else if (one_in(2)) {
+      inputs.push_back(inputs[0]);
+      inputs[1].axes[3].size = between(1, input[3]);
+    }
+    const Shape output = {input[0], convolution.rows.output_size(static_cast<int>(input[1])),
+                          convolution.columns.output_size(static_cast<int>(input[2])), outputs};
+    if (one_in(2) && count_elements(model_.tensors[0].shape) >= outputs + output[2]) {
+      convolution.residual = dense_view(0, output);
+      for (Axis& axis : convolution.residual->axes)
+        axis.stride = &axis >= &convolution.residual->axes[2] ? 1 : 0;
+    }
+    const int depth = convolution.rows.size * convolution.columns.size * count_channels(inputs) /
+                      convolution.groups;
+    if (is_narrow_) {
+      convolution.kernel = narrow_kernel(outputs, depth);
+    } else {
+      convolution.kernel = wide_kernel(outputs, depth);
+    }
+    add_layer(inputs, output, convolution);
+  }
+
+  void add_pool() {
+    const View input = any_view();
+    const MaxPool pool{any_window(input.axes[1].size), any_window(input.axes[2].size)};
+    const Shape shape = {input.axes[0].size, pool.rows.output_size(input.axes[1].size),
+                         pool.columns.output_size(input.axes[2].size), input.channels()};
+    add_layer({input}, shape, pool);
+    model_.tensors.back() = model_.tensors[input.tensor];
+    model_.tensors.back().shape = shape;
+  }
+
+  void add_resample() {
+    const View input = any_view();
+    const auto taps = [&](int axis) {
+      return Taps{3, extremes<std::int32_t>(12, 0, input.axes[axis].size - 1),
+                  extremes<std::int32_t>(12, -(1 << 18), 1 << 19)};
+    };
+    add_layer({input}, {input.axes[0].size, 4, 4, input.channels()},
+              Resample{taps(1), taps(2), any_factor(kResampleBits)});
+  }
+
+  void add_arithmetic() {
+    const View first = any_view();
+    View second = first;
+    second.axes[between(0, 3)].stride = 0;
+    const auto kind = static_cast<Arithmetic::Kind>(between(0, 4));
+    add_layer({first, second}, first.shape(),
+              Arithmetic{kind, any_factor(kind == Arithmetic::Kind::kDivide ? 20 : 2),
+                         any_factor(0).mantissa});
+  }
+
+  void add_table() {
+    const View input = any_view();
+    add_layer({input}, input.shape(),
+              Table{extremes<std::uint16_t>(model_.tensors[input.tensor].largest() + 1, 0, 255)});
+  }
+
+  void add_normalization() {
+    const View input = any_view();
+    add_layer(
+        {input}, input.shape(),
+        Normalization{one_in(2), extreme(0, 1 << 20),
+                      extremes<std::int32_t>(input.channels(), -kMaxGain, kMaxGain),
+                      between(30, 34), extremes<std::int32_t>(input.channels(), -9000, 9000)});
+  }
+
+  void add_softmax() {
+    const View input = any_view();
+    Softmax softmax{extremes<std::int32_t>(Softmax::kEntries, 0, 1 << kExponentialBits),
+                    extremes<std::int32_t>(Softmax::kEntries, 0, 1 << kExponentialBits),
+                    any_factor(-10)};
+    softmax.coarse[0] = softmax.fine[0] = 1 << kExponentialBits;
+    add_layer({input}, input.shape(), softmax);
+  }
+
+  void add_reduce() {
+    View input = any_view();
+    input.axes.erase(input.axes.begin(), input.axes.begin() + between(1, 2));
+    add_layer({input}, {input.axes[0].size, input.axes.size() == 3 ? input.channels() : 1},
+              Reduce{static_cast<Reduce::Kind>(between(0, 2)), any_factor(3)});
+  }
+
+  void add_product() {
+    View input = any_view();
+    input.axes.erase(input.axes.begin());
+    if (one_in(2)) std::swap(input.axes[1], input.axes[2]);
+    add_layer({input, input}, {input.axes[0].size, input.axes[1].size, input.axes[1].size},
+              MatMul{any_factor(10)});
+  }
+
+  void add_rearrange() {
+    const View input = any_view();
+    Shape shape = input.shape();
+    Shape second(4);
+    const int axis = between(0, 3);
+    second[axis] = shape[axis];
+    shape[axis] *= 2;
+    add_layer({input, input}, shape, Rearrange{{Shape(4), second}, {{}, any_factor(0)}});
+  }
+
+  Random random_;
+  bool is_narrow_;
+  Model model_;
+};
+
+}  // namespace
+
+Model random_model(int seed) {
+  return RandomModel(seed).model();
+}
+
+}  // namespace npu::test
