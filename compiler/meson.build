@@ -54,6 +54,7 @@ compiler_sources = files(
   'parse/newer_opsets.cpp',
   'parse/parse.cpp',
   'parse/qdq.cpp',
+  'parse/small_integers.cpp',
   'parse/types.cpp',
   'quantize/quantize.cpp',
   'quantize/raising.cpp',

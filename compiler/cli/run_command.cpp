@@ -75,7 +75,10 @@ class Runner {
                                 results_.fit.source_height),
              name, nullptr);
     };
-    if (file.kind == InputFile::Kind::kRaw) return run_one(read_raw_frame(file.path, spec_), stem);
+    if (file.kind == InputFile::Kind::kRaw) {
+      run_one(read_raw_frame(file.path, spec_), stem);
+      return;
+    }
     SampleFile samples(file.path, spec_);
     for (std::int64_t i = 0; i < samples.count(); ++i) {
       run_one(samples.read(), samples.count() == 1 ? stem : fmt::format("{}_{:06}", stem, i));

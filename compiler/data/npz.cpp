@@ -61,7 +61,6 @@ std::map<std::string, ArrayReader> open_archive(const std::filesystem::path& pat
     };
     readers.emplace(name, ArrayReader(source, path.string() + ": " + name));
   }
-  if (readers.empty()) throw damaged();
   return readers;
 }
 

@@ -92,8 +92,16 @@ struct FileLoader {
   }
 
   void add(const InputFile& file) {
-    if (file.kind == InputFile::Kind::kVideo) return add_video(file.path);
-    if (file.kind == InputFile::Kind::kArrays) return add_arrays(file.path);
+    if (file.kind == InputFile::Kind::kVideo) {
+      add_video(file.path);
+    } else if (file.kind == InputFile::Kind::kArrays) {
+      add_arrays(file.path);
+    } else {
+      add_frame(file);
+    }
+  }
+
+  void add_frame(const InputFile& file) {
     const auto load = [file, spec = spec] {
       return file.kind == InputFile::Kind::kRaw
                  ? read_raw_frame(file.path, *spec)

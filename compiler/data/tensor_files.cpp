@@ -96,18 +96,23 @@ void SampleFile::check_shape(const Port& port, const ArrayReader& reader) {
 Array SampleFile::read_picture(ArrayReader& reader, const Preprocessing& steps) {
   const Port& port = spec_.ports[0];
   const Array array = reader.read(port.shape);
-  bool holds_pixels = false;
-  if (traits(port.type).kind == 'f' && array.type != ElementType::kString) {
-    holds_pixels = traits(array.type).kind == 'u' || looks_like_pixels(array, steps);
-  }
+  if (array.type == ElementType::kString) return conform(array, port);
+  // Floats in the model's own layout are what the model takes, however they look.
+  const bool is_float_model = traits(port.type).kind == 'f';
+  const bool is_suspect = is_float_model && looks_like_pixels(array, steps);
+  const bool holds_pixels =
+      (is_float_model && traits(array.type).kind == 'u') || (is_suspect && has_other_layout_);
   if (holds_pixels) {
     assumption_ =
         fmt::format("\"{}\" holds {} pixel values, so they are normalised as a picture's are",
                     name_, traits(array.type).name);
+  } else if (is_suspect) {
+    assumption_ = fmt::format(
+        "\"{}\" goes to the model as it is, though its whole numbers look like pixels that are not "
+        "normalised. If they are, save them as uint8",
+        name_);
   }
-  if ((!holds_pixels && !has_other_layout_) || array.type == ElementType::kString) {
-    return conform(array, port);
-  }
+  if (!holds_pixels && !has_other_layout_) return conform(array, port);
   return arrange_picture(array, steps.channels_last != has_other_layout_, holds_pixels, port,
                          steps);
 }

@@ -132,10 +132,8 @@ void Builder::share_scale(int tensor, int source) {
   plan(tensor).kind = TensorPlan::Kind::kShared;
 }
 
-View Builder::dense_copy(const std::string& name, const Order& order) {
-  const auto made = copies_.find({name, order});
-  if (made != copies_.end()) return made->second;
-  const Mosaic source = permuted(mosaic(name, order), order);
+int Builder::copy(const std::string& name, const Mosaic& source) {
+  require_for_device(std::ssize(source.pieces) <= kMaxPieces, "it joins more than 1024 pieces");
   Rearrange rearrange;
   std::vector<View> inputs;
   for (const auto& [start, view] : source.pieces) {
@@ -144,6 +142,13 @@ View Builder::dense_copy(const std::string& name, const Order& order) {
   }
   const int tensor = add_layer(name, inputs, rearrange, source.shape).tensor;
   share_scale_if_one_source(tensor, inputs);
+  return tensor;
+}
+
+View Builder::dense_copy(const std::string& name, const Order& order) {
+  const auto made = copies_.find({name, order});
+  if (made != copies_.end()) return made->second;
+  const int tensor = copy(name, permuted(mosaic(name, order), order));
   const View view = laid_out(tensor, shape(name), order);
   network_.model.tensors[tensor].value = view;
   return copies_[{name, order}] = view;

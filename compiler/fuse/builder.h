@@ -52,6 +52,8 @@ class Builder {
                                     const Shape& shape);
   /// The value in a tensor of its own whose memory is in `order`. The view has the value's shape.
   View dense_copy(const std::string& name, const Order& order);
+  /// A new tensor with the elements of `source`, which are those of the value `name`.
+  int copy(const std::string& name, const Mosaic& source);
   /// The order in which the value lies in memory.
   Order order_of(const std::string& name);
 

@@ -1,6 +1,7 @@
 #include "compiler/fuse/decompose.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "compiler/fuse/views.h"
@@ -191,6 +192,29 @@ bool spell_group_normalization(Speller& out) {
   return true;
 }
 
+/// Its further outputs, the mean and the inverse of the deviation, get nodes of their own.
+bool spell_layer_statistics(Speller& out) {
+  const Node& node = out.node;
+  if (node.outputs.size() == 1) return false;
+  const std::string& x = node.inputs[0];
+  const std::int64_t rank = std::ssize(out.shape(x));
+  const std::int64_t axis = (node.integer("axis", -1) + rank) % rank;
+  const Shape axes = index_range(axis, rank - axis);
+  const std::string mean = out.reduce("ReduceMean", x, axes);
+  const std::string centred = out.add("Sub", {x, mean});
+  const std::string variance = out.reduce("ReduceMean", out.add("Mul", {centred, centred}), axes);
+  const std::string deviation =
+      out.add("Sqrt", {out.add("Add", {variance, out.number(node.real("epsilon", 1e-5F))})});
+  const std::array statistics = {mean, out.add("Reciprocal", {deviation})};
+  for (std::size_t i = 1; i < std::min<std::size_t>(node.outputs.size(), 3); ++i) {
+    if (!node.outputs[i].empty())
+      out.graph.nodes.push_back({node.name, "Identity", {statistics[i - 1]}, {node.outputs[i]}});
+  }
+  const std::string result = out.graph.add_value(node.outputs[0], out.shape(x));
+  out.graph.nodes.emplace_back(node).outputs = {result};
+  return true;
+}
+
 struct Spelling {
   Decomposition description;
   bool (*spell)(Speller&);  ///< Returns whether it has.
@@ -204,6 +228,9 @@ const std::vector<Spelling>& spellings() {
         "functions and reductions"},
        spell_reduction},
       {{{"LogSoftmax"}, "functions, reductions and Sub"}, spell_log_softmax},
+      {{{"LayerNormalization"},
+        "reductions and functions for its mean and deviation, where it gives them"},
+       spell_layer_statistics},
       {{{"PRelu"}, "functions, Mul and Add"}, spell_prelu},
       {{{"GroupNormalization"}, "InstanceNormalization, Mul and Add"}, spell_group_normalization}};
   return kSpellings;

@@ -79,7 +79,7 @@ onnx::ModelProto load_onnx(const fs::path& path) {
   const std::string bytes = read_file(path, "model");
   onnx::ModelProto model;
   // A file that is cut off just after its graph still parses, but has lost its opsets.
-  if (!model.ParseFromString(bytes) || model.graph().output().empty() ||
+  if (!model.ParseFromString(bytes) || !model.has_ir_version() || model.graph().output().empty() ||
       model.opset_import().empty()) {
     throw explain_unreadable(path, bytes);
   }

@@ -5,6 +5,7 @@
 #include "compiler/parse/fold.h"
 #include "compiler/parse/import.h"
 #include "compiler/parse/input_shapes.h"
+#include "compiler/parse/small_integers.h"
 
 namespace npu {
 
@@ -14,6 +15,7 @@ Graph parse(const std::filesystem::path& path, ParseOptions options, const Worke
   cut_at_ends(model.graph, options.end_nodes);
   cut_at_starts(model, options, workers);
   fix_input_shapes(model, options.input_shapes, workers.reporter);
+  widen_small_integers(model.graph);
   fold(model.graph, model.blockers, workers.jobs);
   remove_needless_nodes(model.graph);
   check_weights(model.graph);

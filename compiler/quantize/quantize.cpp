@@ -58,7 +58,7 @@ class WidthSearch {
       quantized.widths = widths;
       return lower(network_, quantized, workers_);
     };
-    if (reaches_goal(measure(try_widths({})))) return least;
+    if (reaches_goal(measure(try_widths({})))) return quantized.widths;
 
     const Model wide = try_widths(Widths::all_wide(network_));
     const Accuracy best = measure(wide);

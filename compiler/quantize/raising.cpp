@@ -19,6 +19,7 @@ std::vector<Raise> list_raises(const Network& network, const Sensitivities& sens
     users[network.scale_owner(layer.output)].insert(i);
   }
   std::vector<Raise> raises;
+  raises.reserve(sensitivities.tensors.size() + sensitivities.weights.size());
   for (const auto& [tensor, loss] : sensitivities.tensors)
     raises.push_back({tensor, users[tensor]});
   for (const auto& [layer, loss] : sensitivities.weights) raises.push_back({std::nullopt, {layer}});

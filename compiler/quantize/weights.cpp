@@ -63,8 +63,8 @@ std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
     double largest = 0;
     double sum = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      largest = std::max<double>({largest, std::abs(values[i]),
-                                  weights.ends_pair[i] ? std::abs(values[i] + values[i - 1]) : 0});
+      const double pair = weights.ends_pair[i] ? values[i] + values[i - 1] : 0;
+      largest = std::max({largest, std::abs(double{values[i]}), std::abs(pair)});
       sum += std::abs(values[i]);
     }
     steps.push_back(std::max({largest / kNarrowLimit, sum / kSumLimit,

@@ -13,11 +13,11 @@ constexpr int kRecalls = 101;
 /// Of one class in one picture.
 constexpr std::size_t kMostFound = 100;
 
-enum class Outcome : std::uint8_t { kWrong, kRight, kIgnored };
+enum class Match : std::uint8_t { kWrong, kRight, kIgnored };
 
 struct Verdict {
   float score;
-  std::array<Outcome, kOverlaps> outcomes;
+  std::array<Match, kOverlaps> outcomes;
 };
 
 struct ClassRecord {
@@ -53,7 +53,7 @@ void judge_class(std::vector<Detection> found, const std::vector<TrueBox>& truth
       for (std::size_t i = 0; i < truth.size(); ++i) {
         const double shared = overlap_with(detection.box, truth[i]);
         if (truth[i].is_crowd) {
-          if (shared >= threshold) verdict.outcomes[level] = Outcome::kIgnored;
+          if (shared >= threshold) verdict.outcomes[level] = Match::kIgnored;
         } else if (!taken[i][level] && shared >= best) {
           best = shared;
           match = i;
@@ -61,7 +61,7 @@ void judge_class(std::vector<Detection> found, const std::vector<TrueBox>& truth
       }
       if (!match) continue;
       taken[*match][level] = true;
-      verdict.outcomes[level] = Outcome::kRight;
+      verdict.outcomes[level] = Match::kRight;
     }
   }
 }
@@ -72,9 +72,9 @@ double area_under_curve(const ClassRecord& record, int level) {
   int right = 0;
   int judged = 0;
   for (const Verdict& verdict : record.verdicts) {
-    if (verdict.outcomes[level] == Outcome::kIgnored) continue;
+    if (verdict.outcomes[level] == Match::kIgnored) continue;
     ++judged;
-    if (verdict.outcomes[level] != Outcome::kRight) continue;
+    if (verdict.outcomes[level] != Match::kRight) continue;
     const double recall = static_cast<double>(++right) / record.true_boxes;
     for (int i = 0; i < kRecalls && i * 0.01 <= recall; ++i) {
       best[i] = std::max(best[i], static_cast<double>(right) / judged);

@@ -64,6 +64,14 @@ def test_many_samples_are_thinned_out(source, tmp_path):
     assert "holds uint8 pixel values" in log
 
 
+def test_floats_in_the_models_layout_go_in_as_they_are(source, tmp_path):
+    feed = {"x0": np.random.default_rng(0).integers(0, 256, (1, 3, 72, 96)).astype(np.float32)}
+    np.savez(tmp_path / "data.npz", **feed)
+    log = npu("compile", source, "-o", tmp_path / "m.npu", "--calib", tmp_path / "data.npz").stderr
+    assert "look like pixels" in log
+    assert worst_sqnr(float_outputs(source, feed), run_tensors(tmp_path / "m.npu", feed)) > 30
+
+
 def test_few_or_no_samples_are_owned_up_to(source, pictures, tmp_path):
     command = ("compile", source, "-o", tmp_path / "m.npu")
     assert "reused" in npu(*command, "--calib", pictures / "0.png").stderr

@@ -17,13 +17,13 @@ std::vector<std::uint8_t> convert_yuv(std::array<std::uint8_t, 3> yuv, const Col
       {ColorModel::kYuv, {{{yuv.data()}, {&yuv[1]}, {&yuv[2]}}}, {0, 0, 1, 1}, colors}, {1, 1});
 }
 
-MATCHER_P(IsNear, wanted, "") {
+MATCHER_P(is_near, wanted, "") {
   return std::abs(arg - wanted) <= 1;
 }
 
 /// The samples are the standards' own for pure red.
 TEST(Colors, FollowTheMatrixAndTheRange) {
-  const auto red = ElementsAre(IsNear(255), IsNear(0), IsNear(0));
+  const auto red = ElementsAre(is_near(255), is_near(0), is_near(0));
   EXPECT_THAT(convert_yuv({81, 90, 240}, {}), red);
   EXPECT_THAT(convert_yuv({63, 102, 240}, {0.2126, 0.0722}), red);
   EXPECT_THAT(convert_yuv({76, 85, 255}, {.full_range = true}), red);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/fuse/rules/rules.h"
+#include "runtime/format/validate.h"
 
 namespace npu {
 namespace {
@@ -106,14 +107,18 @@ void build_gather(Builder& builder, const Cluster& cluster) {
   }
   Shape indices = builder.integers(node, "indices", 1);
   for (std::int64_t& index : indices) index = positive_axis(index, input[axis]);
-  std::optional<Mosaic> mosaic =
-      reshaped(selected(builder.mosaic(node.inputs[0]), axis, indices), shape);
-  if (!mosaic) {
-    const View copy = builder.dense_copy(node.inputs[0], identity_order(input.size()));
-    mosaic = reshaped(whole(selected(copy, axis, indices)), shape);
+  // Picking from several pieces could make a piece of every index.
+  const bool is_scattered =
+      builder.mosaic(node.inputs[0]).pieces.size() * indices.size() > kMaxPieces;
+  const Order order = identity_order(input.size());
+  const Mosaic picked = selected(is_scattered ? whole(builder.operand(node.inputs[0], order, input))
+                                              : builder.mosaic(node.inputs[0]),
+                                 axis, indices);
+  if (const std::optional<Mosaic> mosaic = reshaped(picked, shape)) {
+    builder.define(cluster.output(), *mosaic);
+  } else {
+    builder.set_result(cluster.output(), dense_view(builder.copy(cluster.output(), picked), shape));
   }
-  if (!mosaic) throw Unsupported("its indices have several axes and no regular pattern");
-  builder.define(cluster.output(), *mosaic);
 }
 
 std::int64_t padded_source(const std::string& mode, std::int64_t index, std::int64_t size) {

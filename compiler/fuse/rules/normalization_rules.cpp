@@ -40,8 +40,7 @@ LayerPlan plan_normalization(const Affine& affine, double epsilon) {
 
 void build_normalization(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
-  require_for_device(std::ranges::count(node.outputs, "") + 1 == std::ssize(node.outputs),
-                     "it gives its mean and deviation too");
+
   const Shape shape = builder.shape(node.inputs[0]);
   const auto rank = static_cast<int>(shape.size());
   const bool by_instance = node.is("InstanceNormalization");
@@ -68,7 +67,7 @@ std::vector<Rule> normalization_rules() {
       {{"Softmax"}, "softmax", "", build_softmax},
       {{"InstanceNormalization", "LayerNormalization"},
        "normalization",
-       "Constant gains; one output",
+       "Constant gains",
        build_normalization},
       {{Cluster::kSpelledLayerNorm}, "normalization", "Along one axis", build_spelled_layer_norm}};
 }

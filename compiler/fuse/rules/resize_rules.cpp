@@ -149,8 +149,8 @@ void build_resize(Builder& builder, const Cluster& cluster) {
   // The resized axes go first, and all others count as channels.
   Order order = builder.order_of(name);
   std::erase_if(order, [&](int axis) { return resized.contains(axis); });
-  for (auto entry = resized.rbegin(); entry != resized.rend(); ++entry)
-    order.insert(order.begin(), entry->first);
+  for (auto next = order.begin(); const auto& [axis, taps] : resized)
+    next = order.insert(next, axis) + 1;
   const auto as_grid = [&](const Shape& sizes) {
     const std::int64_t height = resized.size() == 2 ? sizes[order[0]] : 1;
     const std::int64_t width = sizes[resized.rbegin()->first];

@@ -109,7 +109,7 @@ class Finisher {
   }
 
  private:
-  NPU_AVX2_INLINE __m256i shift(__m256i sums, int channel) const {
+  [[nodiscard]] NPU_AVX2_INLINE __m256i shift(__m256i sums, int channel) const {
     sums = _mm256_srav_epi32(sums, load(&panel_.right_shift[channel]));
     if (!ending_.shifts_left) return sums;
     sums = _mm256_min_epi32(_mm256_max_epi32(sums, _mm256_set1_epi32(kMinInt16)),
@@ -118,12 +118,12 @@ class Finisher {
   }
 
   /// The channels come out in the order 0-3, 8-11, 4-7, 12-15.
-  NPU_AVX2_INLINE __m256i rescale(const __m256i (&sums)[2]) const {
+  [[nodiscard]] NPU_AVX2_INLINE __m256i rescale(const __m256i (&sums)[2]) const {
     return _mm256_mulhrs_epi16(_mm256_packs_epi32(shift(sums[0], 0), shift(sums[1], 8)),
                                multiplier_);
   }
 
-  NPU_AVX2_INLINE __m256i position(__m256i rescaled) const {
+  [[nodiscard]] NPU_AVX2_INLINE __m256i position(__m256i rescaled) const {
     return _mm256_max_epi16(_mm256_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
   }
 
@@ -290,7 +290,7 @@ NPU_AVX2 void look_up(const std::uint8_t* table, const std::uint8_t* input, std:
 
 constinit const InstructionSet kAvx2{
     .name = "avx2",
-    .is_supported = [] { return static_cast<bool>(__builtin_cpu_supports("avx2")); },
+    .is_supported = []() -> bool { return __builtin_cpu_supports("avx2"); },
     .compute_rows = compute_vector_rows,
     .look_up = look_up,
     .convolve = convolve,

@@ -99,7 +99,7 @@ class Finisher {
   }
 
  private:
-  NPU_AVX512_INLINE __m512i shift(__m512i sums, int channel) const {
+  [[nodiscard]] NPU_AVX512_INLINE __m512i shift(__m512i sums, int channel) const {
     sums = _mm512_srav_epi32(sums, _mm512_load_si512(&panel_.right_shift[channel]));
     if (!shifts_left_) [[likely]] {
       return sums;
@@ -110,7 +110,8 @@ class Finisher {
   }
 
   /// Gives quads of channels of the two pixels in turn.
-  NPU_AVX512_INLINE __m512i evaluate(__m512i first, __m512i second, int channel) const {
+  [[nodiscard]] NPU_AVX512_INLINE __m512i evaluate(__m512i first, __m512i second,
+                                                   int channel) const {
     const __m512i multiplier = _mm512_load_si512(&panel_.multiplier[channel]);
     const __m512i rescaled =
         _mm512_mulhrs_epi16(_mm512_packs_epi32(shift(first, channel), shift(second, channel)),
@@ -129,13 +130,13 @@ class Finisher {
         bend, _mm512_mulhrs_epi16(_mm512_max_epi16(rescaled, _mm512_setzero_si512()), ramp_));
   }
 
-  NPU_AVX512_INLINE __m512i add_residual(__m512i values, __m512i residual) const {
+  [[nodiscard]] NPU_AVX512_INLINE __m512i add_residual(__m512i values, __m512i residual) const {
     const __m512i centred = _mm512_sub_epi16(residual, residual_zero_point_);
     return _mm512_adds_epi16(values, _mm512_mulhrs_epi16(_mm512_slli_epi16(centred, kResidualBits),
                                                          residual_multiplier_));
   }
 
-  NPU_AVX512_INLINE __m512i narrow(__m512i values) const {
+  [[nodiscard]] NPU_AVX512_INLINE __m512i narrow(__m512i values) const {
     return _mm512_add_epi16(_mm512_srai_epi16(values, kFractionBits), zero_point_);
   }
 

@@ -37,7 +37,7 @@ WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
       rows_(memory.tensors[layer.output].rows()),
       rows_per_task_(
           round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)),
-      numbers_(3 * kWidePixels * wide_.channels) {
+      numbers_(wide_.channels * kWidePixels * 3) {
   pack(std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel));
 }
 

@@ -82,8 +82,10 @@ inline void copy_centred_window(const WideLayer& wide, const Convolution& convol
 inline void add_depthwise(const std::int16_t* window, const std::int16_t* weights, int taps,
                           int channels, std::int64_t* __restrict sums) {
   for (int tap = 0; tap < taps; ++tap, window += channels, weights += channels) {
-    for (int i = 0; i < channels; ++i)
-      sums[i] += std::int64_t{std::int32_t{window[i]} * weights[i]};
+    for (int i = 0; i < channels; ++i) {
+      const std::int32_t product = window[i] * weights[i];
+      sums[i] += product;
+    }
   }
 }
 
