@@ -10,6 +10,8 @@ namespace {
 
 /// At 16 bits, room for inputs beyond the calibration's costs less than a bit.
 constexpr double kWideHeadroom = 1.5;
+/// The largest probability grows exponentially with its logit, and so needs far more.
+constexpr double kSoftmaxHeadroom = 32;
 
 /// Calibration pictures may hold no objects, but later ones will.
 constexpr double kLeastTopLogit = 5;
@@ -127,6 +129,13 @@ std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
     fit_to_use(plan, is_given, ranges.narrow);
     fit_to_use(plan, is_given, ranges.wide);
   });
+  for (const Layer& layer : model.layers) {
+    if (!std::holds_alternative<Softmax>(layer.operation) ||
+        !is_measured(graph, network, layer.output))
+      continue;
+    Range& range = all[layer.output].wide;
+    range.high = std::min(1.0, kSoftmaxHeadroom * range.high);
+  }
   return all;
 }
 

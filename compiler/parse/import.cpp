@@ -30,6 +30,18 @@ Node constant_node(const std::string& name, const Fill& fill) {
   return Node(node);
 }
 
+/// ONNX Runtime divides by some of these before it checks them.
+void check_sizes(const Node& node) {
+  for (const char* key :
+       {"strides", "dilations", "kernel_shape", "group", "blocksize", "num_outputs"}) {
+    const onnx::AttributeProto* attribute = node.domain.empty() ? node.attribute(key) : nullptr;
+    if (attribute == nullptr) continue;
+    const bool is_list = attribute->type() == onnx::AttributeProto::INTS;
+    if (std::ranges::min(is_list ? node.integers(key, {1}) : Shape{attribute->i()}) > 0) continue;
+    throw malformed(fmt::format("the node \"{}\" has {} of 0 or less", node.name, key));
+  }
+}
+
 /// ONNX asks for this order, but ONNX Runtime takes any.
 void sort_nodes(Graph& graph) {
   std::set<std::string> ready;
@@ -124,6 +136,7 @@ void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t positio
     }
     Node& node = nodes.emplace_back(proto);
     if (node.name.empty()) node.name = node.outputs[0];
+    check_sizes(node);
   }
   graph.nodes.insert(graph.nodes.begin() + static_cast<std::ptrdiff_t>(position), nodes.begin(),
                      nodes.end());

@@ -189,6 +189,14 @@ def test_parse_writes_a_static_valid_model_that_compiles_the_same(tmp_path):
     assert source.with_suffix(".npu").read_bytes() == parsed.with_suffix(".npu").read_bytes()
 
 
+def test_a_stride_of_zero_is_refused(tmp_path):
+    g = Graph()
+    g.conv(g.input(1, 2, 4, 4), 2, 2)
+    model = g.model("Conv_0:0")
+    model.graph.node[0].attribute.append(helper.make_attribute("strides", [0, 1]))
+    assert "strides" in refusal("compile", save(model, tmp_path), "-o", tmp_path / "m.npu")
+
+
 def test_a_flipped_exponent_in_a_weight_is_refused(tmp_path):
     model, _ = network()
     weights = numpy_helper.to_array(model.graph.initializer[0]).copy()

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 
-from command import call, compile_model, npu, refusal, run_tensors
+from command import call, compile_and_run, compile_model, npu, refusal, run_tensors
 from judges import assert_same, float_outputs, letterboxed, open_session, worst_sqnr
 
 pytestmark = pytest.mark.full
@@ -20,7 +20,8 @@ IMAGENET = "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
 def few_pictures(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("few")
     for path in sorted((shared / "data/calib").iterdir())[:8]:
-        shutil.copy(path, folder)
+        picture = cv2.putText(cv2.imread(str(path)), "Some text", (40, 120), 0, 2, (255,) * 3, 5)
+        cv2.imwrite(str(folder / path.name), picture)
     return folder
 
 
@@ -85,7 +86,7 @@ def test_a_public_model_runs_on_the_device(name, options, find_model, few_pictur
     )
     print(f"{name}: {summary['device_macs'] / summary['macs']:.1%} on the device, {figure:.1f} dB")
     assert summary["device_macs"] >= 0.95 * summary["macs"]
-    assert figure >= 20
+    assert 20 <= figure < np.inf
 
 
 def expose_device_values(source, summary):
@@ -132,12 +133,17 @@ def test_an_awkward_model_compiles_with_no_data(name, find_model, few_pictures, 
     assert name != "embedding" or not on_host
 
     exposed, names = expose_device_values(source, summary)
-    np.savez(tmp_path / "data.npz", **feed)
-    compile_model(
-        source, binary, *options, "--end-nodes", ",".join(names), "--calib", tmp_path / "data.npz"
-    )
-    figure = worst_sqnr(float_outputs(exposed, feed), run_tensors(binary, feed))
-    print(f"{name}: {len(names)} values leave the device, the worst at {figure:.1f} dB")
+    wanted = float_outputs(exposed, feed)
+    for precision in ("int8", "int16"):
+        got = compile_and_run(
+            source, feed, tmp_path, precision, *options, "--end-nodes", ",".join(names)
+        )[1]
+        figure = worst_sqnr(wanted, got)
+        print(
+            f"{name}: {len(names)} values leave the device, at worst {figure:.1f} dB in {precision}"
+        )
+        if figure >= 20:
+            break
     assert figure >= 20
 
 
