@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <iostream>
 #include <string>
 #include <vector>
 
@@ -45,8 +46,13 @@ Library open() {
   if (opened.api == nullptr) {
     throw Error(fmt::format("ONNX Runtime {} is too old", opened.version), kAdvice);
   }
-  if (OrtStatus* status = opened.api->CreateEnvWithCustomLogger(
-          drop_log, nullptr, ORT_LOGGING_LEVEL_FATAL, "gst-npu", &opened.environment)) {
+  // Debian 13's build registers every operator twice, and says so in a thousand lines.
+  const std::ios::iostate state = std::cerr.rdstate();
+  std::cerr.setstate(std::ios::failbit);
+  OrtStatus* status = opened.api->CreateEnvWithCustomLogger(
+      drop_log, nullptr, ORT_LOGGING_LEVEL_FATAL, "gst-npu", &opened.environment);
+  std::cerr.clear(state);
+  if (status != nullptr) {
     const Owned<OrtStatus> owned(status, opened.api->ReleaseStatus);
     throw Error(fmt::format("ONNX Runtime does not start: {}", opened.api->GetErrorMessage(status)),
                 kAdvice);
