@@ -53,8 +53,8 @@ def test_the_other_branch_of_a_tee_stays_clean(person, clip, tmp_path):
     launch(f"{source} ! filesink location={tmp_path}/plain")
     launch(
         f"{source} ! {DETECT.format(person)} ! tee name=t"
-        f" ! npuoverlay ! filesink async=false location={tmp_path}/drawn"
-        f" t. ! filesink async=false location={tmp_path}/clean"
+        f" ! queue ! npuoverlay ! filesink location={tmp_path}/drawn"
+        f" t. ! queue ! filesink location={tmp_path}/clean"
     )
     plain, drawn, clean = ((tmp_path / name).read_bytes() for name in ("plain", "drawn", "clean"))
     assert clean == plain != drawn
