@@ -59,6 +59,12 @@ std::set<int> find_unclipped(const Network& network) {
   return tensors;
 }
 
+bool holds_first_input(const Model& model, int tensor) {
+  return std::ranges::any_of(model.segments[0].uploads, [&](const Upload& upload) {
+    return upload.view.tensor == tensor && upload.name == model.inputs[0].name;
+  });
+}
+
 /// Pixels keep their own steps, also where they came as numbers.
 std::optional<Range> find_pixel_range(const Preprocessing& steps, const Range& seen,
                                       bool are_pixels) {
@@ -121,7 +127,7 @@ std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
     ranges = is_given ? given_ranges(graph.quantized.at(name))
                       : choose_ranges(histograms.at(name),
                                       !unclipped.contains(i) && !samples.are_synthetic);
-    if (!is_given && model.preprocessing && name == model.inputs[0].name) {
+    if (!is_given && model.preprocessing && holds_first_input(model, i)) {
       const auto pixels = find_pixel_range(*model.preprocessing, histograms.at(name).extremes(),
                                            samples.are_pixels);
       if (pixels) ranges = {*pixels, *pixels};

@@ -88,18 +88,28 @@ View Builder::constant(const std::string& name, const std::vector<float>& values
   return view;
 }
 
+/// A picture lies as the preprocessor writes it.
+Order Builder::upload_order(const std::string& name, std::size_t rank, const Order& wish) const {
+  const std::optional<Preprocessing>& picture = network_.model.preprocessing;
+  Order order = identity_order(rank);
+  if (!picture || name != graph.inputs[0].name) return wish.size() == rank ? wish : order;
+  if (!picture->channels_last) std::rotate(order.end() - 3, order.end() - 2, order.end());
+  return order;
+}
+
 Mosaic Builder::mosaic(const std::string& name, const Order& wish) {
   if (has(name)) return values_.at(name);
   const Shape sizes = shape(name);
-  Order order = wish.size() == sizes.size() ? wish : identity_order(sizes.size());
+  const Order order = upload_order(name, sizes.size(), wish);
   if (graph.constant(name) != nullptr) return whole(constant(name, floats(name), sizes, order));
-  const std::optional<Preprocessing>& picture = network_.model.preprocessing;
-  if (picture && name == graph.inputs[0].name) {
-    // As the preprocessor writes it.
-    order = identity_order(sizes.size());
-    if (!picture->channels_last) std::rotate(order.end() - 3, order.end() - 2, order.end());
-  }
   return values_[name] = whole(upload(name, sizes, order, 0));
+}
+
+void Builder::convert(const std::string& source, const std::string& name) {
+  const Shape sizes = shape(name);
+  const View view = upload(source, sizes, upload_order(source, sizes.size(), {}), 0);
+  network_.model.tensors[view.tensor].name = name;
+  define(name, whole(view));
 }
 
 void Builder::define(const std::string& name, const Mosaic& mosaic) {

@@ -60,6 +60,9 @@ class Builder {
   /// A tensor of its own. The values are row-major; the memory is in `order`.
   View constant(const std::string& name, const std::vector<float>& values, const Shape& shape,
                 const Order& order);
+  /// The value `name` is the host's `source`, which is of another type, and is quantized as it
+  /// comes.
+  void convert(const std::string& source, const std::string& name);
   /// Whole numbers from the host, which pick among `rows` rows.
   View indices(const std::string& name, int rows);
 
@@ -80,6 +83,8 @@ class Builder {
 
  private:
   int add_tensor(const std::string& name, const Shape& shape);
+  [[nodiscard]] Order upload_order(const std::string& name, std::size_t rank,
+                                   const Order& wish) const;
   View upload(const std::string& name, const Shape& shape, const Order& order, int index_limit);
   void share_scale_if_one_source(int tensor, const std::vector<View>& views);
 

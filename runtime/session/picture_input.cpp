@@ -28,9 +28,7 @@ const Upload* find_direct_upload(const Model& model, const Preprocessing& steps)
     if (segment.host) readers += std::ranges::count(segment.host->inputs, input.name);
   }
   for (const Output& output : model.outputs) readers += output.port.name == input.name ? 1 : 0;
-  if (readers != 1 || model.segments.empty() || working_type(input.type) != ElementType::kFloat32) {
-    return nullptr;
-  }
+  if (readers != 1 || model.segments.empty()) return nullptr;
   const std::vector<Upload>& uploads = model.segments[0].uploads;
   const auto found = std::ranges::find(uploads, input.name, &Upload::name);
   return found != uploads.end() && is_interleaved(found->view, steps) ? &*found : nullptr;
@@ -44,11 +42,12 @@ PictureInput::PictureInput(const Model& model, const Preprocessing& steps, Threa
       pool_(pool),
       preprocessor_(steps, pool),
       direct_(find_direct_upload(model, steps)) {
+  Array value(working_type(port_.type), {});
   bool unchanged = direct_ != nullptr && model.tensors[direct_->view.tensor].bits == 8;
   for (int channel = 0; direct_ != nullptr && channel < steps.channels(); ++channel) {
     for (int pixel = 0; pixel < 256; ++pixel) {
-      quantized_[channel][pixel] =
-          quantize(steps.normalize(pixel, channel), model.tensors[direct_->view.tensor]);
+      value.set(0, steps.normalize(pixel, channel));
+      quantized_[channel][pixel] = quantize(value.get(0), model.tensors[direct_->view.tensor]);
       unchanged = unchanged && quantized_[channel][pixel] == pixel;
     }
   }

@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -62,6 +63,21 @@ def test_float16_keeps_its_types(tmp_path):
     x = g.input(value=g.normal(1, 4, 6, 6).astype(np.float16))
     model = g.model(g.Relu(g.Conv(x, g.normal(5, 4, 3, 3).astype(np.float16))))
     assert_runs_on_device(model, g.feed, tmp_path)
+
+
+def test_a_picture_of_bytes_with_its_channels_last(pictures, tmp_path):
+    pixels = cv2.imread(str(pictures / "0.png"))[None, ..., ::-1].copy()
+    g = Graph()
+    x = g.Div(g.Cast(g.input(value=pixels), to=onnx.TensorProto.FLOAT), 255.0)
+    model = g.model(small_network(g, g.Transpose(x, perm=[0, 3, 1, 2])))
+    assert (
+        compile_model(save(model, tmp_path), tmp_path / "m.npu", "--calib", pictures)["host_nodes"]
+        == []
+    )
+    npu("run", tmp_path / "m.npu", pictures / "0.png", "--tensors", tmp_path)
+    got = run_tensors(tmp_path / "m.npu", g.feed)
+    assert worst_sqnr(got, dict(np.load(tmp_path / "0.npz"))) == np.inf
+    assert worst_sqnr(float_outputs(model, g.feed), got) > 30
 
 
 def test_external_weights(tmp_path):

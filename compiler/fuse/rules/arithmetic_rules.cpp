@@ -17,6 +17,14 @@ void build_function(Builder& builder, const Cluster& cluster) {
   builder.set_result(cluster.output(), result.tensor, order, shape);
 }
 
+void build_cast(Builder& builder, const Cluster& cluster) {
+  const std::string& source = cluster.core->inputs[0];
+  require_for_device(builder.graph.type(source) == ElementType::kUint8 ||
+                         builder.graph.type(source) == ElementType::kInt8,
+                     "it does not cast 8-bit integers to floats");
+  builder.convert(source, cluster.output());
+}
+
 /// The order of the largest input that is computed, so that it is read as it lies.
 Order choose_order(Builder& builder, const Node& node, const Shape& shape) {
   const std::string largest = std::ranges::max(node.inputs, {}, [&](const std::string& name) {
@@ -80,6 +88,7 @@ std::vector<Rule> arithmetic_rules() {
            "the end of the convolution before it, or a table",
            "Any run of pointwise nodes with one input, besides single numbers",
            build_function},
+          {{"Cast"}, "nothing", "From 8-bit integers, such as a picture's, to floats", build_cast},
           {{"Add", "Sub", "Mul", "Div", "Max", "Min"},
            "part of the convolution before it, or arithmetic",
            "Constants below 10,000",
