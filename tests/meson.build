@@ -45,8 +45,10 @@ if compiler_option.allowed()
   }
 endif
 programs = []
+definitions = ['-DNPU_SOURCE_FOLDER="@0@"'.format(meson.project_source_root())]
 if get_option('plugin').allowed()
   programs += plugin
+  definitions += '-DNPU_PLUGIN="@0@"'.format(plugin.full_path())
   suites += {
     'gst': {
       'sources': files('gst/export_test.cpp', 'gst/infer_test.cpp', 'gst/nms_test.cpp', 'gst/overlay_test.cpp', 'gst/rig.cpp'),
@@ -59,11 +61,11 @@ foreach name, suite : suites
   program = executable(
     name + '-tests',
     suite['sources'],
-    cpp_args: '-DNPU_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+    cpp_args: definitions,
     dependencies: [support] + suite['dependencies'],
     override_options: test_options,
   )
   programs += program
-  test(name, program, env: devenv, protocol: 'gtest', timeout: 600)
+  test(name, program, depends: programs, protocol: 'gtest', timeout: 600)
 endforeach
 alias_target('unit-tests', programs)

@@ -43,6 +43,8 @@ std::string bytes_of(const Buffer& buffer) {
 
 Rig::Rig(std::string elements, const Model& model) {
   gst_init(nullptr, nullptr);
+  // By its path, since GStreamer's scanner cannot load a plugin that is built with sanitizers.
+  gst_object_unref(gst_plugin_load_file(NPU_PLUGIN, nullptr));
   if (const std::size_t place = elements.find("MODEL"); place != std::string::npos) {
     elements.replace(place, 5, folder.write("model.npu", serialize_binary(model)));
   }
