@@ -17,7 +17,7 @@ from pathlib import Path
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 MODEL = SHARED / "models/yolov8n.onnx"
 PEERS = (sys.executable, "-B", SHARED / "tools/peers.py")
-ROUNDS = 3
+ROUNDS, THREADS = 3, 2
 
 
 def output_of(*words: object, isa: str = "") -> str:
@@ -45,6 +45,13 @@ def measure(binary: Path, quantized: Path, threads: int, isas: list[str]) -> dic
     return {runtime: statistics.median(each) for runtime, each in times.items()}
 
 
+def print_table(processor: str, times: dict[str, float]) -> None:
+    fastest_peer = min(ms for runtime, ms in times.items() if not runtime.startswith("gst-npu"))
+    print(f"{processor}\n\n| runtime | median, ms | speed over the fastest peer |\n|---|---|---|")
+    for runtime, milliseconds in times.items():
+        print(f"| {runtime} | {milliseconds:.1f} | {fastest_peer / milliseconds:.2f} |")
+
+
 def main() -> None:
     machine = json.loads(output_of("npu", "doctor", "--json"))
     isas = [isa for isa in machine["instruction_sets"] if isa != "scalar"] or ["scalar"]
@@ -52,16 +59,7 @@ def main() -> None:
         binary, quantized = Path(folder, "model.npu"), Path(folder, "int8.onnx")
         output_of("npu", "compile", MODEL, "--calib", SHARED / "data/calib", "-o", binary)
         output_of(*PEERS, "quantize", MODEL, SHARED / "data/calib", quantized)
-        columns = [measure(binary, quantized, threads, isas) for threads in (1, 2)]
-    print(f"{machine['processor']}\n\n| runtime | 1 thread, ms | 2 threads, ms |\n|---|---|---|")
-    for runtime in columns[0]:
-        print(f"| {runtime} | {' | '.join(f'{column[runtime]:.1f}' for column in columns)} |")
-    ratios = (
-        min(ms for runtime, ms in column.items() if not runtime.startswith("gst-npu"))
-        / column[f"gst-npu, {isas[0]}"]
-        for column in columns
-    )
-    print(f"| fastest peer ÷ gst-npu | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")
+        print_table(machine["processor"], measure(binary, quantized, THREADS, isas))
 
 
 if __name__ == "__main__":
