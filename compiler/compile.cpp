@@ -3,12 +3,20 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <chrono>
 
 #include "compiler/calibrate/float_model.h"
 #include "compiler/fuse/fuse.h"
+#include "compiler/head/ending.h"
 #include "compiler/head/metadata_labels.h"
 #include "compiler/head/output_matchers.h"
 #include "compiler/parse/qdq.h"
+#include "compiler/schedule/listing.h"
+#include "compiler/schedule/schedule.h"
+#include "compiler/script/script.h"
+#include "compiler/stored_options.h"
+#include "compiler/targets/targets.h"
+#include "runtime/accelerator/section.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
 
@@ -16,13 +24,14 @@ namespace npu {
 namespace {
 
 std::vector<std::string> choose_labels(const Graph& graph, const Model& model,
+                                       std::vector<std::string> labels,
                                        const CompileOptions& options, Reporter& reporter) {
   const std::optional<int> classes = count_classes(model);
   if (!options.labels.empty()) return read_labels(options.labels, classes);
   if (!model.head) return {};
   const auto stored = graph.metadata.find("names");
-  std::vector<std::string> labels;
-  if (stored != graph.metadata.end()) labels = parse_metadata_labels(stored->second);
+  if (labels.empty() && stored != graph.metadata.end())
+    labels = parse_metadata_labels(stored->second);
   if (!labels.empty() && (!classes || *classes == std::ssize(labels))) return labels;
   reporter.warn(
       labels.empty()
@@ -46,17 +55,28 @@ Thresholds choose_thresholds(const Model& model, const CompileOptions& options) 
   return thresholds;
 }
 
-Samples gather_samples(const Planned& planned, const CompileOptions& options,
-                       const Workers& workers) {
+void check_classes(const Model& model, std::optional<int> wanted, Reporter& reporter) {
+  const std::optional<int> classes = count_classes(model);
+  if (wanted && !classes)
+    reporter.warn("--classes is not checked, since the model does not say how many it has");
+  if (!wanted || !classes || wanted == classes) return;
+  throw Error(
+      fmt::format("--classes is {}, but the model's head has {}", *wanted, *classes),
+      "Check that this is the model that you trained, or leave --classes out: the head tells.");
+}
+
+Samples gather_samples(const Planned& planned, const Workers& workers) {
+  const CompileOptions& options = planned.options;
   const Model& model = planned.network.model;
   const InputSpec spec{model.inputs, model.preprocessing};
-  if (!options.calibration.empty())
-    return load_samples(options.calibration, spec, count_macs(model), workers);
+  if (!options.calibration.empty()) {
+    return load_samples(options.calibration, spec, count_macs(model), workers,
+                        options.calibration_size);
+  }
   if (needs_samples(planned.graph, planned.network)) {
     workers.reporter.warn(
         "NO CALIBRATION DATA. The ranges come from synthetic inputs, so the accuracy is unknown "
-        "and "
-        "the results may be wrong. Give real inputs with --calib PATH");
+        "and the results may be wrong. Give real inputs with --calib PATH");
   }
   return synthetic_samples(planned.graph, spec);
 }
@@ -81,39 +101,80 @@ void confirm_box_list(Planned& planned, const Samples& samples, const Workers& w
   model.head.reset();
 }
 
+void add_schedule(Model& model, const accelerator::Target& target, bool is_required,
+                  Reporter& reporter) {
+  try {
+    const auto start = std::chrono::steady_clock::now();
+    const accelerator::Program program = accelerator::schedule(model, target, reporter);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    // The run without data is also the proof that it does not trap.
+    const accelerator::Profile profile = profile_program(model, program);
+    model.schedule = write_program(program);
+    reporter.detail(fmt::format("partitioned and scheduled in {:.3f} s, as {} instructions",
+                                taken.count(), program.instructions.size()));
+    for (const std::string& line : describe_contexts(model, program)) reporter.detail(line);
+    if (!model.layers.empty()) reporter.inform("schedule: " + describe_frame(program, profile));
+  } catch (const Error& error) {
+    if (is_required) throw;
+    reporter.warn(fmt::format(
+        "the binary has no schedule, and so does not run on the sim device: {}", error.what()));
+  }
+}
+
 }  // namespace
 
-Planned plan(const std::filesystem::path& path, const CompileOptions& options,
+Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
              const Workers& workers) {
-  const bool is_float = options.precision == Precision::kFloat;
-  Planned planned{parse(path, options.parse, workers)};
+  Script script(asked.script);
+  Planned planned{.source = parse(path, asked.parse, workers), .options = asked};
+  CompileOptions& options = planned.options;
+  const bool is_float = options.quantize.precision == Precision::kFloat;
   Graph& graph = planned.graph = planned.source;
   if (!is_float) absorb_quantization(graph);
 
-  const std::optional<Preprocessing> size = find_picture_input(graph);
-  const std::optional<FoundHead> head = size ? recognize_head(graph, *size) : std::nullopt;
+  std::optional<FoundHead> head = recognize_head(graph);
+  if (script.change_outputs(head ? &head->head : nullptr, {&graph, &planned.source}))
+    head = recognize_head(graph);
+  script.fill_options(head ? &head->head : nullptr, options);
+  const std::vector<std::string> stored_labels = recall_options(graph, options);
   const std::optional<Preprocessing> picture =
       choose_preprocessing(graph, head ? &head->head : nullptr, options.picture);
+
+  const Graph whole = graph;
   planned.network = fuse(graph, picture, head, is_float);
+  planned.ending =
+      find_ending(whole, graph, head ? head->sources : std::vector<FoundHead::Source>());
+  script.choose_layers(planned.network, options.quantize);
+  script.report(workers.reporter);
 
   Model& model = planned.network.model;
+  check_classes(model, options.classes, workers.reporter);
   model.compiler_version = version();
-  model.labels = choose_labels(graph, model, options, workers.reporter);
+  model.labels = choose_labels(graph, model, stored_labels, options, workers.reporter);
   model.thresholds = choose_thresholds(model, options);
   return planned;
 }
 
-Compiled compile(const std::filesystem::path& path, const CompileOptions& options,
-                 const Workers& workers) {
+Compiled compile_layers(const std::filesystem::path& path, const CompileOptions& options,
+                        const Workers& workers) {
   Compiled compiled{plan(path, options, workers)};
   Planned& planned = compiled.planned;
   if (const std::optional<Preprocessing>& picture = planned.network.model.preprocessing) {
     workers.reporter.inform("preprocessing: " + describe(*picture));
   }
-  compiled.samples = gather_samples(planned, options, workers);
+  compiled.samples = gather_samples(planned, workers);
   confirm_box_list(planned, compiled.samples, workers);
   compiled.quantized = quantize_network(planned.graph, planned.network, compiled.samples,
-                                        options.precision, {}, workers);
+                                        planned.options.quantize, workers);
+  return compiled;
+}
+
+Compiled compile(const std::filesystem::path& path, const CompileOptions& options,
+                 const Workers& workers) {
+  const accelerator::Target target =
+      options.target.empty() ? built_in_targets()[0] : load_target(options.target);
+  Compiled compiled = compile_layers(path, options, workers);
+  add_schedule(compiled.quantized.model, target, !options.target.empty(), workers.reporter);
   return compiled;
 }
 

@@ -4,27 +4,18 @@
 #include <filesystem>
 #include <optional>
 
-#include "compiler/head/picture.h"
-#include "compiler/parse/parse.h"
+#include "compiler/options.h"
 #include "compiler/quantize/quantize.h"
 
 namespace npu {
 
-struct CompileOptions {
-  ParseOptions parse;
-  PictureOptions picture;
-  std::filesystem::path calibration;  ///< Empty for synthetic data.
-  std::filesystem::path labels;       ///< Empty for the model's own.
-  Precision precision = Precision::kAuto;
-  std::optional<float> score;
-  std::optional<float> iou;
-};
-
 /// A model whose layers are settled, and which has yet to meet data.
 struct Planned {
-  Graph source;  ///< As parsed.
-  Graph graph;   ///< As the network computes it.
-  Network network;
+  Graph source;    ///< As parsed.
+  Graph graph{};   ///< As the network computes it.
+  Graph ending{};  ///< The nodes that the head's decoder stands in for.
+  Network network{};
+  CompileOptions options{};  ///< With what the script and the metadata have added.
 };
 
 struct Compiled {
@@ -33,8 +24,12 @@ struct Compiled {
   QuantizedModel quantized;
 };
 
-Planned plan(const std::filesystem::path& path, const CompileOptions& options,
+Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
              const Workers& workers);
+
+/// Stops before the schedule.
+Compiled compile_layers(const std::filesystem::path& path, const CompileOptions& options,
+                        const Workers& workers);
 
 Compiled compile(const std::filesystem::path& path, const CompileOptions& options,
                  const Workers& workers);

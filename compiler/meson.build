@@ -1,3 +1,5 @@
+subdir('targets')
+
 compiler_sources = files(
   'calibrate/calibrate.cpp',
   'calibrate/float_model.cpp',
@@ -10,6 +12,8 @@ compiler_sources = files(
   'data/synthetic.cpp',
   'data/tensor_files.cpp',
   'data/video.cpp',
+  'evaluate/coco_annotations.cpp',
+  'evaluate/yolo_labels.cpp',
   'fuse/builder.cpp',
   'fuse/cluster.cpp',
   'fuse/decompose.cpp',
@@ -32,6 +36,8 @@ compiler_sources = files(
   'graph/graph.cpp',
   'graph/node.cpp',
   'graph/proto.cpp',
+  'graph/raise_opset.cpp',
+  'head/ending.cpp',
   'head/grid_matchers.cpp',
   'head/metadata_labels.cpp',
   'head/output_matchers.cpp',
@@ -56,13 +62,37 @@ compiler_sources = files(
   'parse/qdq.cpp',
   'parse/small_integers.cpp',
   'parse/types.cpp',
+  'quantize/qdq_model.cpp',
+  'quantize/qdq_weights.cpp',
   'quantize/quantize.cpp',
   'quantize/raising.cpp',
   'quantize/scales.cpp',
   'quantize/sensitivity.cpp',
   'quantize/stated_weights.cpp',
   'quantize/weights.cpp',
+  'quantize/width_search.cpp',
+  'report/chart.cpp',
+  'report/html.cpp',
+  'report/report.cpp',
+  'report/results.cpp',
+  'report/schedule.cpp',
+  'schedule/allocate.cpp',
+  'schedule/context_plan.cpp',
+  'schedule/draft.cpp',
+  'schedule/geometry.cpp',
+  'schedule/listing.cpp',
+  'schedule/partition.cpp',
+  'schedule/profile.cpp',
+  'schedule/schedule.cpp',
+  'schedule/tiling.cpp',
+  'script/layer_commands.cpp',
+  'script/option_commands.cpp',
+  'script/outcome.cpp',
+  'script/script.cpp',
+  'script/syntax.cpp',
+  'stored_options.cpp',
   'support/workers.cpp',
+  'targets/targets.cpp',
   'verify/average_precision.cpp',
   'verify/compare.cpp',
   'verify/device_model.cpp',
@@ -70,7 +100,13 @@ compiler_sources = files(
   'verify/judge.cpp',
 )
 
-numeric_sources = files('calibrate/histogram.cpp', 'quantize/compensate.cpp', 'quantize/rounding.cpp')
+numeric_sources = files(
+  'calibrate/channels.cpp',
+  'calibrate/histogram.cpp',
+  'quantize/compensate.cpp',
+  'quantize/equalize.cpp',
+  'quantize/rounding.cpp',
+)
 
 # Debian ships neither libonnx nor the parts of OpenCV with a pkg-config file.
 onnx = declare_dependency(

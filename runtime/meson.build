@@ -1,4 +1,6 @@
+protoc = [find_program('protoc'), '-I@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@']
 subdir('format')
+subdir('accelerator')
 
 runtime_sources = files(
   'arithmetic/memory.cpp',
@@ -15,6 +17,9 @@ runtime_sources = files(
   'devices/cpu/tiled_convolution.cpp',
   'devices/cpu/wide_convolution.cpp',
   'devices/device.cpp',
+  'devices/sim/datapath.cpp',
+  'devices/sim/sim_device.cpp',
+  'devices/sim/tile_layer.cpp',
   'heads/box_list_decoder.cpp',
   'heads/classifier_decoder.cpp',
   'heads/decoder.cpp',
@@ -63,7 +68,7 @@ runtime = declare_dependency(
   dependencies: runtime_dependencies,
   link_with: static_library(
     'npu-runtime',
-    format_sources + runtime_sources,
+    format_sources + runtime_sources + accelerator_sources,
     cpp_args: runtime_arguments,
     include_directories: root,
     dependencies: runtime_dependencies + private_dependencies,

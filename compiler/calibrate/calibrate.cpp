@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "compiler/calibrate/channels.h"
 #include "compiler/calibrate/float_model.h"
 
 namespace npu {
@@ -25,16 +26,19 @@ std::map<std::string, Histogram> measure(const Graph& graph, const Network& netw
                                          const Samples& samples, const Workers& workers) {
   std::map<std::string, Histogram> histograms;
   std::map<std::string, std::mutex> locks;
+  std::map<std::string, const Tensor*> tensors;
   std::vector<std::string> names;
   for (std::size_t i = 0; i < network.tensors.size(); ++i) {
     if (!is_measured(graph, network, i)) continue;
     const std::string& name = names.emplace_back(network.model.tensors[i].name);
     histograms.try_emplace(name);
     locks.try_emplace(name);
+    tensors[name] = &network.model.tensors[i];
   }
   run_float_model(graph, names, samples.for_calibration(), "calibrate", workers,
-                  [&](int /*sample*/, const NamedArrays& values) {
-                    for (const auto& [name, array] : values) {
+                  [&](int /*sample*/, NamedArrays& values) {
+                    for (auto& [name, array] : values) {
+                      apply_gains(*tensors.at(name), array);
                       const std::lock_guard lock(locks.at(name));
                       histograms.at(name).add(array.as<float>());
                     }
@@ -47,12 +51,7 @@ std::set<int> find_unclipped(const Network& network) {
   const Model& model = network.model;
   std::set<int> tensors;
   const auto add = [&](int tensor) { tensors.insert(network.scale_owner(tensor)); };
-  std::ranges::for_each(result_tensors(model), add);
-  for (const Segment& segment : model.segments) {
-    for (const Download& download : segment.downloads) {
-      for (const Mosaic::Piece& piece : download.mosaic.pieces) add(piece.view.tensor);
-    }
-  }
+  std::ranges::for_each(leaving_tensors(model), add);
   for (const Layer& layer : model.layers) {
     if (std::holds_alternative<Softmax>(layer.operation)) add(layer.inputs[0].tensor);
   }
@@ -121,6 +120,9 @@ std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
     if (plan.kind == TensorPlan::Kind::kConstant) {
       const auto [low, high] = std::ranges::minmax(plan.values);
       ranges.narrow = ranges.wide = {std::min(low, 0.0F), std::max(high, 0.0F)};
+      const auto stated = graph.weight_steps.find(name);
+      if (plan.is_weight && stated != graph.weight_steps.end() && stated->second.whole)
+        ranges = given_ranges(*stated->second.whole);
     }
     if (plan.kind != TensorPlan::Kind::kMeasured) return;
     const bool is_given = graph.quantized.contains(name);

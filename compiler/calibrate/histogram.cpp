@@ -8,6 +8,8 @@ namespace npu {
 namespace {
 
 constexpr std::size_t kMostCounted = 1 << 17;
+/// The largest values are those of the objects, and their errors all go one way.
+constexpr double kClippingWeight = 32;
 constexpr std::uint32_t kSignBin = 0x8000;
 constexpr std::uint32_t kInfinityBin = 0x7F80;
 
@@ -76,7 +78,7 @@ Range Histogram::least_error_range(int steps) const {
   for (const Cut& low : side(kSignBin, -extremes_.low)) {
     for (const Cut& high : highs) {
       const double step = (low.limit + high.limit) / steps;
-      const double error = rounded * step * step / 12 + low.error + high.error;
+      const double error = rounded * step * step / 12 + kClippingWeight * (low.error + high.error);
       if (error >= least) continue;
       least = error;
       best = {-low.limit, high.limit};

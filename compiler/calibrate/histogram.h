@@ -22,7 +22,8 @@ class Histogram {
   /// Of the finite values.
   [[nodiscard]] Range extremes() const { return extremes_; }
 
-  /// The range whose rounding to `steps` steps, and clipping, err least in the square.
+  /// The range whose rounding to `steps` steps, and clipping, err least in the square. Clipping
+  /// counts many times over.
   [[nodiscard]] Range least_error_range(int steps) const;
 
  private:

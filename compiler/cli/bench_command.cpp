@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "compiler/cli/commands.h"
-#include "compiler/cli/json.h"
 #include "compiler/data/input_files.h"
 #include "compiler/data/synthetic.h"
+#include "compiler/support/json.h"
 #include "runtime/detections/detector.h"
 #include "runtime/format/binary.h"
 

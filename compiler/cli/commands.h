@@ -17,6 +17,8 @@ enum ExitStatus : std::uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kRuine
 struct CompileArguments {
   std::filesystem::path model;
   std::filesystem::path output;
+  std::filesystem::path report;
+  std::string hailo_chip;  ///< Where the target was given as one.
   CompileOptions options;
   int jobs = available_processors();
   bool force = false;
@@ -40,12 +42,31 @@ struct RunArguments {
   }
 };
 
+struct EvalArguments {
+  RunArguments run;        ///< Its binary may also be an ONNX model.
+  CompileOptions options;  ///< For that.
+  std::filesystem::path annotations;
+};
+
+struct ProfileArguments {
+  std::filesystem::path binary;
+  std::filesystem::path trace;
+};
+
+struct InspectArguments {
+  std::filesystem::path file;
+  bool disassembles = false;
+};
+
+ExitStatus profile_command(const ProfileArguments& arguments, Console& console);
+ExitStatus quantize_command(const CompileArguments& arguments, Console& console);
+ExitStatus eval_command(const EvalArguments& arguments, Console& console);
 ExitStatus compile_command(const CompileArguments& arguments, Console& console);
 ExitStatus parse_command(const CompileArguments& arguments, Console& console);
 ExitStatus run_command(const RunArguments& arguments, Console& console);
 ExitStatus compare_command(const RunArguments& arguments, Console& console);
 ExitStatus bench_command(const RunArguments& arguments, Console& console);
-ExitStatus inspect_command(const std::filesystem::path& path, Console& console);
+ExitStatus inspect_command(const InspectArguments& arguments, Console& console);
 ExitStatus doctor_command(Console& console);
 
 }  // namespace npu::cli

@@ -2,16 +2,13 @@
 #include <mutex>
 
 #include "compiler/cli/commands.h"
-#include "compiler/cli/json.h"
 #include "compiler/cli/output_folder.h"
+#include "compiler/support/json.h"
 #include "compiler/verify/compare.h"
 #include "runtime/format/binary.h"
 
 namespace npu::cli {
 namespace {
-
-/// A layer whose own error is worse than this loses more than rounding to 8 bits should.
-constexpr double kDivergedDecibels = 20;
 
 /// The graph that the binary was compiled from, with its shapes and its cuts.
 Graph rebuild_graph(const std::filesystem::path& source, const Model& model,
@@ -75,24 +72,21 @@ ExitStatus compare_command(const RunArguments& arguments, Console& console) {
   const std::vector<TensorError> errors = compare_tensors(
       graph, model, arguments.session.device, samples, workers, folder ? dump : DumpValues());
 
-  const auto diverged = std::ranges::find_if(
-      errors, [](const TensorError& error) { return error.own.decibels() < kDivergedDecibels; });
-  const auto name_of = [&](const TensorError& error) {
-    return error.node.empty() ? model->tensors[error.tensor].name : error.node;
-  };
+  const auto diverged = std::ranges::find_if(errors, has_diverged);
   if (!console.json) {
     print_table(*model, errors, console);
     console.print(diverged == errors.end()
                       ? fmt::format("no layer is below {} dB on its own", kDivergedDecibels)
                       : fmt::format("the first below {} dB on its own: {}", kDivergedDecibels,
-                                    name_of(*diverged)));
+                                    name_of(*model, *diverged)));
     return kDone;
   }
-  Json json = {{"samples", samples.size()},
-               {"first_diverging", diverged == errors.end() ? Json() : Json(name_of(*diverged))},
-               {"layers", Json::array()}};
+  Json json = {
+      {"samples", samples.size()},
+      {"first_diverging", diverged == errors.end() ? Json() : Json(name_of(*model, *diverged))},
+      {"layers", Json::array()}};
   for (const TensorError& error : errors) {
-    json["layers"].push_back({{"node", name_of(error)},
+    json["layers"].push_back({{"node", name_of(*model, error)},
                               {"tensor", model->tensors[error.tensor].name},
                               {"bits", model->tensors[error.tensor].bits},
                               {"own_sqnr_db", error.own.decibels()},

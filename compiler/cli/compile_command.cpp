@@ -3,22 +3,48 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/summary.h"
 #include "compiler/graph/export.h"
+#include "compiler/quantize/qdq_model.h"
+#include "compiler/report/report.h"
+#include "compiler/stored_options.h"
+#include "compiler/targets/targets.h"
 #include "compiler/verify/gate.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/files.h"
+#include "runtime/support/text.h"
 
 namespace npu::cli {
 namespace {
 
-void check_output(const CompileArguments& arguments) {
+void check_outputs(const CompileArguments& arguments) {
+  const CompileOptions& options = arguments.options;
   std::error_code ignored;
-  for (const std::filesystem::path& input :
-       {arguments.model, arguments.options.calibration, arguments.options.labels}) {
-    if (!std::filesystem::equivalent(input, arguments.output, ignored)) continue;
-    throw Error(fmt::format("the output would replace \"{}\", which is an input", input.string()),
-                "Give -o another name.");
+  for (const auto& [option, output] :
+       {std::pair{"-o", arguments.output}, {"--report", arguments.report}}) {
+    if (output.empty() && std::string_view(option) != "-o") continue;
+    for (const std::filesystem::path& input :
+         {arguments.model, options.calibration, options.labels, options.script,
+          std::filesystem::path(options.target)}) {
+      if (!std::filesystem::equivalent(input, output, ignored)) continue;
+      throw Error(fmt::format("the output would replace \"{}\", which is an input", input.string()),
+                  fmt::format("Give {} another name.", option));
+    }
+    check_writable(output);
   }
-  check_writable(arguments.output);
+  if (!arguments.report.empty() &&
+      std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.report), ignored) ==
+          std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.output), ignored)) {
+    throw Error("-o and --report name the same file", "Give --report another name.");
+  }
+}
+
+void check_arguments(const CompileArguments& arguments, Console& console) {
+  check_outputs(arguments);
+  if (!arguments.options.target.empty()) load_target(arguments.options.target);
+  if (arguments.hailo_chip.empty()) return;
+  console.warn(
+      fmt::format("--hw-arch {} stands for our own target of that size, {}. The file does not run "
+                  "on a Hailo chip",
+                  arguments.hailo_chip, arguments.options.target));
 }
 
 Json summarize_accuracy(const std::optional<Accuracy>& accuracy) {
@@ -28,48 +54,85 @@ Json summarize_accuracy(const std::optional<Accuracy>& accuracy) {
           {"sqnr_db", accuracy->sqnr}};
 }
 
+std::vector<std::string> list_facts(const Model& model, bool in_full) {
+  std::vector<std::string> facts = {describe_head(model), describe_placement(model, in_full)};
+  if (!model.layers.empty())
+    facts.push_back(
+        fmt::format("precision: {:.0f}% of the MACs at 16 bits", 100 * wide_share(model)));
+  return facts;
+}
+
+/// Gives the verdict, and writes the report even for a ruined model, where it is needed most.
+bool passes_gate(const Compiled& compiled, const CompileArguments& arguments, Console& console) {
+  const Workers workers{arguments.jobs, console};
+  const Model& model = compiled.quantized.model;
+  for (const std::string& fact : list_facts(model, console.verbose)) console.inform(fact);
+  if (!model.layers.empty())
+    console.inform("accuracy: " + describe_verdict(compiled.quantized.accuracy, compiled.samples));
+  if (!arguments.report.empty()) {
+    std::vector<std::string> facts = split(join(list_facts(model, false), "\n"), "\n");
+    if (model.preprocessing)
+      facts.insert(facts.begin(), "preprocessing: " + describe(*model.preprocessing));
+    write_file(arguments.report,
+               make_report(arguments.model.filename().string(), facts, compiled, workers));
+    console.inform("wrote " + arguments.report.string());
+  }
+  const std::optional<Error> ruin =
+      find_ruin(compiled.planned.graph, compiled.quantized, compiled.samples, workers);
+  if (ruin) arguments.force ? console.warn(ruin->what()) : console.fail(*ruin);
+  return !ruin || arguments.force;
+}
+
+void write_result(const std::string& bytes, const Compiled& compiled,
+                  const CompileArguments& arguments, Console& console) {
+  write_file(arguments.output, bytes);
+  console.inform(fmt::format("wrote {}, {:.1f} MB", arguments.output.string(),
+                             static_cast<double>(bytes.size()) / 1e6));
+  if (!console.json) return;
+  Json json = summarize(compiled.quantized.model);
+  json["accuracy"] = summarize_accuracy(compiled.quantized.accuracy);
+  console.print(to_text(json));
+}
+
 }  // namespace
 
 ExitStatus parse_command(const CompileArguments& arguments, Console& console) {
-  check_output(arguments);
-  const Planned planned = plan(arguments.model, arguments.options, {arguments.jobs, console});
-  write_file(arguments.output, export_onnx(planned.source));
+  check_arguments(arguments, console);
+  if (!arguments.report.empty())
+    console.warn("no report is written, since `npu parse` quantizes nothing");
+  Planned planned = plan(arguments.model, arguments.options, {arguments.jobs, console});
   const Model& model = planned.network.model;
+  store_options(model, planned.source);
+  write_file(arguments.output, export_onnx(planned.source));
   console.print(console.json
                     ? to_text(summarize(model))
                     : describe_head(model) + "\n" + describe_placement(model, console.verbose));
   return kDone;
 }
 
+ExitStatus quantize_command(const CompileArguments& arguments, Console& console) {
+  check_arguments(arguments, console);
+  if (arguments.options.quantize.precision == Precision::kFloat) {
+    throw Error("--precision float leaves nothing to quantize",
+                "`npu parse` writes the float model.");
+  }
+  Compiled compiled = compile_layers(arguments.model, arguments.options, {arguments.jobs, console});
+  if (!passes_gate(compiled, arguments, console)) return kRuined;
+  Planned& planned = compiled.planned;
+  store_options(compiled.quantized.model, planned.ending);
+  write_result(
+      export_qdq_model(planned.graph, planned.ending, planned.network, compiled.quantized.choices),
+      compiled, arguments, console);
+  return kDone;
+}
+
 ExitStatus compile_command(const CompileArguments& arguments, Console& console) {
-  check_output(arguments);
-  const Workers workers{arguments.jobs, console};
-  Compiled compiled = compile(arguments.model, arguments.options, workers);
+  check_arguments(arguments, console);
+  Compiled compiled = compile(arguments.model, arguments.options, {arguments.jobs, console});
   Model& model = compiled.quantized.model;
   model.format_version = kFormatVersion;
-  console.inform(describe_head(model));
-  console.inform(describe_placement(model, console.verbose));
-  if (!model.layers.empty()) {
-    console.inform(
-        fmt::format("precision: {:.0f}% of the MACs at 16 bits", 100 * wide_share(model)));
-    console.inform("accuracy: " + describe_verdict(compiled.quantized.accuracy, compiled.samples));
-  }
-  const std::optional<Error> ruin =
-      find_ruin(compiled.planned.graph, compiled.quantized, compiled.samples, workers);
-  if (ruin && !arguments.force) {
-    console.fail(*ruin);
-    return kRuined;
-  }
-  if (ruin) console.warn(ruin->what());
-  const std::string bytes = serialize_binary(model);
-  write_file(arguments.output, bytes);
-  console.inform(fmt::format("wrote {}, {:.1f} MB", arguments.output.string(),
-                             static_cast<double>(bytes.size()) / 1e6));
-  if (console.json) {
-    Json json = summarize(model);
-    json["accuracy"] = summarize_accuracy(compiled.quantized.accuracy);
-    console.print(to_text(json));
-  }
+  if (!passes_gate(compiled, arguments, console)) return kRuined;
+  write_result(serialize_binary(model), compiled, arguments, console);
   return kDone;
 }
 

@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "compiler/cli/commands.h"
-#include "compiler/cli/json.h"
+#include "compiler/support/json.h"
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/text.h"

@@ -2,6 +2,8 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/summary.h"
+#include "compiler/schedule/listing.h"
+#include "runtime/accelerator/section.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/text.h"
 
@@ -20,12 +22,19 @@ void print_layers(const Model& model, Console& console) {
 
 }  // namespace
 
-ExitStatus inspect_command(const std::filesystem::path& path, Console& console) {
+ExitStatus inspect_command(const InspectArguments& arguments, Console& console) {
+  const std::filesystem::path& path = arguments.file;
   const bool is_source = path.extension() == ".onnx";
   const Model model = is_source ? plan(path, {}, {available_processors(), console}).network.model
                                 : *load_binary(path);
   if (console.json) {
-    console.print(to_text(summarize(model)));
+    Json json = summarize(model);
+    if (arguments.disassembles) {
+      Json& lines = json["disassembly"] = Json::array();
+      disassemble(model, accelerator::read_program(model),
+                  [&](const std::string& line) { lines.push_back(line); });
+    }
+    console.print(to_text(json));
     return kDone;
   }
   console.print(is_source ? "an ONNX model, as it would be compiled"
@@ -43,7 +52,15 @@ ExitStatus inspect_command(const std::filesystem::path& path, Console& console) 
     console.print(fmt::format("precision: {} layers int8, {} int16 with {:.0f}% of the MACs",
                               std::ssize(model.layers) - wide, wide, 100 * wide_share(model)));
   }
+  if (const std::optional<ScheduleSection>& schedule = model.schedule) {
+    console.print(fmt::format("schedule: version {}, for {}, with {} context{}", schedule->version,
+                              schedule->target, schedule->contexts,
+                              schedule->contexts == 1 ? "" : "s"));
+  }
   if (console.verbose) print_layers(model, console);
+  if (arguments.disassembles)
+    disassemble(model, accelerator::read_program(model),
+                [&](const std::string& line) { console.print(line); });
   return kDone;
 }
 

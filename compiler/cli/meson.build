@@ -5,9 +5,12 @@ cli_sources = files(
   'console.cpp',
   'doctor_command.cpp',
   'draw.cpp',
+  'eval_command.cpp',
   'inspect_command.cpp',
   'main.cpp',
+  'options.cpp',
   'output_folder.cpp',
+  'profile_command.cpp',
   'run_command.cpp',
   'summary.cpp',
 )

@@ -59,8 +59,8 @@ std::vector<HostGraph::Node> list_host_nodes(const Model& model) {
 Json summarize(const Model& model) {
   Json json = {{"format_version", model.format_version},
                {"compiler_version", model.compiler_version},
-               {"target", nullptr},
-               {"contexts", 0},
+               {"target", model.schedule ? Json(model.schedule->target) : Json()},
+               {"contexts", model.schedule ? model.schedule->contexts : 0},
                {"macs", count_macs(model)},
                {"device_macs", model.device_macs},
                {"host_nodes", Json::array()},

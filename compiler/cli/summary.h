@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/cli/json.h"
+#include "compiler/support/json.h"
 #include "runtime/format/model.h"
 
 namespace npu::cli {

@@ -137,10 +137,23 @@ std::vector<Sample> Samples::for_calibration() const {
   return chosen;
 }
 
+std::vector<Sample> Samples::for_checking(std::size_t most) const {
+  std::vector<Sample> chosen;
+  for (int i = 0; i < std::ssize(all) && chosen.size() < most; ++i) {
+    if (is_for_checking(i)) chosen.push_back(all[i]);
+  }
+  return chosen;
+}
+
 Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, std::int64_t macs,
-                     const Workers& workers) {
+                     const Workers& workers, std::optional<int> calibration_size) {
   const InputFiles found = list_input_files(path);
-  const std::int64_t wanted = count_wanted(spec, macs, found.files);
+  std::int64_t wanted = count_wanted(spec, macs, found.files);
+  if (calibration_size) {
+    const std::int64_t with_held_out =
+        *calibration_size + (*calibration_size - std::int64_t{1}) / 3;
+    wanted = std::clamp<std::int64_t>(with_held_out, Samples::kFewest, wanted);
+  }
   std::vector<InputFile> files;
   for (std::int64_t i = 0; i < std::ssize(found.files); ++i) {
     if (is_chosen(i, std::ssize(found.files), wanted)) files.push_back(found.files[i]);

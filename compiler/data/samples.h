@@ -31,13 +31,14 @@ struct Samples {
   /// Every fourth is kept out of calibration, for checking.
   [[nodiscard]] bool is_for_checking(int index) const { return are_reused() || index % 4 == 3; }
   [[nodiscard]] std::vector<Sample> for_calibration() const;
+  [[nodiscard]] std::vector<Sample> for_checking(std::size_t most) const;
 };
 
 /// Takes at most a fixed number, evenly spread, so that neither time nor memory grows with what is
 /// given, and fewer for a model of many `macs`. Files that cannot be read are skipped, with a
-/// count.
+/// count. `calibration_size` lowers that number, and leaves room for those that are kept out.
 Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, std::int64_t macs,
-                     const Workers& workers);
+                     const Workers& workers, std::optional<int> calibration_size = std::nullopt);
 
 Samples synthetic_samples(const Graph& graph, const InputSpec& spec);
 

@@ -152,6 +152,11 @@ int Builder::copy(const std::string& name, const Mosaic& source) {
   }
   const int tensor = add_layer(name, inputs, rearrange, source.shape).tensor;
   share_scale_if_one_source(tensor, inputs);
+  // A value has one scale, in however many orders it is copied.
+  if (plan(tensor).kind == TensorPlan::Kind::kMeasured) {
+    const auto [first, is_new] = requantized_.try_emplace(name, tensor);
+    if (!is_new) share_scale(tensor, first->second);
+  }
   return tensor;
 }
 

@@ -92,6 +92,7 @@ class Builder {
   std::vector<std::string> node_names_;
   std::map<std::string, Mosaic> values_;
   std::map<std::pair<std::string, Order>, View> copies_;
+  std::map<std::string, int> requantized_;
 };
 
 }  // namespace npu

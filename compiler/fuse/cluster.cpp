@@ -1,9 +1,11 @@
 #include "compiler/fuse/cluster.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/fuse/function.h"
 #include "compiler/fuse/spelled_layer_norm.h"
+#include "runtime/arithmetic/fixed_point.h"
 
 namespace npu {
 namespace {
@@ -110,6 +112,7 @@ class Clusterer {
       cluster.nodes.insert(cluster.nodes.end(), function.begin(), function.end());
       cluster.function_input = input;
       cluster.function_output = cluster.output();
+      if (add_channel_gains(cluster)) return;
     }
     const Node* sum = next(cluster);
     if (sum == nullptr || !sum->is("Add") || cluster.core->is("ConvTranspose")) return;
@@ -122,6 +125,23 @@ class Clusterer {
     cluster.residual = other;
     cluster.nodes.push_back(sum);
     add_rectifier(cluster);
+  }
+
+  /// Only those that a kernel holds exactly.
+  bool add_channel_gains(Cluster& cluster) const {
+    const Node* node = next(cluster);
+    if (node == nullptr || !node->is("Mul") || cluster.core->is("ConvTranspose") ||
+        !is_affine(*node, cluster))
+      return false;
+    const Array* gains = graph_.constant(node->inputs[1]);
+    const auto fits = [](float gain) {
+      const float held = gain * kUnitGain;
+      return held >= kUnitGain && held <= kMaxChannelGain && held == std::round(held);
+    };
+    if (gains == nullptr || !std::ranges::all_of(gains->as<float>(), fits)) return false;
+    cluster.channel_gains = to_floats(*gains);
+    cluster.nodes.push_back(node);
+    return true;
   }
 
   /// Of two convolutions that are added, the later takes the sum, so nothing waits longer for it.

@@ -22,8 +22,9 @@ struct Cluster {
   std::vector<const Node*> affine;  ///< They scale and shift each channel.
   std::string function_input;       ///< Empty where there is no function.
   std::string function_output;
-  std::string residual;       ///< The value that is added then, if any.
-  bool is_rectified = false;  ///< Whether a Relu comes last.
+  std::vector<float> channel_gains;  ///< Of a Mul after the function, as equalization leaves it.
+  std::string residual;              ///< The value that is added then, if any.
+  bool is_rectified = false;         ///< Whether a Relu comes last.
 
   float epsilon = 0;  ///< Of a spelled-out normalization.
 

@@ -45,11 +45,12 @@ class Assembler {
     auto* grid = std::get_if<GridHead>(&head);
     if (grid == nullptr) return;
     std::vector<View> sources;
-    for (const auto& [name, holds_scores] : found.sources) {
+    for (const FoundHead::Source& source : found.sources) {
+      const std::string& name = source.name;
       const Shape shape = permuted(builder_.shape(name), channels_last(4));
       const View& view = sources.emplace_back(
           builder_.contiguous_operand(name, channels_last(4), {shape[1], shape[2], shape[3]}));
-      builder_.plan(view.tensor).holds_scores = holds_scores && !all_on_host_;
+      builder_.plan(view.tensor).holds_scores = source.holds_scores && !all_on_host_;
       if (all_on_host_) builder_.plan(view.tensor).kind = TensorPlan::Kind::kExact;
     }
     const auto redirect = [&](View& view) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/fuse/function.h"
+#include "compiler/graph/graph.h"
 #include "runtime/format/model.h"
 
 namespace npu {
@@ -26,13 +27,26 @@ struct TensorPlan {
   bool is_rectified = false;    ///< Saturation at 0 does the work of a Relu.
 };
 
+/// Gives it the 32 bits of TensorPlan::Kind::kExact.
+inline void make_exact(Tensor& tensor) {
+  tensor.bits = 32;
+  tensor.scale = 0x1p-20F;
+  tensor.zero_point = 1 << 30;
+}
+
 /// What a layer's integers are yet to be made from. Each kind of layer uses a few of these.
 struct LayerPlan {
   /// A convolution's, in the order of its kernel; or a normalization's gains and offsets.
   std::vector<float> weights;
   std::vector<float> bias;
-  std::optional<Function> function;  ///< Of a table, or after a convolution.
-  double gain = 1;                   ///< Of the result or, in a sum, of the first input.
+  std::optional<Function> function;     ///< Of a table, or after a convolution.
+  std::vector<float> channel_gains{};   ///< After a convolution's function. Empty for none.
+  std::optional<StatedSteps> stated{};  ///< Of a convolution's weights, by its own channels.
+  /// For a transposed convolution: the node's output channel for each of the layer's, and for each
+  /// weight its index among the node's, by output channel first, or -1 where it is a filler.
+  std::vector<int> node_channels{};
+  std::vector<int> node_weights{};
+  double gain = 1;  ///< Of the result or, in a sum, of the first input.
   double second_gain = 1;
   double epsilon = 0;
 };

@@ -52,4 +52,14 @@ void for_each_element(const View& view, const Visit& visit) {
   }
 }
 
+/// A row-major array with its axes put in another order.
+template <typename T>
+std::vector<T> reordered(const std::vector<T>& values, const Shape& shape, const Order& order) {
+  std::vector<T> result(values.size());
+  for_each_element(
+      permuted(dense_view(0, shape), order),
+      [&](std::int64_t index, std::int64_t position) { result[index] = values[position]; });
+  return result;
+}
+
 }  // namespace npu

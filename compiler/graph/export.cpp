@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/graph/proto.h"
+#include "compiler/graph/raise_opset.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
@@ -92,7 +93,7 @@ std::string extract_onnx(const Graph& graph, const std::vector<std::string>& end
   return serialize(model);
 }
 
-std::string export_onnx(const Graph& graph) {
+std::string export_onnx(const Graph& graph, int least_opset) {
   const std::vector<std::string> starts = names_of(graph.inputs);
   std::vector<std::string> ends = names_of(graph.outputs);
   onnx::ModelProto model;
@@ -106,6 +107,12 @@ std::string export_onnx(const Graph& graph) {
     for (const std::string& name : node.output()) {
       if (graph.shape(name) == nullptr || std::ranges::count(ends, name) > 0) continue;
       describe_value(graph, name, *body.add_value_info());
+    }
+  }
+  if (graph.opset() < least_opset) {
+    raise_opset(graph, least_opset, body);
+    for (onnx::OperatorSetIdProto& opset : *model.mutable_opset_import()) {
+      if (opset.domain().empty()) opset.set_version(least_opset);
     }
   }
   for (const auto& [key, value] : graph.metadata) {

@@ -14,7 +14,7 @@ namespace npu {
 std::string extract_onnx(const Graph& graph, const std::vector<std::string>& ends,
                          const std::set<std::string>& starts = {});
 
-/// The whole graph as a file, with its metadata and its shapes.
-std::string export_onnx(const Graph& graph);
+/// The whole graph as a file, with its metadata and its shapes. `least_opset` is 0, 13 or kOpset.
+std::string export_onnx(const Graph& graph, int least_opset = 0);
 
 }  // namespace npu

@@ -31,6 +31,16 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+/// How a QDQ model has quantized some weights.
+struct StatedSteps {
+  std::vector<float> steps;  ///< One, or one for each output channel.
+  int bits = 8;
+  std::optional<Quantization> whole{};  ///< Where one scale and zero point give all of the values.
+};
+
+/// In the metadata of a QDQ model whose ranges do the work of no Relu or Clip that was dropped.
+inline constexpr const char* kKeepsClippingKey = "gst-npu.keeps_clipping";
+
 struct Graph {
   std::map<std::string, int> opsets;  ///< By domain.
   std::map<std::string, std::string> metadata;
@@ -42,6 +52,7 @@ struct Graph {
   /// Every array that is no constant. Sequences and the like are in neither.
   std::map<std::string, Value> values;
   std::map<std::string, Quantization> quantized;
+  std::map<std::string, StatedSteps> weight_steps;  ///< By the constant that a node reads.
 
   [[nodiscard]] int opset() const { return opsets.at(""); }
 

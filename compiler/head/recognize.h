@@ -14,6 +14,9 @@ struct FoundHead {
   struct Source {
     std::string name;
     bool holds_scores = false;  ///< Logits of classes or objectness, as opposed to boxes.
+    /// Where it stands for some channels of a value: that value, and which.
+    std::string branch{};
+    std::vector<int> channels{};
   };
 
   /// A GridHead's views are of the sources, by their index here and laid out channels last.
@@ -24,6 +27,6 @@ struct FoundHead {
 };
 
 /// It may add nodes to the graph, which give the sources.
-std::optional<FoundHead> recognize_head(Graph& graph, const Preprocessing& picture);
+std::optional<FoundHead> recognize_head(Graph& graph);
 
 }  // namespace npu

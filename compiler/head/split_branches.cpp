@@ -19,6 +19,7 @@ Array select_rows(const Array& array, const std::vector<int>& rows) {
 /// Adds a node that gives only some channels of the branch, and returns its value.
 std::string add_part(Graph& graph, const Tail::Branch& branch, const std::vector<int>& channels,
                      const std::string& suffix) {
+  if (branch.parts.contains(channels)) return branch.parts.at(channels);
   const std::string value = graph.add_value(
       branch.value + suffix, {1, std::ssize(channels), branch.shape[0], branch.shape[1]});
   Node node = branch.convolution;
@@ -26,6 +27,8 @@ std::string add_part(Graph& graph, const Tail::Branch& branch, const std::vector
                         (!node.has_input(2) || graph.constant(node.inputs[2]) != nullptr);
   if (is_plain) {
     node.outputs = {value};
+    if (graph.quantized.contains(branch.value))
+      graph.quantized[value] = graph.quantized.at(branch.value);
     for (std::size_t i = 1; node.has_input(i); ++i) {
       node.inputs[i] = graph.add_constant(node.inputs[i] + suffix,
                                           select_rows(*graph.constant(node.inputs[i]), channels));
@@ -70,7 +73,7 @@ FoundHead split_branches(Graph& graph, const Tail& tail, GridHead head) {
     sources.push_back({is_whole
                            ? branch.value
                            : add_part(graph, branch, channels, holds_scores ? "/scores" : "/boxes"),
-                       holds_scores});
+                       holds_scores, is_whole ? "" : branch.value, channels});
   }
   return {head, sources};
 }

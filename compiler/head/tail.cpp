@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "compiler/fuse/network.h"
 #include "compiler/graph/export.h"
 #include "compiler/support/random.h"
 #include "runtime/arithmetic/real.h"
@@ -41,6 +42,34 @@ std::set<std::string> branch_values(const Tail& tail) {
   std::set<std::string> names;
   for (const Tail::Branch& branch : tail.branches) names.insert(branch.value);
   return names;
+}
+
+/// Makes one branch of those that a Concat and a Gather interleave, as `npu quantize` writes them.
+void join_parts(const Graph& graph, const Node& gather, const Node& concat, Tail& tail) {
+  const Array* order = graph.constant(gather.inputs[1]);
+  if (order == nullptr || order->shape.size() != 1 || gather.integer("axis", 0) != 1 ||
+      concat.integer("axis", 0) != 1)
+    return;
+  const Shape places = to_integers(*order);
+  std::optional<Tail::Branch> joined;
+  std::int64_t next = 0;
+  for (const std::string& value : concat.inputs) {
+    const auto part = std::ranges::find(tail.branches, value, &Tail::Branch::value);
+    if (part == tail.branches.end()) return;
+    if (!joined)
+      joined = {part->convolution,
+                gather.outputs[0],
+                {part->shape[0], part->shape[1], std::ssize(places)}};
+    std::vector<int> channels(part->shape[2]);
+    for (int& channel : channels)
+      channel = static_cast<int>(std::ranges::find(places, next++) - places.begin());
+    joined->parts[channels] = value;
+  }
+  if (!joined) return;
+  *std::ranges::find(tail.branches, concat.inputs[0], &Tail::Branch::value) = *joined;
+  std::erase_if(tail.branches, [&](const Tail::Branch& branch) {
+    return std::ranges::count(concat.inputs, branch.value) > 0;
+  });
 }
 
 bool group_by_size(Tail& tail, const Preprocessing& picture) {
@@ -82,8 +111,8 @@ Array decode_branches(const Tail& tail, const GridHead& head,
   std::vector<std::vector<std::int32_t>> elements;
   std::vector<std::uint8_t*> addresses;
   for (std::size_t i = 0; i < branches.size(); ++i) {
-    const Tensor& tensor =
-        model->tensors.emplace_back(Tensor{"", tail.branches[i].shape, 32, 0x1p-16F, 1 << 30});
+    Tensor& tensor = model->tensors.emplace_back(Tensor{"", tail.branches[i].shape});
+    make_exact(tensor);
     std::vector<std::int32_t>& values = elements.emplace_back();
     for (const float value : branches[i]) values.push_back(quantize(value, tensor));
     addresses.push_back(reinterpret_cast<std::uint8_t*>(values.data()));
@@ -114,6 +143,10 @@ std::optional<Tail> find_tail(const Graph& graph, const Preprocessing& picture) 
     if (!graph.is_static_float(value)) return std::nullopt;
     tail.branches.insert(tail.branches.begin(),
                          {node, value, {(*shape)[2], (*shape)[3], (*shape)[1]}});
+  }
+  for (const Node& node : graph.nodes) {
+    const Node* source = node.is("Gather") ? links.producer(node.inputs[0]) : nullptr;
+    if (source != nullptr && source->is("Concat")) join_parts(graph, node, *source, tail);
   }
   if (!group_by_size(tail, picture)) return std::nullopt;
   tail.is_cut = std::ranges::all_of(

@@ -15,6 +15,9 @@ struct Tail {
     Node convolution;
     std::string value;  ///< Its result, after any bias that is a node of its own.
     Shape shape;        ///< Height, width, channels.
+    /// Where it is put together from convolutions with scales of their own: each one's value, by
+    /// the channels that it gives.
+    std::map<std::vector<int>, std::string> parts{};
   };
   /// The branches of one size, in the graph's order.
   struct Grid {

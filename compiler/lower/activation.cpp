@@ -36,7 +36,7 @@ struct Domain {
 };
 
 Domain find_domain(const Activation& activation) {
-  constexpr double kTolerance = 0.1;
+  const double tolerance = 0.1 / activation.largest_gain;
   // From 2^-40 to 2^40 on either side, a 32nd of an octave apart.
   constexpr int kPerOctave = 32;
   constexpr int kReach = 40 * kPerOctave;
@@ -47,7 +47,7 @@ Domain find_domain(const Activation& activation) {
   const std::vector<double> values = evaluate_at(activation, arguments);
   const auto differs_from = [&](double end) {
     return [&, limit = saturated(activation, end)](double value) {
-      return std::abs(saturated(activation, value) - limit) > kTolerance;
+      return std::abs(saturated(activation, value) - limit) > tolerance;
     };
   };
   const auto first = std::ranges::find_if(values, differs_from(values.front()));
@@ -82,7 +82,7 @@ Segments cover(const Domain& domain, int count, double slack) {
 /// Chebyshev's nodes, where a parabola through three values errs least, and places to check it.
 constexpr std::array kPlaces = {0.0669873, 0.5, 0.9330127, 0.0, 0.25, 0.75, 255.0 / 256};
 /// Rescaling saturates no sooner than this many positions from 0.
-constexpr int kFarthestPosition = 16000;
+constexpr int kFarthestPosition = 16350;
 /// Checks of what lies right of the segments.
 constexpr int kOuterChecks = 16;
 
@@ -125,24 +125,30 @@ std::vector<Layout> list_layouts(const Activation& activation, const Domain& dom
     if (reach < domain.high)
       layouts.emplace_back(cover({-reach, reach}, Curve::kSegments, slack), slope, domain);
   }
+  // A ramp rises by less than 2 a position. Narrower segments may allow it, and leave out a tail.
+  const double steepest = 1.999 / kFraction / std::abs(slope) * (1 << kSegmentBits);
+  if (steepest < 2 * reach / Curve::kSegments &&
+      domain.high / steepest * (1 << kSegmentBits) < kFarthestPosition) {
+    layouts.emplace_back(Segments{steepest, Curve::kSegments / 2}, slope, domain);
+  }
   return layouts;
 }
 
 Curve fit_parabolas(const Layout& layout, const double* values) {
   Curve curve{layout.segments.below << kSegmentBits};
-  curve.ramp = to_coefficient(std::ldexp(layout.slope * layout.unit(), 15));
+  curve.ramp = to_coefficient(std::ldexp(layout.slope * layout.unit(), 14));
   curve.ramp = std::max(curve.ramp, -kMaxInt16);
   for (std::size_t segment = 0; segment < Curve::kSegments; ++segment) {
     const auto bend = [&](std::size_t node) {
       const std::size_t i = segment * kPlaces.size() + node;
       return std::clamp(values[i], -1e6, 1e6) -
-             std::ldexp(std::max(layout.positions[i], 0.0) * curve.ramp, -15) / kFraction;
+             std::ldexp(std::max(layout.positions[i], 0.0) * curve.ramp, -14) / kFraction;
     };
     const double reach = kPlaces[2] - kPlaces[1];
     const double quadratic = (bend(0) - 2 * bend(1) + bend(2)) / (2 * reach * reach);
     const double linear = (bend(2) - bend(0)) / (2 * reach) - quadratic;
     curve.constant[segment] =
-        to_coefficient(bend(1) - linear / 2 - quadratic / 4 + 0.5 - 0.5 / kFraction);
+        to_coefficient(bend(1) - linear / 2 - quadratic / 4 - 0.5 / kFraction);
     curve.linear[segment] = to_coefficient(linear);
     curve.quadratic[segment] = to_coefficient(quadratic);
   }
@@ -155,9 +161,12 @@ double measure_error(const Activation& activation, const Layout& layout, const C
   double worst = 0;
   for (std::size_t i = 0; i < layout.positions.size(); ++i) {
     const double fitted =
-        evaluate(curve, static_cast<int>(std::lround(layout.positions[i]))) / kFraction - 0.5;
-    worst =
-        std::max(worst, std::abs(saturated(activation, fitted) - saturated(activation, values[i])));
+        evaluate(curve, static_cast<int>(std::lround(layout.positions[i]))) / kFraction;
+    // Only a channel whose values are small can have a large gain.
+    const double gain = std::min(activation.largest_gain,
+                                 (activation.highest - activation.lowest) / std::abs(values[i]));
+    worst = std::max(worst, std::max(gain, 1.0) * std::abs(saturated(activation, fitted) -
+                                                           saturated(activation, values[i])));
   }
   return worst;
 }
@@ -172,16 +181,14 @@ FittedCurve fit_curve(const Activation& activation) {
       arguments.push_back(static_cast<float>(position * layout.unit()));
   }
   const std::vector<double> values = evaluate_at(activation, arguments);
-  FittedCurve best{};
-  double least = HUGE_VAL;
+  FittedCurve best{{}, 0, HUGE_VAL};
   for (std::size_t i = 0; i < layouts.size(); ++i) {
     const double* own = &values[i * layouts[i].positions.size()];
     const Curve curve = fit_parabolas(layouts[i], own);
     const double error = measure_error(activation, layouts[i], curve, own);
     // A wider curve rounds its argument more coarsely, so it has to be clearly better.
-    if (error >= least - 0.02) continue;
-    least = error;
-    best = {curve, layouts[i].unit()};
+    if (error >= best.error - 0.02) continue;
+    best = {curve, layouts[i].unit(), error};
   }
   return best;
 }

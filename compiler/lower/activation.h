@@ -16,11 +16,13 @@ struct Activation {
   /// Beyond these values, in steps, the output saturates whatever is added.
   double lowest;
   double highest;
+  double largest_gain = 1;  ///< That any channel has after it.
 };
 
 struct FittedCurve {
   Curve curve;
-  double unit;  ///< The argument from one position to the next.
+  double unit;   ///< The argument from one position to the next.
+  double error;  ///< The largest, in steps.
 };
 
 struct FittedKnots {

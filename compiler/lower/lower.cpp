@@ -2,6 +2,7 @@
 
 #include "compiler/lower/factor.h"
 #include "compiler/lower/lower_convolution.h"
+#include "compiler/quantize/stated_weights.h"
 #include "runtime/arithmetic/real.h"
 #include "runtime/format/validate.h"
 #include "runtime/support/error.h"
@@ -14,8 +15,7 @@ struct LayerLowering {
   const Layer& layer;
   const LayerPlan& plan;
   const std::vector<Tensor>& tensors;
-  bool is_wide;
-  const RoundedWeights* rounded;  ///< May be null.
+  std::optional<RoundedWeights> weights;  ///< Of a convolution.
 
   [[nodiscard]] const Tensor& input(std::size_t index = 0) const {
     return tensors[layer.inputs[index].tensor];
@@ -27,14 +27,10 @@ struct LayerLowering {
   }
 
   void operator()(Convolution& convolution) const {
-    if (is_wide) {
-      convolution.kernel = lower_wide_kernel(layer, plan, tensors);
-    } else if (rounded != nullptr) {
-      convolution.kernel = lower_narrow_kernel(layer, plan, tensors, *rounded);
+    if (weights->is_wide) {
+      convolution.kernel = lower_wide_kernel(layer, plan, tensors, *weights);
     } else {
-      convolution.kernel = lower_narrow_kernel(
-          layer, plan, tensors,
-          round_to_nearest(FoldedWeights(layer, plan, tensors, false), plan.bias, false));
+      convolution.kernel = lower_narrow_kernel(layer, plan, tensors, *weights);
     }
   }
 
@@ -104,14 +100,26 @@ struct LayerLowering {
 
 }  // namespace
 
+std::optional<RoundedWeights> final_weights(const Network& network, const Quantized& quantized,
+                                            std::span<const Tensor> tensors, int index) {
+  const Layer& layer = network.model.layers[index];
+  if (!std::holds_alternative<Convolution>(layer.operation)) return std::nullopt;
+  const bool wide = is_wide(network, index, quantized.widths);
+  const auto rounded = quantized.weights.find(index);
+  if (!wide && rounded != quantized.weights.end()) return rounded->second;
+  const LayerPlan& plan = network.layers[index];
+  const FoldedWeights folded(layer, plan, tensors, wide);
+  RoundedWeights weights = round_to_nearest(folded, plan.bias, wide);
+  if (quantized.keeps_stated_weights) keep_stated_weights(folded, plan, weights);
+  return weights;
+}
+
 Model lower(const Network& network, const Quantized& quantized, const Workers& workers) {
   Model model = network.model;
   model.tensors = assign_scales(network, quantized.ranges, quantized.widths);
   workers.for_each("", static_cast<int>(model.layers.size()), [&](int i, int /*worker*/) {
-    const auto rounded = quantized.weights.find(i);
     std::visit(LayerLowering{network.model.layers[i], network.layers[i], model.tensors,
-                             is_wide(network, i, quantized.widths),
-                             rounded == quantized.weights.end() ? nullptr : &rounded->second},
+                             final_weights(network, quantized, model.tensors, i)},
                model.layers[i].operation);
   });
   try {

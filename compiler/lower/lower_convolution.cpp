@@ -17,6 +17,7 @@ Activation describe_activation(const Layer& layer, const LayerPlan& plan,
   const Tensor& output = tensors[layer.output];
   Activation activation{plan.function, output.scale, -1.0 * output.zero_point,
                         1.0 * output.largest() - output.zero_point};
+  if (!plan.channel_gains.empty()) activation.largest_gain = std::ranges::max(plan.channel_gains);
   if (const std::optional<View>& residual = std::get<Convolution>(layer.operation).residual) {
     const Tensor& added = tensors[residual->tensor];
     activation.lowest -= residual_ratio(layer, tensors) * (added.largest() - added.zero_point);
@@ -25,12 +26,36 @@ Activation describe_activation(const Layer& layer, const LayerPlan& plan,
   return activation;
 }
 
+/// Gains magnify a curve's rounding, so it may then count in steps that are 2 or 4 times as fine.
+std::pair<FittedCurve, int> fit_finest_curve(const Activation& activation) {
+  std::pair best = {fit_curve(activation), 1};
+  for (int fineness = 2; fineness <= kPlainGain / kUnitGain && activation.largest_gain > 1;
+       fineness *= 2) {
+    FittedCurve finer =
+        fit_curve({activation.function, activation.step / fineness, activation.lowest * fineness,
+                   activation.highest * fineness, activation.largest_gain});
+    finer.error /= fineness;
+    if (finer.error < best.first.error) best = {finer, fineness};
+  }
+  return best;
+}
+
+std::vector<std::int16_t> lower_gains(const LayerPlan& plan, int unit) {
+  std::vector<std::int16_t> gains;
+  gains.reserve(plan.channel_gains.size());
+  for (const float gain : plan.channel_gains)
+    gains.push_back(static_cast<std::int16_t>(gain * static_cast<float>(unit)));
+  return gains;
+}
+
 }  // namespace
 
 NarrowKernel lower_narrow_kernel(const Layer& layer, const LayerPlan& plan,
                                  std::span<const Tensor> tensors, const RoundedWeights& weights) {
-  const auto [curve, unit] = fit_curve(describe_activation(layer, plan, tensors));
-  NarrowKernel kernel{{weights.values.begin(), weights.values.end()}, {}, {}, {}, curve};
+  const auto [fitted, fineness] = fit_finest_curve(describe_activation(layer, plan, tensors));
+  const double unit = fitted.unit;
+  NarrowKernel kernel{{weights.values.begin(), weights.values.end()}, {}, {}, {}, fitted.curve};
+  kernel.gains = lower_gains(plan, kPlainGain / fineness);
   for (std::size_t channel = 0; channel < weights.steps.size(); ++channel) {
     const double positions = weights.steps[channel] / unit;
     const int shift = std::clamp(-1 - std::ilogb(positions), kMinShift, kMaxShift - 3);
@@ -38,7 +63,7 @@ NarrowKernel lower_narrow_kernel(const Layer& layer, const LayerPlan& plan,
     kernel.multiplier.push_back(
         static_cast<std::int16_t>(mantissa_at(positions, shift + 15, kMaxInt16)));
     // The half makes the shift round.
-    const double bias = weights.bias[channel] / weights.steps[channel] +
+    const double bias = static_cast<double>(weights.whole_bias(channel)) +
                         (shift > 0 ? std::ldexp(0.5, shift) - 0.5 : 0);
     kernel.bias.push_back(mantissa_at(bias, 0, 1 << 30));
   }
@@ -48,18 +73,17 @@ NarrowKernel lower_narrow_kernel(const Layer& layer, const LayerPlan& plan,
 }
 
 WideKernel lower_wide_kernel(const Layer& layer, const LayerPlan& plan,
-                             std::span<const Tensor> tensors) {
-  RoundedWeights weights =
-      round_to_nearest(FoldedWeights(layer, plan, tensors, true), plan.bias, true);
+                             std::span<const Tensor> tensors, const RoundedWeights& weights) {
   auto [origin, knots, unit] = fit_knots(describe_activation(layer, plan, tensors));
-  WideKernel kernel{std::move(weights.values),
+  WideKernel kernel{weights.values,
                     {},
                     {},
                     origin,
                     std::move(knots),
-                    to_factor(std::ldexp(residual_ratio(layer, tensors), kFractionBits))};
+                    to_factor(std::ldexp(residual_ratio(layer, tensors), kFractionBits)),
+                    lower_gains(plan, kUnitGain)};
   for (std::size_t channel = 0; channel < weights.steps.size(); ++channel) {
-    kernel.bias.push_back(std::llround(weights.bias[channel] / weights.steps[channel]));
+    kernel.bias.push_back(weights.whole_bias(channel));
     kernel.factors.push_back(to_factor(weights.steps[channel] / unit));
   }
   return kernel;

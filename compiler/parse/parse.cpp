@@ -5,6 +5,7 @@
 #include "compiler/parse/fold.h"
 #include "compiler/parse/import.h"
 #include "compiler/parse/input_shapes.h"
+#include "compiler/parse/qdq.h"
 #include "compiler/parse/small_integers.h"
 
 namespace npu {
@@ -12,6 +13,7 @@ namespace npu {
 Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers) {
   workers.reporter.progress("parse", 0, 1);
   Imported model = import_onnx(path);
+  note_stated_weights(model.graph);
   cut_at_ends(model.graph, options.end_nodes);
   cut_at_starts(model, options, workers);
   fix_input_shapes(model, options.input_shapes, workers.reporter);

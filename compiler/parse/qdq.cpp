@@ -8,7 +8,7 @@
 namespace npu {
 namespace {
 
-/// `integers` is the value between the two nodes.
+/// `integers` is the value between the two nodes, or the constant that is dequantized.
 std::optional<Quantization> read_quantization(const Graph& graph, const Node& node,
                                               const std::string& integers) {
   const Array* scale = graph.constant(node.inputs[1]);
@@ -43,10 +43,42 @@ Node make_clip(Graph& graph, const Node& node, const std::string& input,
   return clip;
 }
 
+/// What a node only reshapes has the same steps as its result.
+void state_sources(Graph& graph, const Links& links, const std::string& value) {
+  const Node* producer = links.producer(value);
+  if (producer == nullptr ||
+      !producer->is_any({"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}))
+    return;
+  const std::string& source = producer->inputs[0];
+  if (links.only_consumer(source) != nullptr &&
+      graph.quantized.try_emplace(source, graph.quantized.at(value)).second) {
+    state_sources(graph, links, source);
+  }
+}
+
 }  // namespace
+
+void note_stated_weights(Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.inputs.empty()) continue;
+    const auto source = graph.weight_steps.find(node.inputs[0]);
+    if (source != graph.weight_steps.end() && node.is_any({"Mul", "Reshape", "Transpose"})) {
+      graph.weight_steps[node.outputs[0]] = {source->second.steps, source->second.bits};
+    }
+    if (node.type != "DequantizeLinear" || !node.has_input(1)) continue;
+    const Array* integers = graph.constant(node.inputs[0]);
+    const Array* steps = graph.constant(node.inputs[1]);
+    if (integers == nullptr || steps == nullptr || traits(integers->type).size > 2 ||
+        steps->size() == 0 || steps->type != ElementType::kFloat32)
+      continue;
+    graph.weight_steps[node.outputs[0]] = {to_floats(*steps), 8 * traits(integers->type).size,
+                                           read_quantization(graph, node, node.inputs[0])};
+  }
+}
 
 void absorb_quantization(Graph& graph) {
   const Links links(graph);
+  std::vector<std::string> reshaped;
   // Some tools write the same operators in their own domain.
   for (Node& node : graph.nodes) {
     const Node* quantizer =
@@ -57,13 +89,16 @@ void absorb_quantization(Graph& graph) {
     const std::optional<Quantization> up = read_quantization(graph, node, node.inputs[0]);
     if (!down || down != up || graph.type(source) != ElementType::kFloat32) continue;
     graph.quantized[node.outputs[0]] = *down;
-    if (may_hide_clipping(links.producer(source), *down)) {
+    if (!graph.metadata.contains(kKeepsClippingKey) &&
+        may_hide_clipping(links.producer(source), *down)) {
       node = make_clip(graph, node, source, *down);
     } else {
       graph.quantized.try_emplace(source, *down);
+      reshaped.push_back(source);
       node = {node.name, "Identity", {source}, {node.outputs[0]}};
     }
   }
+  for (const std::string& value : reshaped) state_sources(graph, links, value);
   remove_needless_nodes(graph);
 }
 

@@ -111,7 +111,10 @@ class Rounder {
     const Index at = channel * weights_.depth + k;
     const double wanted = weights_.values[at] / rounded_.steps[channel];
     const bool starts_pair = k + 1 < weights_.depth && weights_.ends_pair[k + 1];
-    const int value = round_narrow(wanted + correction, starts_pair ? rounded_.values[at + 1] : 0);
+    // Zeros stay, for a pruned model and for the fillers of a transposed convolution.
+    const int value =
+        wanted == 0 ? 0
+                    : round_narrow(wanted + correction, starts_pair ? rounded_.values[at + 1] : 0);
     rounded_.values[at] = static_cast<std::int16_t>(value);
     return static_cast<float>(wanted - value);
   }
@@ -119,6 +122,17 @@ class Rounder {
   const FoldedWeights& weights_;
   RoundedWeights& rounded_;
 };
+
+void share_biases(const std::vector<int>& node_channels, std::vector<double>& bias) {
+  std::vector<double> sums(bias.size());
+  std::vector<int> counts(bias.size());
+  for (std::size_t i = 0; i < bias.size(); ++i) {
+    sums[node_channels[i]] += bias[i];
+    ++counts[node_channels[i]];
+  }
+  for (std::size_t i = 0; i < bias.size(); ++i)
+    bias[i] = sums[node_channels[i]] / counts[node_channels[i]];
+}
 
 }  // namespace
 
@@ -142,6 +156,7 @@ RoundedWeights round_with_compensation(const FoldedWeights& weights, const std::
       rounder.round(columns, group * group_outputs, group_outputs, first);
     }
   }
+  share_biases(weights.node_channels, rounded.bias);
   return rounded;
 }
 

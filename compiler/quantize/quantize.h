@@ -9,8 +9,6 @@
 
 namespace npu {
 
-enum class Precision : std::uint8_t { kAuto, kInt8, kInt16, kFloat };
-
 struct QuantizedModel {
   Quantized choices;
   Model model;
@@ -18,8 +16,8 @@ struct QuantizedModel {
   std::optional<Accuracy> accuracy;
 };
 
-/// `least` is what the user wants at 16 bits in any case.
-QuantizedModel quantize_network(const Graph& graph, const Network& network, const Samples& samples,
-                                Precision precision, const Widths& least, const Workers& workers);
+/// Equalization changes the network's weights.
+QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples,
+                                const QuantizeOptions& options, const Workers& workers);
 
 }  // namespace npu

@@ -21,12 +21,13 @@ struct WindowSample {
   std::vector<std::int16_t> values{};
 };
 
-WindowSample plan_windows(const Model& model, int index, std::int64_t samples) {
+WindowSample plan_windows(const Model& model, int index, std::int64_t samples, Effort effort) {
   const Layer& layer = model.layers[index];
   const auto& convolution = std::get<Convolution>(layer.operation);
   const std::int64_t size =
       std::int64_t{count_channels(layer.inputs)} * convolution.rows.size * convolution.columns.size;
-  const std::int64_t wanted = std::min<std::int64_t>(6144, kWindowBudget / 8 / size);
+  const std::int64_t wanted =
+      std::min<std::int64_t>(effort == Effort::kThorough ? 24576 : 6144, kWindowBudget / 8 / size);
   return {index, size,
           std::clamp<std::int64_t>(wanted / samples, 1, model.tensors[layer.output].rows())};
 }
@@ -61,7 +62,8 @@ void collect_windows(const std::shared_ptr<const Model>& model, const std::vecto
 }  // namespace
 
 NarrowWeights round_for_samples(const Network& network, const std::shared_ptr<const Model>& draft,
-                                const std::vector<Sample>& samples, const Workers& workers) {
+                                const std::vector<Sample>& samples, Effort effort,
+                                const Workers& workers) {
   std::vector<std::vector<WindowSample>> batches;
   std::int64_t bytes = kWindowBudget;
   NarrowWeights rounded;
@@ -69,7 +71,7 @@ NarrowWeights round_for_samples(const Network& network, const std::shared_ptr<co
     const auto* convolution = std::get_if<Convolution>(&draft->layers[i].operation);
     if (convolution == nullptr || !std::holds_alternative<NarrowKernel>(convolution->kernel))
       continue;
-    const WindowSample windows = plan_windows(*draft, i, std::ssize(samples));
+    const WindowSample windows = plan_windows(*draft, i, std::ssize(samples), effort);
     // A few windows say less about the mean than rounding to the nearest assumes.
     if (windows.per_input * std::ssize(samples) < 32) continue;
     const std::int64_t size = 2 * windows.size * windows.per_input * std::ssize(samples);

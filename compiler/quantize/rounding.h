@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "compiler/data/samples.h"
+#include "compiler/quantize/options.h"
 #include "compiler/quantize/weights.h"
 
 namespace npu {
@@ -13,6 +14,7 @@ using NarrowWeights = std::map<int, RoundedWeights>;
 
 /// Rounds each narrow convolution of `draft` for the inputs that it meets there on the samples.
 NarrowWeights round_for_samples(const Network& network, const std::shared_ptr<const Model>& draft,
-                                const std::vector<Sample>& samples, const Workers& workers);
+                                const std::vector<Sample>& samples, Effort effort,
+                                const Workers& workers);
 
 }  // namespace npu

@@ -48,6 +48,23 @@ Widths Widths::all_wide(const Network& network) {
   return widths;
 }
 
+Widths pin_widths(const Network& network, const std::map<int, int>& layer_bits, Widths widths) {
+  for (const int wanted : {8, 16}) {
+    const auto pin = [&](std::set<int>& wide, int index) {
+      wide.erase(index);
+      if (wanted == 16) wide.insert(index);
+    };
+    for (const auto& [index, bits] : layer_bits) {
+      if (bits != wanted) continue;
+      const Layer& layer = network.model.layers[index];
+      pin(widths.layers, index);
+      pin(widths.tensors, network.scale_owner(layer.output));
+      for (const int tensor : tensors_read(layer)) pin(widths.tensors, network.scale_owner(tensor));
+    }
+  }
+  return widths;
+}
+
 std::vector<Tensor> assign_scales(const Network& network, const std::vector<TensorRanges>& ranges,
                                   const Widths& widths) {
   std::vector<Tensor> tensors = network.model.tensors;
@@ -57,8 +74,8 @@ std::vector<Tensor> assign_scales(const Network& network, const std::vector<Tens
     const TensorRanges& own = ranges[network.scale_owner(i)];
     tensor.bits = count_bits(network, i, widths);
     if (tensor.bits == 32) {
-      tensor.scale = plan.kind == TensorPlan::Kind::kIndices ? 1 : 0x1p-20F;
-      tensor.zero_point = 1 << 30;
+      make_exact(tensor);
+      if (plan.kind == TensorPlan::Kind::kIndices) tensor.scale = 1;
     } else {
       set_scale(tensor, tensor.bits == 8 ? own.narrow : own.wide);
     }
@@ -75,15 +92,19 @@ bool is_wide(const Network& network, int layer, const Widths& widths) {
          });
 }
 
-void make_room_for_residuals(const Network& network, std::vector<TensorRanges>& ranges) {
+void make_room_for_residuals(const Network& network, const Widths& widths,
+                             std::vector<TensorRanges>& ranges) {
   constexpr double kLargestRatio = 2.95;
-  for (const Layer& layer : network.model.layers) {
+  for (int i = 0; i < std::ssize(network.layers); ++i) {
+    const Layer& layer = network.model.layers[i];
     const auto* convolution = std::get_if<Convolution>(&layer.operation);
-    if (convolution == nullptr || !convolution->residual) continue;
+    if (convolution == nullptr || !convolution->residual || is_wide(network, i, widths)) continue;
     const Range& added = ranges[network.scale_owner(convolution->residual->tensor)].narrow;
     Range& output = ranges[layer.output].narrow;
     const double added_width = added.high > added.low ? added.high - added.low : 1;
-    output.high = std::max(output.high, output.low + added_width / kLargestRatio);
+    // With some slack, so that a range that has been widened once stays as it is.
+    if (added_width < 1.001 * kLargestRatio * (output.high - output.low)) continue;
+    output.high = output.low + added_width / kLargestRatio;
   }
 }
 

@@ -15,6 +15,10 @@ struct Widths {
   static Widths all_wide(const Network& network);
 };
 
+/// The widths, with some layers and their tensors held at 8 or 16 bits. A tensor between two such
+/// layers that differ has 16.
+Widths pin_widths(const Network& network, const std::map<int, int>& layer_bits, Widths widths);
+
 /// The network's tensors with their bits, scales, zero points and constants.
 std::vector<Tensor> assign_scales(const Network& network, const std::vector<TensorRanges>& ranges,
                                   const Widths& widths);
@@ -24,6 +28,7 @@ bool is_wide(const Network& network, int layer, const Widths& widths);
 
 /// A narrow convolution adds a residual in 16 bits, which bounds the ratio of their steps. This
 /// widens the outputs' 8-bit ranges to keep to it.
-void make_room_for_residuals(const Network& network, std::vector<TensorRanges>& ranges);
+void make_room_for_residuals(const Network& network, const Widths& widths,
+                             std::vector<TensorRanges>& ranges);
 
 }  // namespace npu

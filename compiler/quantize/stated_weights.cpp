@@ -3,43 +3,48 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/arithmetic/fixed_point.h"
+
 namespace npu {
 namespace {
+
+bool lies_on_grid(std::span<const float> values, double step, int limit) {
+  return std::ranges::all_of(values, [&](float value) {
+    const double whole = std::round(value / step);
+    return std::abs(value / step - whole) < 1e-3 + 1e-6 * std::abs(whole) && whole <= limit &&
+           whole >= (limit == 127 ? -128 : -limit);
+  });
+}
 
 /// The finest step, if any, at which all values are whole and fit 8 bits.
 std::optional<double> find_grid(std::span<const float> values) {
   const auto [lowest, highest] = std::ranges::minmax(values);
   const double largest = std::max(-lowest, highest);
   for (int count = -lowest > highest ? 128 : 127; count > 0 && largest > 0; --count) {
-    const double step = largest / count;
-    const auto is_whole = [&](float value) {
-      return std::abs(value / step - std::round(value / step)) < 1e-3 && value / step < 127.5;
-    };
-    if (std::ranges::all_of(values, is_whole)) return step;
+    if (lies_on_grid(values, largest / count, 127)) return largest / count;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-void keep_stated_weights(const Network& network, Quantized& quantized) {
-  const std::vector<Tensor> tensors = assign_scales(network, quantized.ranges, {});
-  for (int i = 0; i < std::ssize(network.layers); ++i) {
-    const Layer& layer = network.model.layers[i];
-    if (!std::holds_alternative<Convolution>(layer.operation)) continue;
-    const std::vector<float>& bias = network.layers[i].bias;
-    const FoldedWeights weights(layer, network.layers[i], tensors, false);
-    RoundedWeights rounded = round_to_nearest(weights, bias, false);
-    for (std::size_t channel = 0; channel < bias.size(); ++channel) {
-      const std::optional<double> step = find_grid(weights.channel(channel));
-      // Only the limit on pairs may give way, and not that of the accumulator.
-      if (!step || *step < rounded.steps[channel] / 2.05) continue;
-      rounded.steps[channel] = *step;
-      std::ranges::transform(
-          weights.channel(channel), &rounded.values[channel * weights.depth],
-          [&](float value) { return static_cast<std::int16_t>(std::lround(value / *step)); });
+void keep_stated_weights(const FoldedWeights& weights, const LayerPlan& plan,
+                         RoundedWeights& rounded) {
+  const bool is_stated = plan.stated && (plan.stated->bits > 8) == rounded.is_wide;
+  for (std::size_t channel = 0; channel < rounded.steps.size(); ++channel) {
+    const std::span<const float> values = weights.channel(channel);
+    std::optional<double> step;
+    if (is_stated)
+      step = double{plan.stated->steps[weights.node_channels[channel]]} * weights.input_scales[0];
+    if (!step || !lies_on_grid(values, *step, rounded.is_wide ? kMaxWideWeight : 127)) {
+      step = rounded.is_wide ? std::nullopt : find_grid(values);
     }
-    quantized.weights[i] = std::move(rounded);
+    // Only the limit on pairs may give way, and not that of the accumulator.
+    if (!step || !(*step >= rounded.steps[channel] / (rounded.is_wide ? 1.005 : 2.05))) continue;
+    rounded.steps[channel] = *step;
+    std::ranges::transform(values, &rounded.values[channel * weights.depth], [&](float value) {
+      return static_cast<std::int16_t>(std::lround(value / *step));
+    });
   }
 }
 

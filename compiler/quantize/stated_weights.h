@@ -1,11 +1,13 @@
 #pragma once
 
-#include "compiler/lower/lower.h"
+#include "compiler/quantize/weights.h"
 
 namespace npu {
 
-/// Finds the integers again in the weights of a QDQ model, which folding has made real, and keeps
-/// them. Weights that joined inputs have moved off their grid are left to be rounded anew.
-void keep_stated_weights(const Network& network, Quantized& quantized);
+/// Finds the integers again in the weights of a QDQ model, which folding has made real, and puts
+/// them in place of `rounded`'s. A channel that joined inputs have moved off its grid stays as it
+/// was rounded.
+void keep_stated_weights(const FoldedWeights& weights, const LayerPlan& plan,
+                         RoundedWeights& rounded);
 
 }  // namespace npu

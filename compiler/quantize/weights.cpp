@@ -12,6 +12,22 @@ constexpr int kNarrowLimit = 127;
 /// For a channel that is all zeros, where any step would do.
 constexpr double kFinestStep = 1e-30;
 
+/// Widens the steps to those that a QDQ model can state: for each of the node's channels, a float
+/// times the first input's scale.
+std::vector<double> as_stated(const FoldedWeights& weights, std::vector<double> steps) {
+  std::vector<double> largest(steps.size());
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    double& own = largest[weights.node_channels[i]];
+    own = std::max(own, steps[i] / weights.input_scales[0]);
+  }
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const auto step =
+        static_cast<float>(std::clamp(largest[weights.node_channels[i]], 1e-37, 1e37));
+    steps[i] = double{std::nextafter(step, HUGE_VALF)} * weights.input_scales[0];
+  }
+  return steps;
+}
+
 std::vector<double> choose_wide_steps(const FoldedWeights& weights,
                                       const std::vector<float>& bias) {
   std::vector<double> steps;
@@ -26,30 +42,47 @@ std::vector<double> choose_wide_steps(const FoldedWeights& weights,
     const double reach = 65535 * sum + std::abs(bias[channel]);
     steps.push_back(std::max({largest / kMaxWideWeight, 1.01 * reach / kMaxScaled, kFinestStep}));
   }
-  return steps;
+  return as_stated(weights, steps);
 }
 
 }  // namespace
+
+std::vector<float> list_input_scales(const Layer& layer, std::span<const Tensor> tensors,
+                                     bool wide) {
+  std::vector<float> scales;
+  for (const View& input : layer.inputs) {
+    const Tensor& tensor = tensors[input.tensor];
+    scales.insert(scales.end(), input.channels() / std::get<Convolution>(layer.operation).groups,
+                  wide ? tensor.scale / static_cast<float>(widening(tensor)) : tensor.scale);
+  }
+  return scales;
+}
 
 FoldedWeights::FoldedWeights(const Layer& layer, const LayerPlan& plan,
                              std::span<const Tensor> tensors, bool wide)
     : depth(std::ssize(plan.weights) / std::ssize(plan.bias)),
       values(plan.weights),
-      ends_pair(depth) {
+      ends_pair(depth),
+      input_scales(list_input_scales(layer, tensors, wide)),
+      node_channels(plan.node_channels) {
+  for (int i = 0; node_channels.size() < plan.bias.size(); ++i) node_channels.push_back(i);
   const int groups = std::get<Convolution>(layer.operation).groups;
-  std::vector<float> scales;
+  const std::vector<float>& scales = input_scales;
   std::vector<bool> is_second;
   for (const View& input : layer.inputs) {
-    const Tensor& tensor = tensors[input.tensor];
-    for (int i = 0; i < input.channels() / groups; ++i) {
-      scales.push_back(wide ? tensor.scale / static_cast<float>(widening(tensor)) : tensor.scale);
-      is_second.push_back(i % 2 == 1);
-    }
+    for (int i = 0; i < input.channels() / groups; ++i) is_second.push_back(i % 2 == 1);
   }
   for (std::int64_t i = 0; i < depth; ++i) ends_pair[i] = is_second[i % scales.size()];
   for (std::size_t first = 0; first < values.size(); first += scales.size()) {
     for (std::size_t i = 0; i < scales.size(); ++i) values[first + i] *= scales[i];
   }
+}
+
+std::int64_t RoundedWeights::whole_bias(std::size_t channel) const {
+  constexpr int kDigits = 20;
+  const double wanted = bias[channel] / steps[channel];
+  const int dropped = std::abs(wanted) < 1 ? 0 : std::max(std::ilogb(wanted) + 1 - kDigits, 0);
+  return std::llround(std::ldexp(std::round(std::ldexp(wanted, -dropped)), dropped));
 }
 
 std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
@@ -70,7 +103,7 @@ std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
     steps.push_back(std::max({largest / kNarrowLimit, sum / kSumLimit,
                               2 * std::abs(bias[channel]) / kHalfAccumulator, kFinestStep}));
   }
-  return steps;
+  return as_stated(weights, steps);
 }
 
 int round_narrow(double value, int partner) {
@@ -83,7 +116,9 @@ RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<
   RoundedWeights rounded{
       {},
       wide ? choose_wide_steps(weights, bias) : choose_narrow_steps(weights, bias),
-      {bias.begin(), bias.end()}};
+      {bias.begin(), bias.end()},
+      0,
+      wide};
   rounded.values.reserve(weights.values.size());
   for (std::size_t channel = 0; channel < bias.size(); ++channel) {
     const std::span<const float> values = weights.channel(channel);

@@ -9,6 +9,10 @@
 
 namespace npu {
 
+/// What 1 of an input stands for in the kernel, by input channel of a group.
+std::vector<float> list_input_scales(const Layer& layer, std::span<const Tensor> tensors,
+                                     bool wide);
+
 /// Weights that multiply the inputs' integers, so that each input's scale is folded into them.
 struct FoldedWeights {
   FoldedWeights(const Layer& layer, const LayerPlan& plan, std::span<const Tensor> tensors,
@@ -18,6 +22,9 @@ struct FoldedWeights {
   std::vector<float> values;
   /// Whether a weight is the second of two that vector kernels sum in 16 bits.
   std::vector<bool> ends_pair;
+  std::vector<float> input_scales;
+  /// By channel, the node's channel that it stands for. Those of one have the same step and bias.
+  std::vector<int> node_channels;
 
   [[nodiscard]] std::span<const float> channel(std::size_t index) const {
     return std::span(values).subspan(index * depth, depth);
@@ -30,6 +37,10 @@ struct RoundedWeights {
   std::vector<double> bias;   ///< Still real.
   /// The mean square that rounding adds to the sums, where that was measured.
   double error = 0;
+  bool is_wide = false;
+
+  /// In steps, with no more digits than come back from a QDQ model's floats.
+  [[nodiscard]] std::int64_t whole_bias(std::size_t channel) const;
 };
 
 /// The finest steps at which the weights, the sums of their pairs and the accumulator all fit.

@@ -107,8 +107,9 @@ std::optional<AveragePrecision> average_precision(const std::vector<JudgedPictur
     std::ranges::stable_sort(record.verdicts, std::greater{}, &Verdict::score);
     mean.at_half += share * area_under_curve(record, 0);
     for (int level = 0; level < kOverlaps; ++level) {
-      mean.over_thresholds += share * area_under_curve(record, level) / kOverlaps;
+      mean.by_class[class_id] += 100 * area_under_curve(record, level) / kOverlaps;
     }
+    mean.over_thresholds += share * mean.by_class[class_id] / 100;
   }
   return mean;
 }

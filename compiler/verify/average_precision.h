@@ -1,6 +1,7 @@
 // COCO's measure of a detector, as pycocotools computes it for boxes of all sizes.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct JudgedPicture {
 struct AveragePrecision {
   double over_thresholds;  ///< The mean over overlaps of 0.5 to 0.95.
   double at_half;
+  std::map<int, double> by_class{};  ///< Over the thresholds.
 };
 
 /// The mean over the classes that have true boxes. Nothing where none has.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/calibrate/channels.h"
 #include "compiler/calibrate/float_model.h"
 #include "compiler/fuse/views.h"
 #include "runtime/arithmetic/real.h"
@@ -73,23 +74,30 @@ std::vector<TensorError> compare_tensors(const Graph& graph,
   std::vector by_sample(samples.size(), errors);
   run_float_model(
       graph, names, samples, "compare", workers, [&](int sample, const NamedArrays& wanted) {
-        Session session(model, {device, 1});
+        // Only the cpu device lets a tensor be replaced before the next layer reads it.
+        Session exact(model, {"cpu", 1});
+        std::optional<Session> other;
+        Session& chosen = device == "cpu" || device == "auto"
+                              ? exact
+                              : other.emplace(model, SessionOptions{device, 1});
         const NamedArrays inputs = samples[sample].load();
         NamedArrays got;
         Results results;
         for (const bool is_own : {false, true}) {
-          session.run(inputs, results, [&](int index, const Memory& memory) {
+          (is_own ? exact : chosen).run(inputs, results, [&](int index, const Memory& memory) {
             const Tensor& tensor = model->tensors[index];
             const View* view = find_value(graph, tensor);
             if (view == nullptr) return;
             TensorError& error = by_sample[sample][places.at(index)];
-            const Array& value = wanted.at(tensor.name);
+            Array value = wanted.at(tensor.name);
+            apply_gains(tensor, value);
             (is_own ? error.own : error.accumulated) = measure_tensor(*model, *view, memory, value);
             if (is_own) {
               upload(value, {tensor.name, *view}, memory);
             } else if (dump) {
               download({tensor.name, value.type, value.shape}, whole(*view), memory,
                        got[tensor.name]);
+              remove_gains(tensor, got[tensor.name]);
             }
           });
         }

@@ -17,6 +17,18 @@ struct TensorError {
   Noise accumulated;
 };
 
+/// A layer whose own error is worse than this loses more than rounding to 8 bits should.
+inline constexpr double kDivergedDecibels = 20;
+
+inline bool has_diverged(const TensorError& error) {
+  return error.own.decibels() < kDivergedDecibels;
+}
+
+/// Its node's name, or an input's own.
+inline const std::string& name_of(const Model& model, const TensorError& error) {
+  return error.node.empty() ? model.tensors[error.tensor].name : error.node;
+}
+
 /// Is shown, for each sample, the values of the tensors: the float model's, and the binary's.
 using DumpValues =
     std::function<void(int sample, const NamedArrays& wanted, const NamedArrays& got)>;

@@ -12,21 +12,16 @@ constexpr double kRuinedDecibels = 10;
 
 std::string list_worst_layers(const Graph& graph, const Model& model, const Samples& samples,
                               const Workers& workers) {
-  std::vector<Sample> few;
-  for (int i = 0; i < std::ssize(samples.all) && few.size() < 8; ++i) {
-    if (samples.is_for_checking(i)) few.push_back(samples.all[i]);
-  }
-  std::vector<TensorError> errors =
-      compare_tensors(graph, std::make_shared<const Model>(model), "cpu", few, workers);
+  std::vector<TensorError> errors = compare_tensors(graph, std::make_shared<const Model>(model),
+                                                    "cpu", samples.for_checking(8), workers);
   std::ranges::stable_sort(errors, {},
                            [](const TensorError& error) { return error.own.decibels(); });
   errors.resize(std::min<std::size_t>(errors.size(), 5));
   std::string text;
   for (const TensorError& error : errors) {
     const Tensor& tensor = model.tensors[error.tensor];
-    text += fmt::format("\n  {}: {:.1f} dB on its own, at {} bits",
-                        error.node.empty() ? tensor.name : error.node, error.own.decibels(),
-                        tensor.bits);
+    text += fmt::format("\n  {}: {:.1f} dB on its own, at {} bits", name_of(model, error),
+                        error.own.decibels(), tensor.bits);
   }
   return text;
 }

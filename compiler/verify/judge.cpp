@@ -53,9 +53,7 @@ class FloatHead {
     model->head = source.head;
     for (const Output& output : source.outputs)
       model->outputs.push_back({output.port, Output::Source::kHost});
-    for (Tensor& tensor : model->tensors) {
-      tensor = {tensor.name, tensor.shape, 32, 0x1p-20F, 1 << 30, {}, tensor.value};
-    }
+    std::ranges::for_each(model->tensors, make_exact);
     model_ = model;
     if (source.preprocessing) {
       fit_ = fit_picture(*source.preprocessing, source.preprocessing->width,

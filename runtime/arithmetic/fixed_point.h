@@ -60,6 +60,12 @@ inline constexpr int kSegmentBits = 8;
 inline constexpr int kCurvePositions = Curve::kSegments << kSegmentBits;
 /// A curve's values count 2^-5 of an output step.
 inline constexpr int kFractionBits = 5;
+/// The gain that drops those bits, which a kernel without gains has.
+inline constexpr int kPlainGain = 1 << (15 - kFractionBits);
+inline constexpr int kMaxNarrowGain = 16 * kPlainGain;
+/// A wide kernel's gain of 1.
+inline constexpr int kUnitGain = 256;
+inline constexpr int kMaxChannelGain = 16 * kUnitGain;
 /// A residual is shifted up by this before it is scaled, to keep its precision.
 inline constexpr int kResidualBits = 7;
 
@@ -84,15 +90,21 @@ constexpr int evaluate(const Curve& curve, int rescaled) {
   const int slope =
       saturate16(curve.linear[segment] + multiply_q15(curve.quadratic[segment], fraction));
   const int bend = saturate16(curve.constant[segment] + multiply_q15(slope, fraction));
-  return saturate16(bend + multiply_q15(std::max(rescaled, 0), curve.ramp));
+  return saturate16(bend +
+                    multiply_q15(saturate16(std::int64_t{2} * std::max(rescaled, 0)), curve.ramp));
 }
 
-/// The whole ending. The curve's constants hold the half step that makes the last shift round.
+constexpr int gain_of(const NarrowKernel& kernel, int channel) {
+  return kernel.gains.empty() ? kPlainGain : kernel.gains[channel];
+}
+
+/// The whole ending.
 constexpr int finish(const NarrowKernel& kernel, std::int32_t sum, int channel, int residual) {
   const int rescaled =
       rescale(sum + kernel.bias[channel], kernel.shift[channel], kernel.multiplier[channel]);
   const int added = multiply_q15(residual << kResidualBits, kernel.residual_multiplier);
-  return saturate16(evaluate(kernel.curve, rescaled) + added) >> kFractionBits;
+  return multiply_q15(saturate16(evaluate(kernel.curve, rescaled) + added),
+                      gain_of(kernel, channel));
 }
 
 // The ending of a wide convolution.
@@ -125,6 +137,11 @@ constexpr int interpolate(const std::int32_t* knots, int position) {
   return before + (rise >> kKnotBits) * fraction + rest;
 }
 
+/// The rounded value × gain / 256, in two parts that each fit 32 bits.
+constexpr int amplify(int value, int gain) {
+  return (value >> 8) * gain + (((value & 255) * gain + 128) >> 8);
+}
+
 constexpr std::int64_t add_wide_residual(int value, int residual, Factor factor) {
   return round_shift(value + round_shift(std::int64_t{residual} * factor.mantissa, factor.shift),
                      kFractionBits);
@@ -135,8 +152,9 @@ constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int ch
   const Factor factor = kernel.factors[channel];
   const int position =
       knot_position(sum + kernel.bias[channel], factor.mantissa, factor.shift, kernel.origin);
-  return add_wide_residual(interpolate(kernel.knots.data(), position), residual,
-                           kernel.residual_factor);
+  const int value = interpolate(kernel.knots.data(), position);
+  return add_wide_residual(kernel.gains.empty() ? value : amplify(value, kernel.gains[channel]),
+                           residual, kernel.residual_factor);
 }
 
 }  // namespace npu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,6 +14,9 @@ namespace npu {
 /// Runs one model's layers. Every device gives the bytes of runtime/arithmetic/reference.h.
 class Device {
  public:
+  /// Is shown each tensor when it has been written, before its memory goes to another.
+  using Observer = std::function<void(int tensor, const Memory& memory)>;
+
   Device() = default;
   virtual ~Device() = default;
   Device(const Device&) = delete;
@@ -26,8 +30,8 @@ class Device {
   /// Where uploads go and downloads and results are found. The addresses never change.
   [[nodiscard]] virtual Memory memory() const = 0;
 
-  /// Runs `count` layers from `first`.
-  virtual void run(int first, int count) = 0;
+  /// Runs the `count` layers of a segment, from `first`. The observer may be empty.
+  virtual void run(int first, int count, const Observer& observer) = 0;
 };
 
 /// Best first.

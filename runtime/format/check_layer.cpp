@@ -202,6 +202,7 @@ class LayerChecker {
     require(within(kernel.curve.origin, 0, kCurvePositions - 1) &&
                 within(kernel.curve.ramp, -kMaxInt16, kMaxInt16),
             "has a curve whose origin or ramp is out of range");
+    check_channel_gains(kernel.gains, kMaxNarrowGain);
   }
 
   void check(const WideKernel& kernel, std::int64_t depth) const {
@@ -217,6 +218,12 @@ class LayerChecker {
             "has a weight, a bias or a knot that is out of range");
     for (const Factor& factor : kernel.factors) check(factor);
     check(kernel.residual_factor);
+    check_channel_gains(kernel.gains, kMaxChannelGain);
+  }
+
+  void check_channel_gains(const std::vector<std::int16_t>& gains, int most) const {
+    require(gains.empty() || (std::ssize(gains) == output_.shape[3] && all_within(gains, 0, most)),
+            "has gains that do not fit it");
   }
 
   void check(const Taps& taps, std::int64_t input_size, std::int64_t output_size) const {

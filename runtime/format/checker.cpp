@@ -36,16 +36,12 @@ void Checker::check_bounds(const View& view) const {
   check_shape(view.shape());
   require(within(view.offset, -kMaxElements * kMaxRank, kMaxElements * kMaxRank),
           "reaches outside a tensor");
-  std::int64_t lowest = view.offset;
-  std::int64_t highest = view.offset;
   for (const Axis& axis : view.axes) {
     require(axis.table.empty() || std::ssize(axis.table) == axis.size,
             "has a table of the wrong length");
-    const std::int64_t last = std::int64_t{axis.stride} * (axis.size - 1);
-    lowest += axis.table.empty() ? std::min<std::int64_t>(0, last) : std::ranges::min(axis.table);
-    highest += axis.table.empty() ? std::max<std::int64_t>(0, last) : std::ranges::max(axis.table);
   }
-  require(lowest >= 0 && highest < count_elements(tensor(view.tensor).shape),
+  const Interval span = span_of(view);
+  require(span.first >= 0 && span.end <= count_elements(tensor(view.tensor).shape),
           "reaches outside a tensor");
 }
 

@@ -62,6 +62,7 @@ struct NarrowKernel {
   std::vector<std::int16_t> multiplier;
   Curve curve;
   int residual_multiplier = 0;
+  std::vector<std::int16_t> gains{};  ///< From the curve's values to output steps. May be empty.
 };
 
 /// For a convolution whose tensors have 8 or 16 bits. It sums in 64 bits.
@@ -74,6 +75,7 @@ struct WideKernel {
   int origin = 0;                   ///< The position of zero among the knots.
   std::vector<std::int32_t> knots;  ///< The activation function at the ends of the segments.
   Factor residual_factor;
+  std::vector<std::int16_t> gains{};  ///< Of the function's values. May be empty.
 };
 
 /// Its inputs are batch × height × width × channels, and are joined along the channels.

@@ -16,5 +16,5 @@ format_sources = files(
 format_sources += custom_target(
   input: 'model.proto',
   output: ['model.pb.cc', 'model.pb.h'],
-  command: [find_program('protoc'), '-I@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+  command: protoc,
 )

@@ -47,4 +47,15 @@ std::vector<int> result_tensors(const Model& model) {
   return {tensors.begin(), tensors.end()};
 }
 
+std::vector<int> leaving_tensors(const Model& model) {
+  std::vector<int> tensors = result_tensors(model);
+  for (const Segment& segment : model.segments) {
+    for (const Download& download : segment.downloads) {
+      for (const Mosaic::Piece& piece : download.mosaic.pieces)
+        tensors.push_back(piece.view.tensor);
+    }
+  }
+  return tensors;
+}
+
 }  // namespace npu

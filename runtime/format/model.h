@@ -82,6 +82,14 @@ struct Output {
   Mosaic mosaic;  ///< For Source::kDevice.
 };
 
+/// A program for the accelerator. Only the sim device reads its bytes.
+struct ScheduleSection {
+  int version = 0;
+  std::string target;
+  int contexts = 0;
+  std::string bytes;
+};
+
 struct Model {
   int format_version = 0;  ///< Of the file that it was read from.
   std::string compiler_version;
@@ -95,7 +103,13 @@ struct Model {
   Thresholds thresholds;
   std::vector<std::string> labels;  ///< By class. A class beyond them goes by its number.
   std::int64_t device_macs = 0;     ///< Of the ONNX nodes that the layers stand for.
+  std::optional<ScheduleSection> schedule;
 };
+
+/// The first of its nodes, else its tensor's name.
+inline const std::string& layer_name(const Model& model, const Layer& layer) {
+  return layer.nodes.empty() ? model.tensors[layer.output].name : layer.nodes[0];
+}
 
 inline std::int64_t count_macs(const Model& model, const Layer& layer) {
   return count_macs(layer, model.tensors[layer.output]);
@@ -112,5 +126,8 @@ double wide_share(const Model& model);
 
 /// The tensors that outlive a run: those that the outputs and the head are made of.
 std::vector<int> result_tensors(const Model& model);
+
+/// Those and the ones that host graphs read.
+std::vector<int> leaving_tensors(const Model& model);
 
 }  // namespace npu

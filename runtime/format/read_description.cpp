@@ -41,6 +41,7 @@ class Reader {
     model.thresholds = read(in.thresholds());
     model.labels = copy(in.labels());
     model.device_macs = in.device_macs();
+    if (in.has_schedule()) model.schedule = read(in.schedule());
     if (in.has_grid_head()) model.head = read(in.grid_head());
     if (in.has_box_list()) model.head = read(in.box_list());
     if (in.has_classifier()) model.head = Classifier{in.classifier().gives_logits()};
@@ -81,7 +82,12 @@ class Reader {
             in.scale(),
             in.zero_point(),
             read_blob<std::uint8_t>(in.constant()),
-            in.has_value() ? std::optional(read(in.value())) : std::nullopt};
+            in.has_value() ? std::optional(read(in.value())) : std::nullopt,
+            read_blob<float>(in.gains())};
+  }
+
+  ScheduleSection read(const proto::ScheduleSection& in) {
+    return {in.version(), in.target(), in.contexts(), std::string(take(in.bytes(), 1))};
   }
 
   Axis read(const proto::Axis& in) {
@@ -120,13 +126,15 @@ class Reader {
             read_blob<std::int16_t>(in.multiplier()),
             {curve.origin(), read_coefficients(curve.constant()), read_coefficients(curve.linear()),
              read_coefficients(curve.quadratic()), curve.ramp()},
-            in.residual_multiplier()};
+            in.residual_multiplier(),
+            read_blob<std::int16_t>(in.gains())};
   }
 
   WideKernel read(const proto::WideKernel& in) {
     return {read_blob<std::int16_t>(in.weights()), read_blob<std::int64_t>(in.bias()),
             read_blob<Factor>(in.factors()),       in.origin(),
-            read_blob<std::int32_t>(in.knots()),   read(in.residual_factor())};
+            read_blob<std::int32_t>(in.knots()),   read(in.residual_factor()),
+            read_blob<std::int16_t>(in.gains())};
   }
 
   Convolution read(const proto::Convolution& in) {

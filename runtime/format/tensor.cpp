@@ -1,5 +1,7 @@
 #include "runtime/format/tensor.h"
 
+#include <algorithm>
+
 namespace npu {
 
 Shape View::shape() const {
@@ -30,6 +32,17 @@ View dense_view(int tensor, const Shape& shape) {
     view.axes.push_back({static_cast<int>(shape[i]), static_cast<int>(strides[i])});
   }
   return view;
+}
+
+Interval span_of(const View& view) {
+  Interval span{view.offset, view.offset + 1};
+  for (const Axis& axis : view.axes) {
+    const std::int64_t last = std::int64_t{axis.stride} * (axis.size - 1);
+    span.first +=
+        axis.table.empty() ? std::min<std::int64_t>(0, last) : std::ranges::min(axis.table);
+    span.end += axis.table.empty() ? std::max<std::int64_t>(0, last) : std::ranges::max(axis.table);
+  }
+  return span;
 }
 
 std::int64_t row_in_piece(const Shape& whole, std::int64_t row, const Shape& start,

@@ -48,6 +48,8 @@ struct Tensor {
   int zero_point = 0;
   std::vector<std::uint8_t> constant{};  ///< Empty where it is computed.
   std::optional<View> value{};  ///< The ONNX value, in its own shape. Only reports read this.
+  /// By the last axis, what equalization has multiplied that value by. Empty for nothing.
+  std::vector<float> gains{};
 
   [[nodiscard]] std::int64_t size_in_bytes() const { return count_elements(shape) * (bits / 8); }
   /// With 32 bits the top one stays clear, so that differences fit an int.
@@ -58,6 +60,17 @@ struct Tensor {
 
 /// The whole of a row-major tensor.
 View dense_view(int tensor, const Shape& shape);
+
+struct Interval {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t size() const { return end - first; }
+  bool operator==(const Interval&) const = default;
+};
+
+/// From the view's lowest element to its highest.
+Interval span_of(const View& view);
 
 /// An array tiled by views, each of which keeps its own tensor's scale. A Concat is one.
 struct Mosaic {

@@ -47,6 +47,9 @@ class Validator : Checker {
             "is not of 8, 16 or 32 bits");
     require(within(checked.scale, 1e-30F, 1e30F), "has a scale outside 1e-30..1e30");
     require(within(checked.zero_point, 0, checked.largest()), "has a zero point outside its range");
+    require((checked.gains.empty() || std::ssize(checked.gains) == checked.shape.back()) &&
+                std::ranges::all_of(checked.gains, [](float gain) { return std::isnormal(gain); }),
+            "has gains that do not fit it");
     if (checked.value) {
       require(checked.value->tensor == index, "has a view of another tensor");
       check_bounds(*checked.value);

@@ -32,6 +32,7 @@ class Writer {
     write(model.thresholds, out.mutable_thresholds());
     copy_text(model.labels, out.mutable_labels());
     out.set_device_macs(model.device_macs);
+    if (model.schedule) write(*model.schedule, out.mutable_schedule());
     if (model.head) write_variant(*model.head, &out);
     return {out.SerializeAsString(), std::move(data_)};
   }
@@ -63,6 +64,7 @@ class Writer {
     out->set_zero_point(tensor.zero_point);
     if (!tensor.constant.empty()) write_blob(tensor.constant, out->mutable_constant());
     if (tensor.value) write(*tensor.value, out->mutable_value());
+    if (!tensor.gains.empty()) write_blob(tensor.gains, out->mutable_gains());
   }
 
   void write(const Axis& axis, proto::Axis* out) {
@@ -112,6 +114,7 @@ class Writer {
     write_blob(kernel.curve.linear, curve->mutable_linear());
     write_blob(kernel.curve.quadratic, curve->mutable_quadratic());
     out->set_residual_multiplier(kernel.residual_multiplier);
+    if (!kernel.gains.empty()) write_blob(kernel.gains, out->mutable_gains());
   }
 
   void write(const WideKernel& kernel, proto::Convolution* convolution) {
@@ -122,6 +125,7 @@ class Writer {
     out->set_origin(kernel.origin);
     write_blob(kernel.knots, out->mutable_knots());
     write(kernel.residual_factor, out->mutable_residual_factor());
+    if (!kernel.gains.empty()) write_blob(kernel.gains, out->mutable_gains());
   }
 
   void write(const Convolution& convolution, proto::Layer* layer) {
@@ -256,6 +260,13 @@ class Writer {
     write(output.port, out->mutable_port());
     out->set_source(static_cast<unsigned>(output.source));
     write(output.mosaic, out->mutable_mosaic());
+  }
+
+  void write(const ScheduleSection& schedule, proto::ScheduleSection* out) {
+    out->set_version(schedule.version);
+    out->set_target(valid_utf8(schedule.target));
+    out->set_contexts(schedule.contexts);
+    write_blob(schedule.bytes, out->mutable_bytes());
   }
 
   static void write(const Thresholds& thresholds, proto::Thresholds* out) {

@@ -91,11 +91,8 @@ void Session::run_segments(const Upload* made, Results& results, const Observer&
       if (&target != made) upload(values_[target.name], target, memory);
       if (observer) observer(target.view.tensor, memory);
     }
-    const int step = observer ? 1 : segment.layers;
-    for (const int end = layer + segment.layers; layer < end; layer += step) {
-      device_->run(layer, step);
-      if (observer) observer(model_->layers[layer].output, memory);
-    }
+    device_->run(layer, segment.layers, observer);
+    layer += segment.layers;
     for (const Download& source : segment.downloads) {
       download(source.port, source.mosaic, memory, values_[source.port.name]);
     }

@@ -21,8 +21,7 @@ struct SessionOptions {
 /// A model that is ready to run. One thread at a time may use it.
 class Session {
  public:
-  /// Is shown each tensor when it has been written, before its memory goes to another.
-  using Observer = std::function<void(int tensor, const Memory& memory)>;
+  using Observer = Device::Observer;
 
   Session(std::shared_ptr<const Model> model, const SessionOptions& options);
 

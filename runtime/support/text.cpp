@@ -112,11 +112,15 @@ std::vector<std::string> nearest(std::string_view word,
   return best;
 }
 
-std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role) {
+std::string read_text(const std::filesystem::path& path, std::string_view role) {
   std::string text = read_file(path, role);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text);
   if (text.starts_with("\uFEFF")) text.erase(0, 3);
-  std::vector<std::string> lines = split(text, "\r\n");
+  return text;
+}
+
+std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role) {
+  std::vector<std::string> lines = split(read_text(path, role), "\r\n");
   for (const std::string& line : lines) {
     const std::string shown = valid_utf8(line);
     if (shown != line || line.find('\0') != std::string::npos) {

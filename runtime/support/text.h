@@ -20,7 +20,10 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// Up to three of the candidates that are spelled most like `word`, the nearest first.
 std::vector<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 
-/// The trimmed, non-blank lines of a file in UTF-8, or in UTF-16 with a byte-order mark.
+/// A file without its byte-order mark, and in UTF-8 if that says UTF-16.
+std::string read_text(const std::filesystem::path& path, std::string_view role);
+
+/// Its trimmed, non-blank lines. Throws unless they are text.
 std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role);
 
 }  // namespace npu

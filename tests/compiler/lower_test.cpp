@@ -22,9 +22,9 @@ double silu(double x) {
 TEST(Curves, FollowSiluWithinAFractionOfAStep) {
   for (const double top : {2.0, 8.0, 30.0, 120.0}) {
     const Activation activation{gated("Sigmoid"), top / 250, -5, 250};
-    const auto [curve, unit] = fit_curve(activation);
+    const auto [curve, unit, error] = fit_curve(activation);
     for (int position = -16384; position <= 16384; position += 7) {
-      const double got = evaluate(curve, position) / 32.0 - 0.5;
+      const double got = evaluate(curve, position) / 32.0;
       ASSERT_NEAR(std::clamp(got, -5.0, 250.0),
                   std::clamp(silu(position * unit) / activation.step, -5.0, 250.0), 0.2)
           << "up to " << top << ", at " << position * unit;
@@ -33,12 +33,13 @@ TEST(Curves, FollowSiluWithinAFractionOfAStep) {
 }
 
 TEST(Curves, AreExactForTheIdentity) {
-  const auto [curve, unit] = fit_curve({std::nullopt, 0.1, -100, 155});
+  const auto [curve, unit, error] = fit_curve({std::nullopt, 0.1, -100, 155});
   for (int steps = -100; steps <= 155; ++steps) {
     for (const double off : {-0.4, 0.4}) {
-      ASSERT_EQ(evaluate(curve, static_cast<int>(std::lround((steps + off) * 0.1 / unit))) >>
-                    kFractionBits,
-                steps);
+      ASSERT_EQ(
+          round_shift(evaluate(curve, static_cast<int>(std::lround((steps + off) * 0.1 / unit))),
+                      kFractionBits),
+          steps);
     }
   }
 }

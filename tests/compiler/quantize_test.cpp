@@ -93,7 +93,7 @@ TEST(Histograms, ClipRareOutliersAndKnowTheExtremes) {
   EXPECT_EQ(histogram.extremes().low, -0.25);
   EXPECT_EQ(histogram.extremes().high, 40);
   EXPECT_THAT(histogram.least_error_range(15).high,
-              testing::AllOf(testing::Gt(4), testing::Lt(12)));
+              testing::AllOf(testing::Gt(4), testing::Lt(20)));
   EXPECT_GT(histogram.least_error_range(65535).high, 39);
 }
 

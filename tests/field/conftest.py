@@ -1,41 +1,85 @@
-import functools
 import json
 import os
 import shutil
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
 
-from command import ROOT, call, npu
+from command import ROOT, call, lines, npu
 
 
-@pytest.fixture(scope="session")
-def judge(shared, tmp_path_factory):
-    """Gives a binary's agreement with a float model, by the outside judge."""
-    folder = tmp_path_factory.mktemp("judge")
-    reference = (sys.executable, "-B", shared / "tools/reference.py")
-    images = shared / "data/val/images"
+class Judge:
+    """The outside judge, on the validation pictures. A model is a binary or an ONNX file."""
 
-    @functools.cache
-    def float_boxes(source):
-        path = folder / f"{source.stem}.jsonl"
-        path.write_text(call(*reference, "detect", source, images).stdout)
-        return path
+    def __init__(self, shared, folder):
+        self.reference = (sys.executable, "-B", shared / "tools/reference.py")
+        self.data, self.folder, self.found = shared / "data/val", folder, {}
 
-    def agreement(binary, source, classes=None):
-        (folder / "found").write_text(npu("run", binary, images, "--score", 0.001).stdout)
-        truth = [json.loads(line) for line in float_boxes(source).read_text().splitlines()]
+    def boxes(self, model):
+        if model not in self.found:
+            images = self.data / "images"
+            if model.suffix == ".npu":
+                done = npu("run", model, images, "--score", 0.001)
+            else:
+                done = call(*self.reference, "detect", model, images)
+            self.found[model] = self.folder / f"{len(self.found)}.jsonl"
+            self.found[model].write_text(done.stdout)
+        return self.found[model]
+
+    def agreement(self, model, source, classes=None):
+        truth = lines(self.boxes(source).read_text())
         for line in truth:
             line["detections"] = [
                 box for box in line["detections"] if not classes or box["class"] < classes
             ]
-        (folder / "truth").write_text("\n".join(map(json.dumps, truth)))
-        figure = float(call(*reference, "agreement", folder / "found", folder / "truth").stdout)
-        print(f"{binary.stem}: agreement {figure}")
+        (self.folder / "truth").write_text("\n".join(map(json.dumps, truth)))
+        figure = float(
+            call(*self.reference, "agreement", self.boxes(model), self.folder / "truth").stdout
+        )
+        print(f"{model.name}: agreement {figure}")
         return figure
 
-    return agreement
+    def map(self, model):
+        figure = float(
+            call(*self.reference, "map", self.boxes(model), self.data / "instances.json").stdout
+        )
+        print(f"{model.name}: mAP {figure}")
+        return figure
+
+
+@pytest.fixture(scope="session")
+def judge(shared, tmp_path_factory):
+    return Judge(shared, tmp_path_factory.mktemp("judge"))
+
+
+@pytest.fixture(scope="session")
+def few_pictures(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("few")
+    for path in sorted((shared / "data/calib").iterdir())[:8]:
+        picture = cv2.putText(cv2.imread(str(path)), "Some text", (40, 120), 0, 2, (255,) * 3, 5)
+        cv2.imwrite(str(folder / path.name), picture)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def raw_frames(shared, tmp_path_factory):
+    """The denoiser's: three noisy ones to calibrate on in seen/, three in noisy/, and clean/."""
+    folder = tmp_path_factory.mktemp("raw")
+    call(
+        sys.executable,
+        "-B",
+        shared / "tools/denoiser.py",
+        "frames",
+        shared / "data/val/images",
+        folder,
+        6,
+    )
+    (folder / "seen").mkdir()
+    for index in range(3):
+        shutil.move(folder / f"noisy/{index}.bin", folder / "seen")
+    return folder
 
 
 @pytest.fixture(scope="session")

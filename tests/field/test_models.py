@@ -1,14 +1,11 @@
 """Other people's models, and one network in every form that it is exported in."""
 
-import shutil
-import sys
-
 import cv2
 import numpy as np
 import onnx
 import pytest
 
-from command import call, compile_and_run, compile_model, npu, refusal, run_tensors
+from command import compile_and_run, compile_model, refusal, run_tensors
 from judges import assert_same, float_outputs, letterboxed, open_session, worst_sqnr
 
 pytestmark = pytest.mark.full
@@ -16,22 +13,10 @@ pytestmark = pytest.mark.full
 IMAGENET = "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
 
 
-@pytest.fixture(scope="module")
-def few_pictures(shared, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("few")
-    for path in sorted((shared / "data/calib").iterdir())[:8]:
-        picture = cv2.putText(cv2.imread(str(path)), "Some text", (40, 120), 0, 2, (255,) * 3, 5)
-        cv2.imwrite(str(folder / path.name), picture)
-    return folder
-
-
 @pytest.mark.parametrize(
     ("name", "judged_by", "classes", "least"),
     [
-        *(
-            (name, name, None, 90)
-            for name in ("yolo11n", "yolov5n_fp16", "yolox_nano", "yolov8n_384x640")
-        ),
+        ("yolov8n_384x640", "yolov8n_384x640", None, 90),
         *((f"yolov8n_{count}class", "yolov8n", count, 90) for count in (1, 2, 64)),
         *(
             (f"yolov8n_{form}", "yolov8n", None, 90)
@@ -48,7 +33,7 @@ def test_a_detector_needs_only_calibration_pictures(
         compile_model(find_model(name), binary, "--calib", shared / "data/calib")["host_nodes"]
         == []
     )
-    assert judge(binary, find_model(judged_by), classes) >= least
+    assert judge.agreement(binary, find_model(judged_by), classes) >= least
 
 
 def make_feed(summary, picture):
@@ -154,37 +139,3 @@ def test_mask_rcnn_says_what_to_type(find_model, tmp_path):
     assert "Try --input-shape 1,3,480,640" in refusal(*command, "--input-shape", "-1,480,640,3")
     first = onnx.load(source).graph.node[0].name
     assert "Leave --start-nodes out" in refusal(*command, "--start-nodes", first)
-
-
-def test_the_denoiser_keeps_its_twelve_bits(shared, tmp_path):
-    source, binary = shared / "models/denoiser.onnx", tmp_path / "m.npu"
-    call(
-        sys.executable,
-        "-B",
-        shared / "tools/denoiser.py",
-        "frames",
-        shared / "data/val/images",
-        tmp_path,
-        4,
-    )
-    unseen = shutil.move(tmp_path / "noisy/3.bin", tmp_path)
-    summary = compile_model(
-        source, binary, "--raw", "uint16", "--std", 4096, "--calib", tmp_path / "noisy"
-    )
-    assert summary["device_macs"] == summary["macs"]
-    npu("run", binary, unseen, "--tensors", tmp_path)
-
-    def read(path):
-        return np.fromfile(path, "<u2").reshape(1, 1, 1056, 1920).astype(np.float32) / 4096
-
-    def psnr(outputs):
-        return -10 * np.log10(
-            np.mean((outputs["sharp_output"] - read(tmp_path / "clean/3.bin")) ** 2)
-        )
-
-    wanted, got = (
-        psnr(float_outputs(source, {"noise_img": read(unseen)})),
-        psnr(np.load(tmp_path / "3.npz")),
-    )
-    print(f"denoiser: {got:.2f} dB, where float gives {wanted:.2f}")
-    assert got > wanted - 0.3

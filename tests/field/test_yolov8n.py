@@ -32,7 +32,39 @@ def test_is_wholly_on_the_device_at_8_bits_with_its_own_labels(binary):
 
 
 def test_agrees_with_float(binary, source, judge):
-    assert judge(binary, source) >= 95
+    assert judge.agreement(binary, source) >= 96.5
+    assert judge.map(binary) >= judge.map(source) - 0.5
+
+
+def test_eval_is_pycocotools(binary, source, judge, shared):
+    data = (shared / "data/val/images", "--annotations", shared / "data/val/instances.json")
+    for model in (binary, source):
+        figure = json.loads(npu("eval", model, *data, "--json").stdout)["map"]
+        print(f"{model.name}: npu eval gives {figure:.2f}")
+        assert figure == pytest.approx(judge.map(model), abs=0.05)
+
+
+def test_the_simulator_gives_the_same_boxes_and_uses_its_array(binary, few_pictures):
+    command = ("run", binary, few_pictures, "--score", 0.001)
+    assert npu(*command, "--device", "sim").stdout == npu(*command).stdout
+    assert json.loads(npu("profile", binary, "--json").stdout)["utilization"] >= 0.3
+
+
+@pytest.mark.full
+def test_the_default_is_int8_and_so_is_the_way_through_qdq(binary, source, judge, shared, tmp_path):
+    qdq = tmp_path / "qdq.onnx"
+    npu("quantize", source, "-o", qdq, "--calib", shared / "data/calib", "--precision", "int8")
+    assert judge.agreement(qdq, source) >= 96
+    compile_model(qdq, tmp_path / "again.npu")
+    assert judge.boxes(tmp_path / "again.npu").read_text() == judge.boxes(binary).read_text()
+
+
+@pytest.mark.full
+def test_sixteen_bits_are_all_but_float(source, judge, shared, tmp_path):
+    compile_model(
+        source, tmp_path / "int16.npu", "--calib", shared / "data/calib", "--precision", "int16"
+    )
+    assert judge.agreement(tmp_path / "int16.npu", source) >= 99
 
 
 def test_gives_the_same_bytes_on_every_path(binary, shared, tmp_path):

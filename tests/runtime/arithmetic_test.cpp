@@ -26,7 +26,7 @@ TEST(FixedPoint, Saturates) {
 /// The example of docs/arithmetic.md.
 TEST(FixedPoint, EndsAConvolutionAsDocumented) {
   NarrowKernel kernel{{}, {200}, {2}, {16384}, {384}, 4096};
-  kernel.curve.ramp = 8192;
+  kernel.curve.ramp = 4096;
   kernel.curve.constant[5] = 400;
   kernel.curve.linear[5] = 640;
   kernel.curve.quadratic[5] = 64;

@@ -54,7 +54,7 @@ TEST(Paths, AnUnknownOneNamesThoseThatExist) {
 
 TEST(Devices, AnUnknownOneNamesThoseThatExist) {
   const auto model = std::make_shared<const Model>(toy_detector());
-  EXPECT_THAT(error_of([&] { Session(model, {"tpu", 1}); }), HasSubstr("auto, cpu"));
+  EXPECT_THAT(error_of([&] { Session(model, {"tpu", 1}); }), HasSubstr("auto, cpu, sim"));
 }
 
 TEST(Sessions, RefuseAnInputOfAnotherShape) {

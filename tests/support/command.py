@@ -57,10 +57,18 @@ def compile_model(source, output, *options):
     return json.loads(npu("compile", source, "-o", output, "--json", *options).stdout)
 
 
-def run_tensors(binary, feed, env=None):
+def write_target(folder, **fields):
+    """edge13, with some fields changed."""
+    target = json.loads((ROOT / "compiler/targets/edge13.json").read_text())
+    path = folder / "target.json"
+    path.write_text(json.dumps(target | {"name": "own"} | fields))
+    return path
+
+
+def run_tensors(binary, feed, *options, env=None):
     folder = binary.parent
     np.savez(folder / "sample.npz", **feed)
-    npu("run", binary, folder / "sample.npz", "--tensors", folder / "tensors", env=env)
+    npu("run", binary, folder / "sample.npz", "--tensors", folder / "tensors", *options, env=env)
     with np.load(folder / "tensors/sample.npz") as arrays:
         return dict(arrays)
 

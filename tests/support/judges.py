@@ -1,6 +1,7 @@
 """Outside truth: ONNX Runtime, OpenCV and pycocotools."""
 
 import contextlib
+import copy
 import io
 from pathlib import Path
 
@@ -80,6 +81,19 @@ def video_frames(path):
         yield frame
 
 
+def coco_precisions(dataset, results):
+    """mAP and mAP50, in points."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        known = COCO()
+        known.dataset = {"info": {}, **copy.deepcopy(dataset)}
+        known.createIndex()
+        evaluation = COCOeval(known, known.loadRes(results), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return tuple(100 * evaluation.stats[:2])
+
+
 def agreement(found, truth):
     """COCO's mAP, in points. Both are lists of detections by picture."""
 
@@ -91,17 +105,9 @@ def agreement(found, truth):
             for number, (image, box) in enumerate(boxes, 1)
         ]
 
-    with contextlib.redirect_stdout(io.StringIO()):
-        known = COCO()
-        known.dataset = {
-            "info": {},
-            "images": [{"id": image} for image in range(len(truth))],
-            "categories": [{"id": i} for i in sorted({b["category_id"] for b in flat(truth)})],
-            "annotations": flat(truth),
-        }
-        known.createIndex()
-        evaluation = COCOeval(known, known.loadRes(flat(found)), "bbox")
-        evaluation.evaluate()
-        evaluation.accumulate()
-        evaluation.summarize()
-    return 100 * evaluation.stats[0]
+    dataset = {
+        "images": [{"id": image} for image in range(len(truth))],
+        "categories": [{"id": i} for i in sorted({b["category_id"] for b in flat(truth)})],
+        "annotations": flat(truth),
+    }
+    return coco_precisions(dataset, flat(found))[0]

@@ -12,7 +12,7 @@ namespace {
 Curve identity_curve() {
   Curve curve{kCurvePositions / 2};
   for (int segment = 0; segment < Curve::kSegments; ++segment) {
-    curve.constant[segment] = static_cast<std::int16_t>((segment - 8) * 512 + 16);
+    curve.constant[segment] = static_cast<std::int16_t>((segment - 8) * 512);
     curve.linear[segment] = 512;
   }
   return curve;

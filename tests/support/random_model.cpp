@@ -100,6 +100,8 @@ class RandomModel {
       std::ranges::copy(extremes<std::int16_t>(Curve::kSegments, -reach - 1, reach), row->begin());
     }
     kernel.curve.ramp = extreme(-kMaxInt16, kMaxInt16);
+    if (one_in(2))
+      kernel.gains = extremes<std::int16_t>(outputs, 0, one_in(2) ? kPlainGain : kMaxNarrowGain);
     return kernel;
   }
 
@@ -112,6 +114,7 @@ class RandomModel {
         extremes<std::int32_t>(WideKernel::kSegments + 1, -5000, one_in(2) ? 5000 : 1 << 20),
         any_factor(0)};
     for (int i = 0; i < outputs; ++i) kernel.factors.push_back(any_factor(14));
+    if (one_in(2)) kernel.gains = extremes<std::int16_t>(outputs, 0, kMaxChannelGain);
     return kernel;
   }
 

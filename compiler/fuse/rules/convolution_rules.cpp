@@ -10,16 +10,6 @@
 namespace npu {
 namespace {
 
-/// A row-major array with its axes put in another order.
-std::vector<float> reordered(const std::vector<float>& values, const Shape& shape,
-                             const Order& order) {
-  std::vector<float> result(values.size());
-  for_each_element(
-      permuted(dense_view(0, shape), order),
-      [&](std::int64_t index, std::int64_t position) { result[index] = values[position]; });
-  return result;
-}
-
 /// Folds the cluster's scaling and shifting into weights that are by output channel first.
 LayerPlan plan_convolution(const Builder& builder, const Cluster& cluster,
                            std::vector<float> weights, Affine affine) {
@@ -31,6 +21,14 @@ LayerPlan plan_convolution(const Builder& builder, const Cluster& cluster,
   LayerPlan plan{std::move(weights), {affine.offset.begin(), affine.offset.end()}};
   if (!cluster.function_input.empty()) {
     plan.function.emplace(builder.graph, cluster.function_input, cluster.function_output);
+  }
+  plan.channel_gains = cluster.channel_gains;
+  if (plan.channel_gains.size() == 1)
+    plan.channel_gains.resize(plan.bias.size(), plan.channel_gains[0]);
+  const auto stated = builder.graph.weight_steps.find(cluster.core->inputs[1]);
+  if (stated != builder.graph.weight_steps.end()) {
+    std::vector<float>& steps = plan.stated.emplace(stated->second).steps;
+    steps.resize(plan.bias.size(), steps[0]);
   }
   return plan;
 }
@@ -119,12 +117,14 @@ void build_transposed_convolution(Builder& builder, const Cluster& cluster) {
     const std::int64_t channel =
         i / count_between(channels, 1, 4) * group_outputs + i % group_outputs;
     plan.bias.push_back(bias[channel]);
+    plan.node_channels.push_back(static_cast<int>(channel));
     for (std::int64_t tap = 0; tap < taps[0] * taps[1]; ++tap) {
       const std::int64_t y = rows.kernel_index(phase / channels[2], tap / taps[1]);
       const std::int64_t x = columns.kernel_index(phase % channels[2], tap % taps[1]);
       const std::int64_t first = ((channel * kernel[1] + y) * kernel[2] + x) * group_inputs;
       for (std::int64_t k = 0; k < group_inputs; ++k) {
         plan.weights.push_back(y < 0 || x < 0 ? 0 : weights[first + k]);
+        plan.node_weights.push_back(y < 0 || x < 0 ? -1 : static_cast<int>(first + k));
       }
     }
   }

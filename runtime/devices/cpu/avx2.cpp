@@ -38,6 +38,11 @@ NPU_AVX2_INLINE __m256i repeat32(const void* address) {
   return _mm256_set1_epi32(value);
 }
 
+/// The first block's numbers, in the order in which packing leaves its sums.
+NPU_AVX2_INLINE __m256i load_packed(const Panel::Packed& values) {
+  return _mm256_unpacklo_epi64(load(values.data()), load(&values[kBlockChannels]));
+}
+
 /// Sixteen int16 values, as the two tables of bytes that a shuffle looks up.
 struct ByteTables {
   __m256i low;
@@ -67,7 +72,8 @@ class Finisher {
       : constant_(ending.curve.constant),
         linear_(ending.curve.linear),
         quadratic_(ending.curve.quadratic),
-        multiplier_(_mm256_packs_epi32(load(panel.multiplier.data()), load(&panel.multiplier[8]))),
+        multiplier_(load_packed(panel.multiplier)),
+        gain_(load_packed(panel.gain)),
         origin_(repeat16(ending.curve.origin + kPositionBase)),
         ramp_(repeat16(ending.curve.ramp)),
         zero_point_(repeat16(ending.zero_point)),
@@ -96,11 +102,11 @@ class Finisher {
       const __m256i slope =
           _mm256_adds_epi16(linear[i], _mm256_mulhrs_epi16(quadratic[i], fraction));
       values[i] = _mm256_adds_epi16(values[i], _mm256_mulhrs_epi16(slope, fraction));
+      const __m256i positive = _mm256_max_epi16(rescaled[i], _mm256_setzero_si256());
       values[i] = _mm256_adds_epi16(
-          values[i],
-          _mm256_mulhrs_epi16(_mm256_max_epi16(rescaled[i], _mm256_setzero_si256()), ramp_));
+          values[i], _mm256_mulhrs_epi16(_mm256_adds_epi16(positive, positive), ramp_));
       if (ending_.has_residual) values[i] = _mm256_adds_epi16(values[i], residual(residuals[i]));
-      values[i] = _mm256_add_epi16(_mm256_srai_epi16(values[i], kFractionBits), zero_point_);
+      values[i] = _mm256_add_epi16(_mm256_mulhrs_epi16(values[i], gain_), zero_point_);
     }
     const __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(values[0], values[1]),
                                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -148,6 +154,7 @@ class Finisher {
   ByteTables linear_;
   ByteTables quadratic_;
   __m256i multiplier_;
+  __m256i gain_;
   __m256i origin_;
   __m256i ramp_;
   __m256i zero_point_;

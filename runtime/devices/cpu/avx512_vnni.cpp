@@ -43,6 +43,10 @@ NPU_AVX512_INLINE __m512i load_twice(const Curve::Coefficients& values) {
       _mm256_loadu_si256(reinterpret_cast<const __m256i*>(values.data())));
 }
 
+NPU_AVX512_INLINE __m512i load_packed(const Panel::Packed& values, std::size_t channel) {
+  return _mm512_load_si512(&values[2 * channel]);
+}
+
 /// Swaps, between four pixels of 16 bytes, the roles of the pixel and of the quad of channels.
 NPU_AVX512_INLINE __m512i transpose_quads(__m512i bytes) {
   return _mm512_permutexvar_epi32(
@@ -82,7 +86,9 @@ class Finisher {
       first = add_residual(first, _mm512_unpacklo_epi8(bytes, _mm512_setzero_si512()));
       second = add_residual(second, _mm512_unpackhi_epi8(bytes, _mm512_setzero_si512()));
     }
-    const __m512i bytes = transpose_quads(_mm512_packus_epi16(narrow(first), narrow(second)));
+    const __m512i gain = load_packed(panel_.gain, channel);
+    const __m512i bytes =
+        transpose_quads(_mm512_packus_epi16(narrow(first, gain), narrow(second, gain)));
     const __m128i pixels[4] = {_mm512_castsi512_si128(bytes), _mm512_extracti32x4_epi32(bytes, 1),
                                _mm512_extracti32x4_epi32(bytes, 2),
                                _mm512_extracti32x4_epi32(bytes, 3)};
@@ -112,10 +118,9 @@ class Finisher {
   /// Gives quads of channels of the two pixels in turn.
   [[nodiscard]] NPU_AVX512_INLINE __m512i evaluate(__m512i first, __m512i second,
                                                    int channel) const {
-    const __m512i multiplier = _mm512_load_si512(&panel_.multiplier[channel]);
     const __m512i rescaled =
         _mm512_mulhrs_epi16(_mm512_packs_epi32(shift(first, channel), shift(second, channel)),
-                            _mm512_packs_epi32(multiplier, multiplier));
+                            load_packed(panel_.multiplier, channel));
     const __m512i position =
         _mm512_max_epi16(_mm512_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
     const __m512i segment = _mm512_srli_epi16(position, kSegmentBits);
@@ -126,8 +131,9 @@ class Finisher {
         _mm512_mulhrs_epi16(_mm512_permutexvar_epi16(segment, quadratic_), fraction));
     const __m512i bend = _mm512_adds_epi16(_mm512_permutexvar_epi16(segment, constant_),
                                            _mm512_mulhrs_epi16(slope, fraction));
-    return _mm512_adds_epi16(
-        bend, _mm512_mulhrs_epi16(_mm512_max_epi16(rescaled, _mm512_setzero_si512()), ramp_));
+    const __m512i positive = _mm512_max_epi16(rescaled, _mm512_setzero_si512());
+    return _mm512_adds_epi16(bend,
+                             _mm512_mulhrs_epi16(_mm512_adds_epi16(positive, positive), ramp_));
   }
 
   [[nodiscard]] NPU_AVX512_INLINE __m512i add_residual(__m512i values, __m512i residual) const {
@@ -136,8 +142,8 @@ class Finisher {
                                                          residual_multiplier_));
   }
 
-  [[nodiscard]] NPU_AVX512_INLINE __m512i narrow(__m512i values) const {
-    return _mm512_add_epi16(_mm512_srai_epi16(values, kFractionBits), zero_point_);
+  [[nodiscard]] NPU_AVX512_INLINE __m512i narrow(__m512i values, __m512i gain) const {
+    return _mm512_add_epi16(_mm512_mulhrs_epi16(values, gain), zero_point_);
   }
 
   __m512i constant_;

@@ -1,13 +1,7 @@
 #include "runtime/devices/cpu/cpu_device.h"
 
-#include <algorithm>
-#include <variant>
-
 #include "runtime/devices/cpu/arena.h"
-#include "runtime/devices/cpu/instruction_set.h"
-#include "runtime/devices/cpu/row_job.h"
-#include "runtime/devices/cpu/tiled_convolution.h"
-#include "runtime/devices/cpu/wide_convolution.h"
+#include "runtime/devices/cpu/layer_job.h"
 
 namespace npu::cpu {
 namespace {
@@ -21,44 +15,27 @@ class CpuDevice final : public Device {
         arena_(model),
         scratch_(pool.threads()) {
     jobs_.reserve(model.layers.size());
-    for (const Layer& layer : model.layers) {
-      if (TiledConvolution::takes(layer, instructions_)) {
-        add<TiledConvolution>(layer);
-      } else if (WideConvolution::takes(layer, instructions_)) {
-        add<WideConvolution>(layer);
-      } else {
-        add<RowJob>(layer);
-      }
-    }
+    for (const Layer& layer : model.layers)
+      jobs_.emplace_back(layer, memory(), instructions_, scratch_);
   }
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   [[nodiscard]] std::string_view variant() const override { return instructions_.name; }
   [[nodiscard]] Memory memory() const override { return {model_.tensors, arena_.addresses()}; }
 
-  void run(int first, int count) override {
+  void run(int first, int count, const Observer& observer) override {
     for (int layer = first; layer < first + count; ++layer) {
-      std::visit(
-          [&](const auto& job) {
-            pool_.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch_[thread]); });
-          },
-          jobs_[layer]);
+      jobs_[layer].run(pool_, scratch_);
+      if (observer) observer(model_.layers[layer].output, memory());
     }
   }
 
  private:
-  template <typename Job>
-  void add(const Layer& layer) {
-    const Job& job =
-        std::get<Job>(jobs_.emplace_back(Job(layer, memory(), instructions_, pool_.threads())));
-    for (Scratch& scratch : scratch_) job.reserve(scratch);
-  }
-
   const Model& model_;
   ThreadPool& pool_;
   const InstructionSet& instructions_;
   Arena arena_;
-  std::vector<std::variant<TiledConvolution, WideConvolution, RowJob>> jobs_;
+  std::vector<LayerJob> jobs_;
   std::vector<Scratch> scratch_;
 };
 

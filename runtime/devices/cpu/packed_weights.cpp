@@ -87,7 +87,10 @@ class Packer {
       panel.bias[i] = static_cast<std::int32_t>(bias);
       panel.left_shift[i] = std::max(0, -kernel_.shift[output]);
       panel.right_shift[i] = std::max<int>(0, kernel_.shift[output]);
-      panel.multiplier[i] = kernel_.multiplier[output];
+      for (const int place : {2 * i - i % 4, 2 * i - i % 4 + 4}) {
+        panel.multiplier[place] = kernel_.multiplier[output];
+        panel.gain[place] = static_cast<std::int16_t>(gain_of(kernel_, output));
+      }
     }
   }
 

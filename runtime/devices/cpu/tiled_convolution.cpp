@@ -17,13 +17,13 @@ constexpr int kMaxChunkPixels = 256;
 /// Enough that a thread's wait for the last task is short.
 constexpr int kTasksPerThread = 24;
 
-struct Interval {
+struct Outputs {
   int first;
   int end;
 };
 
 /// The outputs whose taps all lie inside the input, at even steps.
-Interval inner_outputs(const Window& window, const std::vector<View>& inputs, int axis, int size) {
+Outputs inner_outputs(const Window& window, const std::vector<View>& inputs, int axis, int size) {
   const auto is_even = [&](const View& input) { return input.axes[axis].table.empty(); };
   if (window.size > 1 && !std::ranges::all_of(inputs, is_even)) return {0, 0};
   const int first = std::min(divide_up(window.pad_before, window.stride), size);
@@ -101,8 +101,8 @@ TiledConvolution::TiledConvolution(const Layer& layer, const Memory& memory,
 void TiledConvolution::list_chunks() {
   const int height = output_.axes[1].size;
   const int width = output_.axes[2].size;
-  const Interval rows = inner_outputs(convolution_->rows, layer_->inputs, 1, height);
-  const Interval columns = inner_outputs(convolution_->columns, layer_->inputs, 2, width);
+  const Outputs rows = inner_outputs(convolution_->rows, layer_->inputs, 1, height);
+  const Outputs columns = inner_outputs(convolution_->columns, layer_->inputs, 2, width);
   // Both kinds fill up in the order of the rows, so that a thread stays in one part of the picture.
   Chunk inner{true, 0, {}};
   Chunk border{false, 0, {}};
@@ -121,7 +121,7 @@ void TiledConvolution::list_chunks() {
   };
   for (int image = 0; image < output_.axes[0].size; ++image) {
     for (int y = 0; y < height; ++y) {
-      const Interval middle = y >= rows.first && y < rows.end ? columns : Interval{0, 0};
+      const Outputs middle = y >= rows.first && y < rows.end ? columns : Outputs{0, 0};
       add(border, image, y, 0, middle.first);
       add(inner, image, y, middle.first, middle.end);
       add(border, image, y, middle.end, width);

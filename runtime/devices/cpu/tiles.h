@@ -36,7 +36,10 @@ struct alignas(64) Panel {
   ByChannel bias{};  ///< Less the inputs' zero points times the weights, modulo 2^32.
   ByChannel left_shift{};
   ByChannel right_shift{};
-  ByChannel multiplier{};
+  /// For each quad of channels its numbers twice, as packing two vectors of sums leaves them.
+  using Packed = std::array<std::int16_t, std::size_t{2} * kMaxPanelChannels>;
+  Packed multiplier{};
+  Packed gain{};
   /// Four bytes by step and channel: four weights or, in a depthwise layer, one as an int16 and 0.
   const std::int8_t* weights = nullptr;
   bool depthwise = false;

@@ -106,7 +106,10 @@ inline void finish_wide_tile(const WideLayer& wide, const Convolution& convoluti
 #pragma GCC ivdep
 #endif
   for (std::ptrdiff_t i = 0; i < count; ++i) values[i] = interpolate(knots, values[i]);
-  for (const std::int32_t* own = values; rows-- > 0; ++row.index, own += wide.channels) {
+  const std::int16_t* __restrict gains = kernel.gains.data();
+  for (std::int32_t* own = values; rows-- > 0; ++row.index, own += wide.channels) {
+    for (std::size_t i = 0, end = kernel.gains.size(); i < end; ++i)
+      own[i] = amplify(own[i], gains[i]);
     if (convolution.residual) {
       row.store([own, residual = load_residual(convolution, row), factor = kernel.residual_factor](
                     int i) { return add_wide_residual(own[i], residual[i], factor); });

@@ -1,0 +1,141 @@
+#include "compiler/quantize/width_search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/quantize/raising.h"
+#include "compiler/quantize/sensitivity.h"
+
+namespace npu {
+namespace {
+
+/// For 95 on other pictures, which give up to two points less than those of calibration.
+constexpr double kWantedAgreement = 97.3;
+/// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
+constexpr double kAffordableShare = 0.25;
+constexpr double kLeastAgreement = 95.7;
+constexpr double kWantedDecibels = 35;
+/// Where a head finds nothing, its logits' noise is all that there is to go by.
+constexpr double kWantedHeadDecibels = 20;
+/// Where the output is a picture: about its own rounding at 8 bits, or that of a deep input.
+constexpr double kWantedPictureDecibels = 40;
+constexpr double kWantedDeepPictureDecibels = 48;
+/// One try in the search, in the time of an 8-bit MAC.
+constexpr double kTryBudget = 3e12;
+
+bool gives_picture(const Model& model) {
+  if (!model.preprocessing || model.outputs.size() != 1) return false;
+  const Shape& input = model.inputs[0].shape;
+  const Shape& output = model.outputs[0].port.shape;
+  const std::size_t channels = input.size() - (model.preprocessing->channels_last ? 1 : 3);
+  return std::ranges::equal(input, output, std::less_equal{}) &&
+         input[channels] == output[channels];
+}
+
+enum class Measure : std::uint8_t { kWeights, kMacs };
+
+double share_of_wide(const Network& network, const Widths& widths, Measure measure) {
+  double wide = 0;
+  double all = 0;
+  for (int i = 0; i < std::ssize(network.layers); ++i) {
+    const auto count = static_cast<double>(measure == Measure::kMacs
+                                               ? count_macs(network.model, network.model.layers[i])
+                                               : std::ssize(network.layers[i].weights));
+    all += count;
+    if (is_wide(network, i, widths)) wide += count;
+  }
+  return all > 0 ? wide / all : 1;
+}
+
+class WidthSearch {
+ public:
+  WidthSearch(const Network& network, const Samples& samples, const Judge& judge,
+              const Workers& workers)
+      : network_(network), judge_(judge), workers_(workers) {
+    const Model& model = network.model;
+    goal_.sqnr = model.head              ? kWantedHeadDecibels
+                 : !gives_picture(model) ? kWantedDecibels
+                 : samples.are_pixels    ? kWantedPictureDecibels
+                                         : kWantedDeepPictureDecibels;
+    // Agreement needs all the pictures that it can get. Noise is steady on a few.
+    const double most = std::min(kTryBudget / estimate_wide_cost(model), model.head ? 1e9 : 16);
+    const auto count =
+        std::min(std::ssize(judge.samples()), std::max<std::ptrdiff_t>(std::lround(most), 4));
+    for (int i = 0; i < count; ++i)
+      indices_.push_back(static_cast<int>(i * std::ssize(judge.samples()) / count));
+  }
+
+  Widths run(Quantized quantized, const QuantizeOptions& options) {
+    const Widths least = quantized.widths;
+    const auto settle = [&](Widths widths) {
+      widths.tensors.insert(least.tensors.begin(), least.tensors.end());
+      widths.layers.insert(least.layers.begin(), least.layers.end());
+      return pin_widths(network_, options.layer_bits, widths);
+    };
+    const auto lower_with = [&](const Widths& widths) {
+      quantized.widths = widths;
+      return lower(network_, quantized, workers_);
+    };
+    const auto is_enough = [&](const Widths& widths) {
+      return share_of_wide(network_, widths, Measure::kWeights) >= options.least_wide_weights &&
+             reaches_goal(measure(lower_with(widths)));
+    };
+    if (is_enough(least)) return least;
+
+    const Model wide = lower_with(Widths::all_wide(network_));
+    const Accuracy best = measure(wide);
+    goal_.agreement = std::min(kWantedAgreement, best.agreement.value_or(100) - 1);
+    goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
+    const std::vector<Widths> choices =
+        order_raises(network_, measure_sensitivities(network_, quantized, wide, judge_, workers_));
+    const auto first_enough = [&](auto first, auto last) {
+      return std::partition_point(first, last,
+                                  [&](const Widths& widths) { return !is_enough(settle(widths)); });
+    };
+    if (!best.agreement || options.least_wide_weights > 0)
+      return settle(*first_enough(choices.begin(), choices.end() - 1));
+    const auto last_affordable =
+        std::partition_point(choices.begin() + 1, choices.end(),
+                             [&](const Widths& widths) {
+                               return share_of_wide(network_, settle(widths), Measure::kMacs) <=
+                                      kAffordableShare;
+                             }) -
+        1;
+    const auto enough = first_enough(choices.begin(), last_affordable);
+    if (enough != last_affordable) return settle(*enough);
+    goal_.agreement = std::min(*goal_.agreement, kLeastAgreement);
+    return settle(is_enough(settle(*enough))
+                      ? *enough
+                      : *first_enough(std::min(enough + 1, choices.end() - 1), choices.end() - 1));
+  }
+
+ private:
+  [[nodiscard]] Accuracy measure(const Model& model) const {
+    Accuracy accuracy = judge_.measure(model, indices_, workers_);
+    workers_.reporter.detail(fmt::format("with {:.0f}% of the MACs at 16 bits: {}",
+                                         100 * wide_share(model), describe(accuracy)));
+    return accuracy;
+  }
+
+  [[nodiscard]] bool reaches_goal(const Accuracy& accuracy) const {
+    return accuracy.agreement ? accuracy.agreement >= goal_.agreement : accuracy.sqnr >= goal_.sqnr;
+  }
+
+  const Network& network_;
+  const Judge& judge_;
+  const Workers& workers_;
+  Accuracy goal_{.agreement = kWantedAgreement};
+  std::vector<int> indices_;
+};
+
+}  // namespace
+
+Widths search_widths(const Network& network, const Quantized& quantized,
+                     const QuantizeOptions& options, const Samples& samples, const Judge& judge,
+                     const Workers& workers) {
+  return WidthSearch(network, samples, judge, workers).run(quantized, options);
+}
+
+}  // namespace npu

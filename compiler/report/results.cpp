@@ -1,0 +1,141 @@
+#include "compiler/report/results.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+extern "C" {
+#include <libavutil/base64.h>
+}
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "compiler/calibrate/float_model.h"
+#include "compiler/data/image.h"
+#include "compiler/report/html.h"
+#include "compiler/verify/device_model.h"
+#include "runtime/detections/detector.h"
+
+namespace npu {
+namespace {
+
+/// The size, layout and colours of an output that can be shown as a picture.
+std::optional<Preprocessing> as_picture_layout(const Port& port, const Model& model) {
+  Graph graph;
+  graph.inputs = {port};
+  std::optional<Preprocessing> layout = find_picture_input(graph);
+  if (layout && layout->channels() == 3 && model.preprocessing &&
+      model.preprocessing->color == ColorOrder::kBgr)
+    layout->color = ColorOrder::kBgr;
+  return layout;
+}
+
+/// Each channel's pixel is its value times the deviation, plus the mean.
+std::string embed_picture(const Array& array, const Preprocessing& layout) {
+  constexpr int kLargestSide = 800;
+  const int channels = layout.channels();
+  const std::int64_t count = std::int64_t{layout.width} * layout.height;
+  Image image{layout.width, layout.height, std::vector<std::uint8_t>(3 * count)};
+  for (std::int64_t i = 0; i < 3 * count; ++i) {
+    const std::int64_t channel = channels == 1                      ? 0
+                                 : layout.color == ColorOrder::kBgr ? i % 3
+                                                                    : 2 - i % 3;
+    const double pixel =
+        array.get(layout.channels_last ? i / 3 * channels + channel : channel * count + i / 3) *
+            layout.deviation[channel] +
+        layout.mean[channel];
+    image.pixels[i] = static_cast<std::uint8_t>(pixel > 0 ? std::min(pixel + 0.5, 255.0) : 0);
+  }
+  if (const int side = std::max(image.width, image.height); side > kLargestSide) {
+    image = to_image(image.frame(), std::max(image.width * kLargestSide / side, 1),
+                     std::max(image.height * kLargestSide / side, 1));
+  }
+  const std::string bytes = encode_image(image, ".jpg");
+  std::vector<char> text(AV_BASE64_SIZE(bytes.size()));
+  av_base64_encode(text.data(), static_cast<int>(text.size()),
+                   reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                   static_cast<int>(bytes.size()));
+  return fmt::format(R"(<image width="{}" height="{}" href="data:image/jpeg;base64,{}"/>)",
+                     layout.width, layout.height, text.data());
+}
+
+std::string draw_boxes(const std::vector<Detection>& detections, const Model& model) {
+  const double size = std::max(model.preprocessing->width / 40.0, 2.0);
+  std::string svg;
+  for (const auto& [class_id, score, box] : detections) {
+    if (score < model.thresholds.score) continue;
+    svg += fmt::format(
+        R"svg(<g stroke="hsl({} 90% 60%)"><rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="none" stroke-width="{:.2f}"/>)svg"
+        R"(<text x="{:.1f}" y="{:.1f}" font-size="{:.1f}" fill="#fff" stroke="#000" stroke-width="{:.2f}" paint-order="stroke">{} {:.2f}</text></g>)",
+        (class_id * std::int64_t{137} + 120) % 360, box.left, box.top, box.width(), box.height(),
+        size / 7, box.left + size / 4, box.top + size, size, size / 5,
+        escape_html(label_of(model.labels, class_id)), score);
+  }
+  return svg;
+}
+
+std::string show_pair(const Sample& sample, const Preprocessing& layout,
+                      const std::array<std::string, 2>& drawings) {
+  std::string html = R"(<div class="pair">)";
+  for (const int side : {0, 1}) {
+    html += fmt::format(
+        R"(<figure><svg viewBox="0 0 {} {}">{}</svg><figcaption>{}: {}</figcaption></figure>)",
+        layout.width, layout.height, drawings[side], side == 0 ? "Float" : "Quantized",
+        escape_html(std::filesystem::path(sample.name).filename().string()));
+  }
+  return html + "</div>\n";
+}
+
+std::string show_detections(const Compiled& compiled, const std::shared_ptr<const Model>& model,
+                            const std::vector<Sample>& samples, const Workers& workers) {
+  const Judge judge(compiled.planned.graph, compiled.planned.network, samples, workers);
+  std::vector<std::string> pairs(samples.size());
+  run_device_model(model, samples, "", workers, [&](int i, const Results& results) {
+    const std::string picture =
+        embed_picture(samples[i].load().at(model->inputs[0].name), *model->preprocessing);
+    pairs[i] = show_pair(samples[i], *model->preprocessing,
+                         {fmt::format(R"(<g id="picture{}">{}</g>)", i, picture) +
+                              draw_boxes(judge.float_boxes()[i], *model),
+                          fmt::format(R"(<use href="#picture{}"/>)", i) +
+                              draw_boxes(Detector(model).detect(results, Thresholds{}), *model)});
+  });
+  return fmt::format("{}", fmt::join(pairs, ""));
+}
+
+/// Both go from black to white over the float output's range.
+std::string show_outputs(const Graph& graph, const std::shared_ptr<const Model>& model,
+                         const Preprocessing& shape, const std::vector<Sample>& samples,
+                         const Workers& workers) {
+  const Output& output = model->outputs[0];
+  std::vector<Array> wanted(samples.size());
+  run_float_model(graph, {output.port.name}, samples, "", workers,
+                  [&](int i, const NamedArrays& values) {
+                    wanted[i] = values.at(output.port.name).converted(ElementType::kFloat32);
+                  });
+  std::vector<std::string> pairs(samples.size());
+  run_device_model(model, samples, "", workers, [&](int i, const Results& results) {
+    const auto [low, high] = std::ranges::minmax(wanted[i].as<float>());
+    Preprocessing layout = shape;
+    layout.deviation.assign(3, 255 / std::max(high - low, 1e-20F));
+    layout.mean.assign(3, -low * layout.deviation[0]);
+    Array got;
+    results.read_output(output, got);
+    pairs[i] = show_pair(samples[i], layout,
+                         {embed_picture(wanted[i], layout), embed_picture(got, layout)});
+  });
+  return fmt::format("{}", fmt::join(pairs, ""));
+}
+
+}  // namespace
+
+std::string show_results(const Compiled& compiled, const std::vector<Sample>& samples,
+                         const Workers& workers) {
+  const auto model = std::make_shared<const Model>(compiled.quantized.model);
+  if (model->head && model->preprocessing)
+    return show_detections(compiled, model, samples, workers);
+  const std::optional<Preprocessing> layout = as_picture_layout(model->outputs[0].port, *model);
+  return layout ? show_outputs(compiled.planned.graph, model, *layout, samples, workers) : "";
+}
+
+}  // namespace npu

@@ -1,0 +1,28 @@
+// One layer on its own, in tiles that are loaded with their halos. This fits where nothing else
+// does.
+#pragma once
+
+#include "compiler/schedule/context_plan.h"
+
+namespace npu::accelerator {
+
+struct Tiling {
+  /// Room for the largest tile of an operand, of the parameters or of the output, in that order.
+  struct Slots {
+    std::int64_t bytes = 0;
+    int count = 1;  ///< With two, the next is moved while one is in use.
+  };
+
+  Shape size;
+  bool channels_first = false;  ///< Whether all channels are done before the next pixels.
+  std::vector<Slots> slots;
+  Estimate estimate;
+};
+
+/// The fastest that is found to fit, or else the smallest.
+Tiling choose_tiling(const Geometry& geometry, int layer);
+
+/// In the order in which they run.
+std::vector<Region> list_tiles(const Shape& shape, const Tiling& tiling);
+
+}  // namespace npu::accelerator

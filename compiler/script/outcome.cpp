@@ -1,0 +1,37 @@
+#include "compiler/script/outcome.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "runtime/support/text.h"
+
+namespace npu {
+
+bool means_layer(const std::string& pattern, const std::string& name) {
+  const auto matches = [&](const std::string& glob) {
+    return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  };
+  if (matches(pattern)) return true;
+  const std::size_t slash = pattern.find('/');
+  return slash != 0 && slash != std::string::npos && matches(pattern.substr(slash + 1));
+}
+
+std::string describe_unknown_layers(const std::vector<std::string>& patterns) {
+  return fmt::format(
+      "the ONNX model has no layer {} (Hailo's own numbering is unpublished; `npu inspect -v` "
+      "lists the names)",
+      join(patterns, ", "));
+}
+
+void mention_unused_keys(const ScriptCommand& command, const std::vector<std::string>& used,
+                         ScriptOutcome& outcome) {
+  std::vector<std::string> unused;
+  for (const auto& [key, value] : command.keywords) {
+    if (std::ranges::count(used, key) == 0) unused.push_back(key);
+  }
+  if (!unused.empty()) outcome.say("no effect here: " + join(unused, ", "));
+}
+
+}  // namespace npu

@@ -1,0 +1,33 @@
+// What the commands of a script share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/script/syntax.h"
+
+namespace npu {
+
+/// What was done with a command, in parts that are told on one line.
+struct ScriptOutcome {
+  std::vector<std::string> parts;
+  bool is_warning = false;
+
+  void say(const std::string& text) { parts.push_back(text); }
+  void warn(const std::string& text) {
+    say(text);
+    is_warning = true;
+  }
+};
+
+/// Whether a script's name or glob, with or without the network's name before it, means `name`.
+bool means_layer(const std::string& pattern, const std::string& name);
+
+/// That these match nothing, and why that may be.
+std::string describe_unknown_layers(const std::vector<std::string>& patterns);
+
+/// Says which of the command's keys, other than `used`, have no effect.
+void mention_unused_keys(const ScriptCommand& command, const std::vector<std::string>& used,
+                         ScriptOutcome& outcome);
+
+}  // namespace npu

@@ -1,0 +1,17 @@
+accelerator_sources = files(
+  'access.cpp',
+  'check_program.cpp',
+  'ledger.cpp',
+  'machine.cpp',
+  'parameters.cpp',
+  'program.cpp',
+  'section.cpp',
+  'tile.cpp',
+  'timing.cpp',
+)
+
+accelerator_sources += custom_target(
+  input: 'program.proto',
+  output: ['program.pb.cc', 'program.pb.h'],
+  command: protoc,
+)

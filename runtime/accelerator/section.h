@@ -1,0 +1,15 @@
+// Between a program and the section of a binary that holds it.
+#pragma once
+
+#include "runtime/accelerator/program.h"
+
+namespace npu::accelerator {
+
+inline constexpr int kScheduleVersion = 1;
+
+ScheduleSection write_program(const Program& program);
+
+/// Throws where the model has no schedule, or one that check_program() refuses.
+Program read_program(const Model& model);
+
+}  // namespace npu::accelerator

@@ -1,0 +1,31 @@
+// What a layer reads for a region of its output.
+#pragma once
+
+#include <optional>
+
+#include "runtime/accelerator/program.h"
+
+namespace npu::accelerator {
+
+/// Its inputs, and then any residual.
+int count_operands(const Layer& layer);
+const View& operand_of(const Layer& layer, int operand);
+
+/// A region starts and ends at multiples of this along the last axis.
+std::int64_t channel_unit(const Model& model, const Layer& layer);
+
+Region whole_region(const Shape& shape);
+
+/// The indices along an axis of the operand that the region needs. Padding lies outside the axis.
+Interval reach_along(const Model& model, const Layer& layer, int operand, int axis,
+                     const Region& region);
+
+/// The part of an operand that the region needs. Nothing for a piece that lies outside it. A window
+/// that meets only padding still gets the nearest pixel.
+std::optional<View> crop_operand(const Model& model, const Layer& layer, int operand,
+                                 const Region& region);
+
+/// The region, as a view of the layer's output.
+View crop_output(const Model& model, const Layer& layer, const Region& region);
+
+}  // namespace npu::accelerator

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <variant>
+
+#include "runtime/devices/cpu/row_job.h"
+#include "runtime/devices/cpu/tiled_convolution.h"
+#include "runtime/devices/cpu/wide_convolution.h"
+#include "runtime/support/thread_pool.h"
+
+namespace npu::cpu {
+
+/// A layer, made ready for the fastest kernel that takes it.
+class LayerJob {
+ public:
+  /// There is a scratch for each thread, and it grows to what the layer needs. The layer and the
+  /// memory must outlive the job.
+  LayerJob(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
+           std::span<Scratch> scratch)
+      : job_(choose(layer, memory, instructions, static_cast<int>(scratch.size()))) {
+    for (Scratch& each : scratch) std::visit([&](const auto& job) { job.reserve(each); }, job_);
+  }
+
+  void run(ThreadPool& pool, std::span<Scratch> scratch) const {
+    std::visit(
+        [&](const auto& job) {
+          pool.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch[thread]); });
+        },
+        job_);
+  }
+
+ private:
+  using Job = std::variant<TiledConvolution, WideConvolution, RowJob>;
+
+  static Job choose(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
+                    int threads) {
+    if (TiledConvolution::takes(layer, instructions))
+      return TiledConvolution(layer, memory, instructions, threads);
+    if (WideConvolution::takes(layer, instructions))
+      return WideConvolution(layer, memory, instructions, threads);
+    return RowJob(layer, memory, instructions, threads);
+  }
+
+  Job job_;
+};
+
+}  // namespace npu::cpu

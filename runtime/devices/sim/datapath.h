@@ -1,0 +1,37 @@
+// The simulator's memories, and what each instruction does to their bytes.
+#pragma once
+
+#include "runtime/accelerator/program.h"
+#include "runtime/devices/cpu/layer_job.h"
+#include "runtime/support/aligned_bytes.h"
+
+namespace npu::sim {
+
+class Datapath {
+ public:
+  /// The model and the pool must outlive it.
+  Datapath(const Model& model, const accelerator::Program& program, ThreadPool& pool);
+
+  /// Only the tensors that are uploaded, constant or stored are in it.
+  [[nodiscard]] Memory outside() const { return {model_.tensors, outside_addresses_}; }
+
+  /// The machine must have let it pass. A computation also puts its results in their places in
+  /// `copy`, which is its whole tensor, unless that is null.
+  void perform(const accelerator::Instruction& instruction, std::uint8_t* copy);
+
+ private:
+  void transfer(const accelerator::Instruction& instruction);
+  void compute(const accelerator::Instruction& instruction, std::uint8_t* copy);
+
+  const Model& model_;
+  ThreadPool& pool_;
+  const cpu::InstructionSet& instructions_;
+  std::vector<std::uint8_t> on_chip_;
+  std::vector<AlignedBytes> outside_;
+  std::vector<std::uint8_t*> outside_addresses_;
+  /// An engine's operands, as they pass through it.
+  std::vector<std::vector<std::uint8_t>> operands_;
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace npu::sim

@@ -1,0 +1,57 @@
+"""Small detectors of each family, with random weights."""
+
+import numpy as np
+
+from graphs import Graph
+
+HEIGHT, WIDTH, STRIDES = 32, 48, (8, 16)
+
+
+def start():
+    g = Graph()
+    x = g.input(value=g.random.integers(0, 256, (1, 3, HEIGHT, WIDTH)).astype(np.float32) / 255)
+    fine = g.silu(g.conv(g.Sub(x, 0.5), 3, 8, 8, strides=[8, 8], pads=[0] * 4))
+    return g, [fine, g.silu(g.conv(fine, 8, 8, 3, strides=[2, 2]))]
+
+
+def cells(stride):
+    """Their columns and rows, as 2 × count."""
+    return np.indices((HEIGHT // stride, WIDTH // stride), dtype=np.float32)[::-1].reshape(2, -1)
+
+
+def yolov8_branches(g, features, classes):
+    return [(g.conv(x, 8, classes, bias=-1.0), g.conv(x, 8, 64, bias=1.0)) for x in features]
+
+
+def yolov8(g, features, classes=3, centre=0.5):
+    levels = []
+    for (scores, boxes), stride in zip(yolov8_branches(g, features, classes), STRIDES, strict=True):
+        bins = g.Softmax(g.Transpose(g.Reshape(boxes, [1, 4, 16, -1]), perm=[0, 2, 1, 3]), axis=1)
+        sides = g.Conv(bins, np.arange(16.0).reshape(1, 16, 1, 1))
+        near, far = g.Split(g.Reshape(sides, [1, 4, -1]), axis=1, outputs=2)
+        middle = g.Add(g.Mul(g.Sub(far, near), 0.5), cells(stride) + centre)
+        box = g.Mul(g.Concat(middle, g.Add(near, far), axis=1), float(stride))
+        levels.append(g.Concat(box, g.Sigmoid(g.Reshape(scores, [1, classes, -1])), axis=1))
+    return g.Concat(*levels, axis=2)
+
+
+def yolov5(g, features):
+    levels = []
+    for x, stride in zip(features, STRIDES, strict=True):
+        rows = g.Transpose(g.Reshape(g.conv(x, 8, 2 * 7), [1, 2, 7, -1]), perm=[0, 1, 3, 2])
+        place, size, scores = g.Split(g.Sigmoid(rows), [2, 2, 3], axis=3, outputs=3)
+        place = g.Mul(g.Add(g.Mul(place, 2.0), cells(stride).T - 0.5), float(stride))
+        size = g.Mul(g.Pow(g.Mul(size, 2.0), 2.0), np.array([[[1.0, 2]], [[3, 1.5]]]) * stride)
+        levels.append(g.Reshape(g.Concat(place, size, scores, axis=3), [1, -1, 7]))
+    return g.Concat(*levels, axis=1)
+
+
+def yolox(g, features, decoded=False):
+    levels = []
+    for x, stride in zip(features, STRIDES, strict=True):
+        scores, box, presence = (g.Reshape(g.conv(x, 8, n), [1, n, -1]) for n in (4, 4, 1))
+        if decoded:
+            place, size = g.Split(box, axis=1, outputs=2)
+            box = g.Mul(g.Concat(g.Add(place, cells(stride)), g.Exp(size), axis=1), float(stride))
+        levels.append(g.Concat(box, g.Sigmoid(presence), g.Sigmoid(scores), axis=1))
+    return g.Transpose(g.Concat(*levels, axis=2), perm=[0, 2, 1])
