@@ -14,6 +14,9 @@ constexpr double kWideHeadroom = 1.5;
 /// The largest probability grows exponentially with its logit, and so needs far more.
 constexpr double kSoftmaxHeadroom = 32;
 
+/// In a map of so few positions, the largest values are not outliers but the objects themselves.
+constexpr std::int64_t kCoarseRows = 2048;
+
 /// Calibration pictures may hold no objects, but later ones will.
 constexpr double kLeastTopLogit = 5;
 
@@ -46,12 +49,16 @@ std::map<std::string, Histogram> measure(const Graph& graph, const Network& netw
   return histograms;
 }
 
-/// Tensors whose largest values are the point: what leaves the device, and what a softmax reads.
+/// Tensors whose largest values are the point: coarse maps, what leaves the device, and what a
+/// softmax reads.
 std::set<int> find_unclipped(const Network& network) {
   const Model& model = network.model;
   std::set<int> tensors;
   const auto add = [&](int tensor) { tensors.insert(network.scale_owner(tensor)); };
   std::ranges::for_each(leaving_tensors(model), add);
+  for (int i = 0; i < std::ssize(model.tensors); ++i) {
+    if (model.tensors[i].rows() <= kCoarseRows) tensors.insert(i);
+  }
   for (const Layer& layer : model.layers) {
     if (std::holds_alternative<Softmax>(layer.operation)) add(layer.inputs[0].tensor);
   }

@@ -22,6 +22,9 @@ struct Link {
   int writer;
   std::vector<ReadingInput> readers{};
   std::vector<ChannelStatistics> channels{};
+  /// Of every other sample. Gains are fitted to these and judged on all, so that they have to hold
+  /// for samples that they have not seen.
+  std::vector<ChannelStatistics> fitted{};
 };
 
 /// Whether the same weights meet the same channels in every row of the view.
@@ -63,6 +66,15 @@ std::map<int, Link> find_links(const Network& network) {
   return links;
 }
 
+void merge_statistics(std::vector<ChannelStatistics>& all,
+                      const std::vector<ChannelStatistics>& more, double share) {
+  all.resize(more.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = {std::min(all[i].low, more[i].low), std::max(all[i].high, more[i].high),
+              all[i].power + more[i].power * share};
+  }
+}
+
 void measure_links(const Graph& graph, const Model& model, std::map<int, Link>& links,
                    const std::vector<Sample>& samples, const Workers& workers) {
   std::vector<std::string> names;
@@ -77,14 +89,11 @@ void measure_links(const Graph& graph, const Model& model, std::map<int, Link>& 
                       seen[sample][index] = measure_channels(tensor, values.at(tensor.name));
                     }
                   });
-  for (const auto& sample : seen) {
-    for (const auto& [tensor, channels] : sample) {
-      std::vector<ChannelStatistics>& all = links.at(tensor).channels;
-      all.resize(channels.size());
-      for (std::size_t i = 0; i < all.size(); ++i) {
-        all[i] = {std::min(all[i].low, channels[i].low), std::max(all[i].high, channels[i].high),
-                  all[i].power + channels[i].power / static_cast<double>(seen.size())};
-      }
+  for (std::size_t sample = 0; sample < seen.size(); ++sample) {
+    const double share = 1 / static_cast<double>(seen.size());
+    for (const auto& [tensor, channels] : seen[sample]) {
+      merge_statistics(links.at(tensor).channels, channels, share);
+      if (sample % 2 == 0) merge_statistics(links.at(tensor).fitted, channels, share);
     }
   }
 }
@@ -115,7 +124,7 @@ void for_each_connection(const Network& network, const ReadingInput& reader, con
 class NoiseModel {
  public:
   NoiseModel(const Network& network, const Link& link)
-      : channels_(link.channels), reach_(channels_.size()) {
+      : channels_(link.channels), fitted_(link.fitted), reach_(channels_.size()) {
     for (const ReadingInput& reader : link.readers) {
       const std::vector<float>& weights = network.layers[reader.layer].weights;
       const std::size_t base = sums_.size();
@@ -145,20 +154,20 @@ class NoiseModel {
   /// With a strength of 1 all ranges become the same, and with 0 all of the readers' weights.
   [[nodiscard]] std::vector<float> gains(double strength, double most) const {
     double widest = 0;
-    for (const ChannelStatistics& channel : channels_) widest = std::max(widest, size_of(channel));
+    for (const ChannelStatistics& channel : fitted_) widest = std::max(widest, size_of(channel));
     std::vector<double> wanted;
     std::size_t top = 0;
-    for (std::size_t i = 0; i < channels_.size(); ++i) {
-      const double size = std::max(size_of(channels_[i]) / widest, 1e-6);
+    for (std::size_t i = 0; i < fitted_.size(); ++i) {
+      const double size = std::max(size_of(fitted_[i]) / widest, 1e-6);
       wanted.push_back(std::pow(std::max(reach_[i], 1e-6), 1 - strength) /
                        std::pow(size, strength));
-      if (wanted[i] * size_of(channels_[i]) > wanted[top] * size_of(channels_[top])) top = i;
+      if (wanted[i] * size_of(fitted_[i]) > wanted[top] * size_of(fitted_[top])) top = i;
     }
     std::vector<float> rounded;
-    for (std::size_t i = 0; i < channels_.size(); ++i) {
+    for (std::size_t i = 0; i < fitted_.size(); ++i) {
       // A channel that was silent all along says nothing of what it may come to.
       const double gain =
-          size_of(channels_[i]) == 0 ? 1 : std::clamp(wanted[i] / wanted[top], 1.0, most);
+          size_of(fitted_[i]) == 0 ? 1 : std::clamp(wanted[i] / wanted[top], 1.0, most);
       rounded.push_back(static_cast<float>(std::round(gain * kUnitGain) / kUnitGain));
     }
     return rounded;
@@ -204,6 +213,7 @@ class NoiseModel {
   }
 
   const std::vector<ChannelStatistics>& channels_;
+  const std::vector<ChannelStatistics>& fitted_;
   std::vector<std::vector<Connection>> sums_;
   std::vector<double> reach_;  ///< By channel, its largest weight as a share of a sum's largest.
 };
@@ -284,7 +294,7 @@ void equalize(const Graph& graph, Network& network, const std::set<int>& kept,
     };
     const auto is_heard = [](const ChannelStatistics& channel) { return channel.power > 0; };
     if (std::ranges::all_of(link.channels, is_sound) &&
-        std::ranges::any_of(link.channels, is_heard)) {
+        std::ranges::any_of(link.fitted, is_heard)) {
       equalize_tensor(network, tensor, link);
     }
   }

@@ -60,9 +60,12 @@ Estimate WholePlan::grow() {
   compute_cycles_ += layer.cycles + geometry_.target.instruction_start_cycles;
   chain_cycles_ = loading + std::max(chain_cycles_, compute_cycles_);
   const std::int64_t head = std::max<std::int64_t>(first_input_cycles - layer.cycles * 3 / 4, 0);
+  // Transfers never hide wholly behind computing, so a cut that gains nothing is not free.
+  const std::int64_t friction =
+      2 * geometry_.target.transfer_start_cycles + (input_cycles_ + store_cycles_) / 8;
   return {std::ranges::max(live_bytes_),
-          std::max(head + chain_cycles_ + tail_cycles_,
-                   parameter_cycles_ + input_cycles_ + store_cycles_)};
+          friction + std::max(head + chain_cycles_ + tail_cycles_,
+                              parameter_cycles_ + input_cycles_ + store_cycles_)};
 }
 
 BandPlan::Ring& BandPlan::ring_of(int tensor) {
