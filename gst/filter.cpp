@@ -49,9 +49,12 @@ gboolean report_failure(GstBaseTransform* element, const Work& work) {
   return FALSE;
 }
 
+const ElementDescription& description_of(GstBaseTransform* element) {
+  return *reinterpret_cast<Class*>(G_OBJECT_GET_CLASS(element))->description;
+}
+
 gboolean start(GstBaseTransform* element) {
-  const ElementDescription& description =
-      *reinterpret_cast<Class*>(G_OBJECT_GET_CLASS(element))->description;
+  const ElementDescription& description = description_of(element);
   State& state = state_of(element);
   return report_failure(
       element, [&] { state.filter = description.start({GST_ELEMENT(element), state.properties}); });
@@ -79,6 +82,13 @@ gboolean handle_event(GstBaseTransform* element, GstEvent* event) {
     report_failure(element, [&] { filter->finish(); });
   }
   return base_class()->sink_event(element, event);
+}
+
+gboolean handle_query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
+  const auto overhear = description_of(element).overhear;
+  if (overhear != nullptr && direction == GST_PAD_SINK)
+    overhear(query, state_of(element).properties);
+  return base_class()->query(element, direction, query);
 }
 
 void initialize_instance(GTypeInstance* instance, gpointer /*type_class*/) {
@@ -123,6 +133,7 @@ void initialize_class(gpointer type_class, gpointer data) {
   base->set_caps = set_caps;
   base->transform_ip = transform;
   base->sink_event = handle_event;
+  base->query = handle_query;
 }
 
 }  // namespace

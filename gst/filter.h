@@ -55,6 +55,8 @@ struct ElementDescription {
   const char* caps;
   std::vector<GParamSpec*> (*list_properties)();
   std::unique_ptr<Filter> (*start)(const Filter::Context&);
+  /// Sees each query on its way downstream, on any thread. May be null.
+  void (*overhear)(GstQuery*, Properties&) = nullptr;
 };
 
 template <typename Kind>

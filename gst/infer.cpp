@@ -1,5 +1,6 @@
 #include "gst/filter.h"
 #include "gst/meta.h"
+#include "gst/score_query.h"
 #include "gst/video_frame.h"
 #include "runtime/format/binary.h"
 #include "runtime/session/session.h"
@@ -40,6 +41,7 @@ class Infer final : public Filter {
     } catch (const Error& error) {
       warn(error);
     }
+    session_->skip_boxes_up_to(ask_for_least_score(element(), session_->model().thresholds.score));
     const std::shared_ptr<Results> results = pool_->take();
     session_->run(MappedFrame(buffer, info, GST_MAP_READ).frame(), *results);
     attach_results(buffer, results);

@@ -13,6 +13,7 @@ plugin = shared_module(
   'overlay.cpp',
   'plugin.cpp',
   'properties.cpp',
+  'score_query.cpp',
   'video_frame.cpp',
   cpp_args: '-DNPU_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [runtime, drawing, gstreamer],

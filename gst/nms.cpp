@@ -1,11 +1,21 @@
 #include "gst/filter.h"
 #include "gst/meta.h"
+#include "gst/score_query.h"
 #include "gst/video_frame.h"
 #include "runtime/detections/detector.h"
 #include "runtime/detections/labels.h"
 
 namespace npu::gst {
 namespace {
+
+constexpr const char* kScoreProperty = "class-confidence-threshold";
+/// More than a queue holds unless it is told otherwise.
+constexpr int kMostLateFrames = 256;
+
+void overhear_score_query(GstQuery* query, Properties& properties) {
+  const auto score = static_cast<float>(properties.number(kScoreProperty));
+  state_least_score(query, score >= 0 ? std::optional(score) : std::nullopt);
+}
 
 class Nms final : public Filter {
  public:
@@ -22,8 +32,7 @@ class Nms final : public Filter {
     const Rectangle picture = visible_picture(buffer, info);
     const Rectangle inferred{0, 0, results->fit.source_width, results->fit.source_height};
     std::vector<Annotation> annotations;
-    for (Detection detection :
-         detector.detect(*results, thresholds(results->model()->thresholds), classes_)) {
+    for (Detection detection : detector.detect(*results, thresholds(*results), classes_)) {
       detection.box = rescaled(detection.box, inferred, picture);
       annotations.push_back({detection, label_of(labels_, detection.class_id)});
     }
@@ -55,16 +64,27 @@ class Nms final : public Filter {
     labels_ = std::move(labels);
   }
 
-  [[nodiscard]] Thresholds thresholds(const Thresholds& suggested) const {
+  Thresholds thresholds(const Results& results) {
     const auto chosen = [&]<typename T>(const char* name, T fallback) {
       const double value = properties().number(name);
       return value >= 0 ? static_cast<T>(value) : fallback;
     };
-    return {chosen("class-confidence-threshold", suggested.score),
-            chosen("iou-threshold", suggested.iou),
+    const Thresholds& suggested = results.model()->thresholds;
+    const float score = chosen(kScoreProperty, suggested.score);
+    // Frames that were inferred before the threshold was lowered keep the one that they had.
+    late_frames_ = score < results.least_score ? late_frames_ + 1 : 0;
+    if (late_frames_ == kMostLateFrames) {
+      warn(Error(
+          fmt::format("npuinfer gives only the boxes that score above {}, and npunms asks for {}",
+                      results.least_score, score),
+          "It does not hear of an npunms behind appsrc. Lower the threshold of the one in its own "
+          "pipeline."));
+    }
+    return {std::max(score, results.least_score), chosen("iou-threshold", suggested.iou),
             chosen("max-detections", suggested.max_detections)};
   }
 
+  std::int64_t late_frames_ = 0;
   std::unique_ptr<Detector> detector_;
   std::vector<std::string> labels_;
   std::vector<int> classes_;
@@ -72,7 +92,7 @@ class Nms final : public Filter {
 
 std::vector<GParamSpec*> list_nms_properties() {
   return {
-      g_param_spec_float("class-confidence-threshold", "Score threshold",
+      g_param_spec_float(kScoreProperty, "Score threshold",
                          "Keeps boxes that score above this; -1 for the model's own", -1, 1, -1,
                          kSetAnyTime),
       g_param_spec_float("iou-threshold", "Overlap threshold",
@@ -99,6 +119,7 @@ constinit const ElementDescription kNms{
     "Turns npuinfer's tensors into boxes, as region-of-interest metadata",
     kAnyVideoCaps,
     list_nms_properties,
-    start_filter<Nms>};
+    start_filter<Nms>,
+    overhear_score_query};
 
 }  // namespace npu::gst

@@ -10,10 +10,15 @@ runtime_sources = files(
   'detections/labels.cpp',
   'detections/suppression.cpp',
   'devices/cpu/arena.cpp',
+  'devices/cpu/box_branches.cpp',
+  'devices/cpu/chunks.cpp',
   'devices/cpu/cpu_device.cpp',
+  'devices/cpu/element_job.cpp',
+  'devices/cpu/filter_job.cpp',
   'devices/cpu/instruction_set.cpp',
   'devices/cpu/packed_weights.cpp',
   'devices/cpu/row_job.cpp',
+  'devices/cpu/steps.cpp',
   'devices/cpu/tiled_convolution.cpp',
   'devices/cpu/wide_convolution.cpp',
   'devices/device.cpp',
@@ -24,14 +29,15 @@ runtime_sources = files(
   'heads/classifier_decoder.cpp',
   'heads/decoder.cpp',
   'heads/grid_decoder.cpp',
-  'preprocess/color.cpp',
   'preprocess/fit.cpp',
   'preprocess/preprocessor.cpp',
+  'preprocess/resize.cpp',
   'session/picture_input.cpp',
   'session/results.cpp',
   'session/session.cpp',
   'support/aligned_bytes.cpp',
   'support/files.cpp',
+  'support/processors.cpp',
   'support/text.cpp',
   'support/thread_pool.cpp',
 )
@@ -51,12 +57,17 @@ else
 endif
 
 # A library of their own, since the files share private names and so cannot join a unity build.
+kernel_sources = {
+  'x86_64': files('devices/cpu/kernels/avx2.cpp', 'devices/cpu/kernels/avx512_vnni.cpp'),
+  'aarch64': files('devices/cpu/kernels/neon.cpp'),
+}
 kernels = []
-if host_machine.cpu_family() == 'x86_64'
+if host_machine.cpu_family() in kernel_sources
   kernels = static_library(
     'npu-kernels',
-    'devices/cpu/avx2.cpp',
-    'devices/cpu/avx512_vnni.cpp',
+    kernel_sources[host_machine.cpu_family()],
+    # It changes no value, and without it GCC does not round doubles in vectors.
+    cpp_args: '-fno-trapping-math',
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
     override_options: ['unity=off'],

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/cli/commands.h"
+#include "compiler/cli/layer_times.h"
 #include "compiler/data/input_files.h"
 #include "compiler/data/synthetic.h"
 #include "compiler/support/json.h"
@@ -22,6 +23,7 @@ class Workload {
   Workload(const std::shared_ptr<const Model>& model, const RunArguments& arguments)
       : session_(model, arguments.session), thresholds_(arguments.thresholds(model->thresholds)) {
     if (model->head) detector_.emplace(model);
+    session_.skip_boxes_up_to(thresholds_.score);
     const std::optional<Preprocessing>& steps = model->preprocessing;
     const InputSpec spec{model->inputs, steps};
     if (arguments.inputs.empty() && steps) {
@@ -47,9 +49,9 @@ class Workload {
   [[nodiscard]] const Session& session() const { return session_; }
 
   /// Returns milliseconds.
-  double run() {
+  double run(const Session::Observer& observer = {}) {
     const Clock::time_point start = Clock::now();
-    frame_ ? session_.run(*frame_, results_) : session_.run(tensors_, results_);
+    frame_ ? session_.run(*frame_, results_, observer) : session_.run(tensors_, results_, observer);
     if (detector_) {
       detector_->detect(results_, thresholds_);
     } else {
@@ -92,22 +94,29 @@ ExitStatus bench_command(const RunArguments& arguments, Console& console) {
     total += times.emplace_back(workload.run());
   }
   std::ranges::sort(times);
-  const double median = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   const double p99 = times[(times.size() * 99 + 99) / 100 - 1];
   const double fps = 1000 * static_cast<double>(times.size()) / total;
   const Session& session = workload.session();
-  console.print(console.json ? to_text({{"device", session.device().name()},
-                                        {"isa", session.device().variant()},
-                                        {"threads", session.threads()},
-                                        {"frames", times.size()},
-                                        {"median_ms", median},
-                                        {"p99_ms", p99},
-                                        {"fps", fps}})
+  Json json = {{"device", session.device().name()},
+               {"isa", session.device().variant()},
+               {"threads", session.threads()},
+               {"frames", times.size()},
+               {"median_ms", median(times)},
+               {"p99_ms", p99},
+               {"fps", fps}};
+  if (arguments.times_layers) {
+    LayerTimes layers(session);
+    for (std::size_t i = 0; i < times.size(); ++i)
+      layers.measure([&](const Session::Observer& observer) { workload.run(observer); });
+    json.update(layers.summarize());
+    if (!console.json) print_layer_times(json, console);
+  }
+  console.print(console.json ? to_text(json)
                              : fmt::format("{} ({}), {} thread{}, {} frames: median {:.2f} ms, p99 "
                                            "{:.2f} ms, {:.1f} frames a second",
                                            session.device().name(), session.device().variant(),
                                            session.threads(), session.threads() == 1 ? "" : "s",
-                                           times.size(), median, p99, fps));
+                                           times.size(), median(times), p99, fps));
   return kDone;
 }
 

@@ -63,6 +63,8 @@ class CommandLine {
     bench
         .add_option("--frames", running_.frames, "How many to time; the default fills two seconds")
         ->check(CLI::PositiveNumber);
+    bench.add_flag("--layers", running_.times_layers,
+                   "Adds each layer's time, and its share of the processor's measured peak");
     add_run_options(bench, running_);
 
     CLI::App& inspect = add("inspect", "Tells what a binary holds; with -v, each layer",

@@ -7,6 +7,7 @@ cli_sources = files(
   'draw.cpp',
   'eval_command.cpp',
   'inspect_command.cpp',
+  'layer_times.cpp',
   'main.cpp',
   'options.cpp',
   'output_folder.cpp',

@@ -23,6 +23,7 @@ class Runner {
     // Without a head there are no boxes, and the detector says what to ask for instead.
     if (model->head || !tensors_ || drawings_) detector_.emplace(model);
     if (drawings_) painter_.emplace();
+    if (!tensors_) session_.skip_boxes_up_to(thresholds_.score);
   }
 
   /// Returns whether the file could be read. A failure to write is thrown.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "runtime/arithmetic/fixed_point.h"
 
@@ -35,8 +36,18 @@ struct Domain {
   double high;
 };
 
+/// An error of this many steps is lost in the output's own rounding.
+double negligible(const Activation& activation) {
+  return activation.keeps_fractions ? 0.03 : 0.1;
+}
+
+/// Rounding to steps takes halves up, which adds this to a value on average.
+double rounding_drift(const Activation& activation) {
+  return activation.keeps_fractions ? 0 : 0.5 / kFraction;
+}
+
 Domain find_domain(const Activation& activation) {
-  const double tolerance = 0.1 / activation.largest_gain;
+  const double tolerance = negligible(activation) / activation.largest_gain;
   // From 2^-40 to 2^40 on either side, a 32nd of an octave apart.
   constexpr int kPerOctave = 32;
   constexpr int kReach = 40 * kPerOctave;
@@ -110,13 +121,18 @@ struct Layout {
   [[nodiscard]] double unit() const { return segments.width / (1 << kSegmentBits); }
 };
 
+/// Between two shares of the domain's upper end, in steps for each unit of the argument.
+double measure_slope(const Activation& activation, const Domain& domain, double from, double to) {
+  const std::vector<double> ends = evaluate_at(
+      activation, {static_cast<float>(from * domain.high), static_cast<float>(to * domain.high)});
+  return domain.high > 0 ? (ends[1] - ends[0]) / ((to - from) * domain.high) : 0;
+}
+
 /// Wider segments may put a second corner, such as HardSwish's at 3, between two of them. With a
 /// ramp, they need cover no more to the right of 0 than to the left.
 std::vector<Layout> list_layouts(const Activation& activation, const Domain& domain) {
   constexpr int kWidths = 32;
-  const std::vector<double> top = evaluate_at(
-      activation, {static_cast<float>(0.75 * domain.high), static_cast<float>(domain.high)});
-  const double slope = domain.high > 0 ? (top[1] - top[0]) / (0.25 * domain.high) : 0;
+  const double slope = measure_slope(activation, domain, 0.75, 1);
   const double reach = std::max(-domain.low, domain.high / kFarthestPosition * kCurvePositions / 2);
   std::vector<Layout> layouts;
   for (int i = 0; i < kWidths; ++i) {
@@ -134,7 +150,7 @@ std::vector<Layout> list_layouts(const Activation& activation, const Domain& dom
   return layouts;
 }
 
-Curve fit_parabolas(const Layout& layout, const double* values) {
+Curve fit_parabolas(const Layout& layout, const double* values, double drift) {
   Curve curve{layout.segments.below << kSegmentBits};
   curve.ramp = to_coefficient(std::ldexp(layout.slope * layout.unit(), 14));
   curve.ramp = std::max(curve.ramp, -kMaxInt16);
@@ -147,8 +163,7 @@ Curve fit_parabolas(const Layout& layout, const double* values) {
     const double reach = kPlaces[2] - kPlaces[1];
     const double quadratic = (bend(0) - 2 * bend(1) + bend(2)) / (2 * reach * reach);
     const double linear = (bend(2) - bend(0)) / (2 * reach) - quadratic;
-    curve.constant[segment] =
-        to_coefficient(bend(1) - linear / 2 - quadratic / 4 - 0.5 / kFraction);
+    curve.constant[segment] = to_coefficient(bend(1) - linear / 2 - quadratic / 4 - drift);
     curve.linear[segment] = to_coefficient(linear);
     curve.quadratic[segment] = to_coefficient(quadratic);
   }
@@ -156,12 +171,11 @@ Curve fit_parabolas(const Layout& layout, const double* values) {
 }
 
 /// The largest, in steps. Rounding the argument to a position counts too.
-double measure_error(const Activation& activation, const Layout& layout, const Curve& curve,
-                     const double* values) {
+double measure_error(const Activation& activation, std::span<const double> positions,
+                     const Curve& curve, const double* values) {
   double worst = 0;
-  for (std::size_t i = 0; i < layout.positions.size(); ++i) {
-    const double fitted =
-        evaluate(curve, static_cast<int>(std::lround(layout.positions[i]))) / kFraction;
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const double fitted = evaluate(curve, saturate16(std::llround(positions[i]))) / kFraction;
     // Only a channel whose values are small can have a large gain.
     const double gain = std::min(activation.largest_gain,
                                  (activation.highest - activation.lowest) / std::abs(values[i]));
@@ -171,23 +185,49 @@ double measure_error(const Activation& activation, const Layout& layout, const C
   return worst;
 }
 
+/// A ramp alone, which is all that a rectifier or the identity needs. It is finer than parabolas,
+/// and vector kernels take less time over it.
+FittedCurve fit_ramp(const Activation& activation, const Domain& domain,
+                     const std::vector<float>& arguments, const std::vector<double>& values) {
+  const double slope = measure_slope(activation, domain, 0.25, 0.75);
+  FittedCurve best{{}, 0, HUGE_VAL};
+  for (const int start : {0, kLowestRampStart}) {
+    const double reach = start == 0 ? domain.high : std::max(domain.high, -domain.low);
+    const double ramp = std::ceil(std::ldexp(slope * kFraction * reach / kFarthestPosition, 14));
+    if (!(ramp >= 1 && ramp <= kMaxInt16)) continue;
+    FittedCurve fitted{{.ramp = static_cast<int>(ramp), .ramp_start = start},
+                       std::ldexp(ramp, -14) / kFraction / slope,
+                       0,
+                       rounding_drift(activation) / slope};
+    std::vector<double> positions(arguments.begin(), arguments.end());
+    for (double& position : positions) position /= fitted.unit;
+    fitted.error = measure_error(activation, positions, fitted.curve, values.data());
+    if (fitted.error < best.error) best = fitted;
+  }
+  return best;
+}
+
 }  // namespace
 
 FittedCurve fit_curve(const Activation& activation) {
-  const std::vector<Layout> layouts = list_layouts(activation, find_domain(activation));
+  const Domain domain = find_domain(activation);
+  const std::vector<Layout> layouts = list_layouts(activation, domain);
   std::vector<float> arguments;
   for (const Layout& layout : layouts) {
     for (const double position : layout.positions)
       arguments.push_back(static_cast<float>(position * layout.unit()));
   }
   const std::vector<double> values = evaluate_at(activation, arguments);
-  FittedCurve best{{}, 0, HUGE_VAL};
+  FittedCurve best = fit_ramp(activation, domain, arguments, values);
+  // Parabolas may seem better only because they are checked at whole positions.
+  if (best.error <= 1.5 / kFraction * activation.largest_gain && best.error < 0.25) return best;
+  best.error = HUGE_VAL;
   for (std::size_t i = 0; i < layouts.size(); ++i) {
     const double* own = &values[i * layouts[i].positions.size()];
-    const Curve curve = fit_parabolas(layouts[i], own);
-    const double error = measure_error(activation, layouts[i], curve, own);
+    const Curve curve = fit_parabolas(layouts[i], own, rounding_drift(activation));
+    const double error = measure_error(activation, layouts[i].positions, curve, own);
     // A wider curve rounds its argument more coarsely, so it has to be clearly better.
-    if (error >= best.error - 0.02) continue;
+    if (error >= best.error - negligible(activation) / 5) continue;
     best = {curve, layouts[i].unit(), error};
   }
   return best;

@@ -17,12 +17,16 @@ struct Activation {
   double lowest;
   double highest;
   double largest_gain = 1;  ///< That any channel has after it.
+  /// Whether the output is finer than these steps, so that a curve's values are not rounded to
+  /// them.
+  bool keeps_fractions = false;
 };
 
 struct FittedCurve {
   Curve curve;
-  double unit;   ///< The argument from one position to the next.
-  double error;  ///< The largest, in steps.
+  double unit;      ///< The argument from one position to the next.
+  double error;     ///< The largest, in steps.
+  double lead = 0;  ///< To be taken from the argument.
 };
 
 struct FittedKnots {

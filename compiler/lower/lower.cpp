@@ -27,10 +27,12 @@ struct LayerLowering {
   }
 
   void operator()(Convolution& convolution) const {
-    if (weights->is_wide) {
+    if (weights->kind == KernelKind::kWide) {
       convolution.kernel = lower_wide_kernel(layer, plan, tensors, *weights);
+    } else if (weights->kind == KernelKind::kMedium) {
+      convolution.kernel = lower_curve_kernel<std::int16_t>(layer, plan, tensors, *weights);
     } else {
-      convolution.kernel = lower_narrow_kernel(layer, plan, tensors, *weights);
+      convolution.kernel = lower_curve_kernel<std::int8_t>(layer, plan, tensors, *weights);
     }
   }
 
@@ -108,8 +110,17 @@ std::optional<RoundedWeights> final_weights(const Network& network, const Quanti
   const auto rounded = quantized.weights.find(index);
   if (!wide && rounded != quantized.weights.end()) return rounded->second;
   const LayerPlan& plan = network.layers[index];
-  const FoldedWeights folded(layer, plan, tensors, wide);
-  RoundedWeights weights = round_to_nearest(folded, plan.bias, wide);
+  const bool states_16_bits =
+      quantized.keeps_stated_weights && plan.stated && plan.stated->bits > 8;
+  if (wide && (states_16_bits || quantized.widths.thrifty.contains(index))) {
+    const FoldedWeights folded(layer, plan, tensors, KernelKind::kMedium);
+    RoundedWeights weights = round_to_nearest(folded, plan.bias);
+    if ((!states_16_bits || keep_stated_weights(folded, plan, weights)) &&
+        suits_medium_kernel(layer, plan, tensors))
+      return weights;
+  }
+  const FoldedWeights folded(layer, plan, tensors, wide ? KernelKind::kWide : KernelKind::kNarrow);
+  RoundedWeights weights = round_to_nearest(folded, plan.bias);
   if (quantized.keeps_stated_weights) keep_stated_weights(folded, plan, weights);
   return weights;
 }

@@ -26,18 +26,42 @@ Activation describe_activation(const Layer& layer, const LayerPlan& plan,
   return activation;
 }
 
+/// The same in other steps, which are `fineness` times as fine.
+Activation refined(Activation activation, double fineness) {
+  activation.step /= fineness;
+  activation.lowest *= fineness;
+  activation.highest *= fineness;
+  return activation;
+}
+
+/// A curve counts in fractions of this many of the output's steps.
+int curve_step(const Tensor& output) {
+  return output.bits == 8 ? 1 : 1 << kFineOutputBits;
+}
+
 /// Gains magnify a curve's rounding, so it may then count in steps that are 2 or 4 times as fine.
-std::pair<FittedCurve, int> fit_finest_curve(const Activation& activation) {
+std::pair<FittedCurve, int> fit_finest_curve(const Layer& layer, const LayerPlan& plan,
+                                             std::span<const Tensor> tensors) {
+  const Tensor& output = tensors[layer.output];
+  Activation activation =
+      refined(describe_activation(layer, plan, tensors), 1.0 / curve_step(output));
+  activation.keeps_fractions = output.bits > 8;
   std::pair best = {fit_curve(activation), 1};
   for (int fineness = 2; fineness <= kPlainGain / kUnitGain && activation.largest_gain > 1;
        fineness *= 2) {
-    FittedCurve finer =
-        fit_curve({activation.function, activation.step / fineness, activation.lowest * fineness,
-                   activation.highest * fineness, activation.largest_gain});
+    FittedCurve finer = fit_curve(refined(activation, fineness));
     finer.error /= fineness;
     if (finer.error < best.first.error) best = {finer, fineness};
   }
   return best;
+}
+
+/// From an aligned residual to a curve's values.
+double residual_gain(const Layer& layer, std::span<const Tensor> tensors) {
+  const std::optional<View>& residual = std::get<Convolution>(layer.operation).residual;
+  const int alignment = residual && tensors[residual->tensor].bits > 8 ? -1 : kResidualBits;
+  return std::ldexp(residual_ratio(layer, tensors) / curve_step(tensors[layer.output]),
+                    kFractionBits - alignment);
 }
 
 std::vector<std::int16_t> lower_gains(const LayerPlan& plan, int unit) {
@@ -50,11 +74,24 @@ std::vector<std::int16_t> lower_gains(const LayerPlan& plan, int unit) {
 
 }  // namespace
 
-NarrowKernel lower_narrow_kernel(const Layer& layer, const LayerPlan& plan,
-                                 std::span<const Tensor> tensors, const RoundedWeights& weights) {
-  const auto [fitted, fineness] = fit_finest_curve(describe_activation(layer, plan, tensors));
+bool suits_medium_kernel(const Layer& layer, const LayerPlan& plan,
+                         std::span<const Tensor> tensors) {
+  // Beyond this, the accumulator leaves the weights hardly more than 8 bits.
+  constexpr std::size_t kDeepest = 4608;
+  // In a curve's steps, of which an output has 255 or 512.
+  constexpr double kLargestError = 0.5;
+  return plan.weights.size() <= kDeepest * plan.bias.size() && residual_gain(layer, tensors) < 1 &&
+         fit_finest_curve(layer, plan, tensors).first.error <= kLargestError;
+}
+
+template <typename Weight>
+CurveKernel<Weight> lower_curve_kernel(const Layer& layer, const LayerPlan& plan,
+                                       std::span<const Tensor> tensors,
+                                       const RoundedWeights& weights) {
+  const auto [fitted, fineness] = fit_finest_curve(layer, plan, tensors);
   const double unit = fitted.unit;
-  NarrowKernel kernel{{weights.values.begin(), weights.values.end()}, {}, {}, {}, fitted.curve};
+  CurveKernel<Weight> kernel{
+      {weights.values.begin(), weights.values.end()}, {}, {}, {}, fitted.curve};
   kernel.gains = lower_gains(plan, kPlainGain / fineness);
   for (std::size_t channel = 0; channel < weights.steps.size(); ++channel) {
     const double positions = weights.steps[channel] / unit;
@@ -63,14 +100,19 @@ NarrowKernel lower_narrow_kernel(const Layer& layer, const LayerPlan& plan,
     kernel.multiplier.push_back(
         static_cast<std::int16_t>(mantissa_at(positions, shift + 15, kMaxInt16)));
     // The half makes the shift round.
-    const double bias = static_cast<double>(weights.whole_bias(channel)) +
+    const double bias = static_cast<double>(weights.whole_bias(channel)) -
+                        fitted.lead / weights.steps[channel] +
                         (shift > 0 ? std::ldexp(0.5, shift) - 0.5 : 0);
     kernel.bias.push_back(mantissa_at(bias, 0, 1 << 30));
   }
-  kernel.residual_multiplier =
-      mantissa_at(residual_ratio(layer, tensors), 15 + kFractionBits - kResidualBits, kMaxInt16);
+  kernel.residual_multiplier = mantissa_at(residual_gain(layer, tensors), 15, kMaxInt16);
   return kernel;
 }
+
+template NarrowKernel lower_curve_kernel(const Layer&, const LayerPlan&, std::span<const Tensor>,
+                                         const RoundedWeights&);
+template MediumKernel lower_curve_kernel(const Layer&, const LayerPlan&, std::span<const Tensor>,
+                                         const RoundedWeights&);
 
 WideKernel lower_wide_kernel(const Layer& layer, const LayerPlan& plan,
                              std::span<const Tensor> tensors, const RoundedWeights& weights) {

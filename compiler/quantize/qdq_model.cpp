@@ -76,10 +76,10 @@ class QdqWriter {
     if (const auto core = cores_.find(&node); core != cores_.end()) {
       const auto [cluster, index] = core->second;
       const RoundedWeights weights = *final_weights(network_, quantized_, tensors_, index);
-      has_16_bits_ = has_16_bits_ || weights.is_wide;
-      write_weighted_node(
-          *cluster, network_.layers[index], weights,
-          list_input_scales(network_.model.layers[index], tensors_, weights.is_wide), out_);
+      has_16_bits_ = has_16_bits_ || weights.has_16_bits();
+      write_weighted_node(*cluster, network_.layers[index], weights,
+                          list_input_scales(network_.model.layers[index], tensors_, weights.kind),
+                          out_);
     } else {
       out_.nodes.push_back(node);
     }

@@ -108,7 +108,8 @@ class WeightWriter {
                                  int axis) {
     return dequantize_by_channel(
         "weights",
-        to_typed_array(weights_.is_wide ? ElementType::kInt16 : ElementType::kInt8, shape, values),
+        to_typed_array(weights_.has_16_bits() ? ElementType::kInt16 : ElementType::kInt8, shape,
+                       values),
         input_scales_[0], axis);
   }
 
@@ -118,10 +119,10 @@ class WeightWriter {
     values.reserve(layer_channels_.size());
     for (const int channel : layer_channels_) {
       values.push_back(static_cast<double>(weights_.whole_bias(channel)) *
-                       (weights_.is_wide ? weights_.steps[channel] : 1));
+                       (weights_.has_16_bits() ? weights_.steps[channel] : 1));
     }
     const Shape shape = {std::ssize(values)};
-    return weights_.is_wide
+    return weights_.has_16_bits()
                ? graph_.add_constant(wish("bias"),
                                      to_typed_array(ElementType::kFloat32, shape, values))
                : dequantize_by_channel("bias", to_typed_array(ElementType::kInt32, shape, values),

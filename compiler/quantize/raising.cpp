@@ -5,6 +5,12 @@
 namespace npu {
 namespace {
 
+/// What the medium kernel takes beyond the narrow one, in the time of an 8-bit MAC.
+double estimate_medium_cost(const Model& model, const Layer& layer) {
+  return static_cast<double>(count_macs(model, layer) +
+                             20 * count_elements(model.tensors[layer.output].shape));
+}
+
 /// A tensor to widen, or none; and the layers that then become wide.
 struct Raise {
   std::optional<int> tensor;
@@ -28,7 +34,8 @@ std::vector<Raise> list_raises(const Network& network, const Sensitivities& sens
 
 }  // namespace
 
-std::vector<Widths> order_raises(const Network& network, const Sensitivities& sensitivities) {
+std::vector<Widths> order_raises(const Network& network, const Sensitivities& sensitivities,
+                                 const std::set<int>& thrifty) {
   std::vector<Raise> raises = list_raises(network, sensitivities);
   std::vector<Widths> choices(1);
   Widths widths;
@@ -38,7 +45,9 @@ std::vector<Widths> order_raises(const Network& network, const Sensitivities& se
     for (const int layer : raise.layers) {
       if (widths.layers.contains(layer)) continue;
       if (sensitivities.weights.contains(layer)) gain += sensitivities.weights.at(layer);
-      cost += estimate_wide_cost(network.model, network.model.layers[layer]);
+      const Layer& raised = network.model.layers[layer];
+      cost += thrifty.contains(layer) ? estimate_medium_cost(network.model, raised)
+                                      : estimate_wide_cost(network.model, raised);
     }
     return gain / cost;
   };

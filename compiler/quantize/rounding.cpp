@@ -91,7 +91,7 @@ NarrowWeights round_for_samples(const Network& network, const std::shared_ptr<co
       const auto& convolution = std::get<Convolution>(draft->layers[index].operation);
       const LayerPlan& plan = network.layers[index];
       rounded.at(index) = round_with_compensation(
-          FoldedWeights(draft->layers[index], plan, draft->tensors, false), plan.bias,
+          FoldedWeights(draft->layers[index], plan, draft->tensors, KernelKind::kNarrow), plan.bias,
           convolution.groups, convolution.rows.size * convolution.columns.size, batch[i].values);
       batch[i].values = std::vector<std::int16_t>();
     });

@@ -11,6 +11,8 @@ namespace npu {
 struct Widths {
   std::set<int> tensors;  ///< Those that share a scale follow their source.
   std::set<int> layers;   ///< Convolutions that have wide weights even between 8-bit tensors.
+  /// Convolutions that, when they are not narrow, may take the medium kernel.
+  std::set<int> thrifty;
 
   static Widths all_wide(const Network& network);
 };
@@ -23,7 +25,7 @@ Widths pin_widths(const Network& network, const std::map<int, int>& layer_bits, 
 std::vector<Tensor> assign_scales(const Network& network, const std::vector<TensorRanges>& ranges,
                                   const Widths& widths);
 
-/// Whether a convolution must take the wide kernel.
+/// Whether a convolution cannot take the narrow kernel.
 bool is_wide(const Network& network, int layer, const Widths& widths);
 
 /// A narrow convolution adds a residual in 16 bits, which bounds the ratio of their steps. This

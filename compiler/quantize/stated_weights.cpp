@@ -28,24 +28,28 @@ std::optional<double> find_grid(std::span<const float> values) {
 
 }  // namespace
 
-void keep_stated_weights(const FoldedWeights& weights, const LayerPlan& plan,
+bool keep_stated_weights(const FoldedWeights& weights, const LayerPlan& plan,
                          RoundedWeights& rounded) {
-  const bool is_stated = plan.stated && (plan.stated->bits > 8) == rounded.is_wide;
+  const bool is_stated = plan.stated && (plan.stated->bits > 8) == rounded.has_16_bits();
+  std::size_t kept = 0;
   for (std::size_t channel = 0; channel < rounded.steps.size(); ++channel) {
     const std::span<const float> values = weights.channel(channel);
     std::optional<double> step;
     if (is_stated)
       step = double{plan.stated->steps[weights.node_channels[channel]]} * weights.input_scales[0];
-    if (!step || !lies_on_grid(values, *step, rounded.is_wide ? kMaxWideWeight : 127)) {
-      step = rounded.is_wide ? std::nullopt : find_grid(values);
+    if (!step || !lies_on_grid(values, *step, largest_weight(rounded.kind))) {
+      step = rounded.has_16_bits() ? std::nullopt : find_grid(values);
     }
     // Only the limit on pairs may give way, and not that of the accumulator.
-    if (!step || !(*step >= rounded.steps[channel] / (rounded.is_wide ? 1.005 : 2.05))) continue;
+    if (!step || !(*step >= rounded.steps[channel] / (rounded.has_16_bits() ? 1.02 : 2.05)))
+      continue;
+    ++kept;
     rounded.steps[channel] = *step;
     std::ranges::transform(values, &rounded.values[channel * weights.depth], [&](float value) {
       return static_cast<std::int16_t>(std::lround(value / *step));
     });
   }
+  return kept == rounded.steps.size();
 }
 
 }  // namespace npu

@@ -45,25 +45,56 @@ std::vector<double> choose_wide_steps(const FoldedWeights& weights,
   return as_stated(weights, steps);
 }
 
+std::vector<double> choose_medium_steps(const FoldedWeights& weights,
+                                        const std::vector<float>& bias) {
+  // The shares of the accumulator. The rest is for rounding.
+  constexpr double kSumLimit = 1.3 * (1 << 30);
+  constexpr double kBiasLimit = 1 << 29;
+  std::vector<double> steps;
+  for (std::size_t channel = 0; channel < bias.size(); ++channel) {
+    const std::span<const float> values = weights.channel(channel);
+    double largest = 0;
+    double sum = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double magnitude = std::abs(values[i]);
+      largest = std::max(largest, magnitude);
+      sum += magnitude * weights.input_reaches[i % weights.input_reaches.size()];
+    }
+    steps.push_back(std::max({largest / kMaxMediumWeight, sum / kSumLimit,
+                              std::abs(bias[channel]) / kBiasLimit, kFinestStep}));
+  }
+  return as_stated(weights, steps);
+}
+
 }  // namespace
 
+int largest_weight(KernelKind kind) {
+  return kind == KernelKind::kNarrow   ? kNarrowLimit
+         : kind == KernelKind::kMedium ? kMaxMediumWeight
+                                       : kMaxWideWeight;
+}
+
 std::vector<float> list_input_scales(const Layer& layer, std::span<const Tensor> tensors,
-                                     bool wide) {
+                                     KernelKind kind) {
   std::vector<float> scales;
   for (const View& input : layer.inputs) {
     const Tensor& tensor = tensors[input.tensor];
+    float scale = tensor.scale;
+    if (kind == KernelKind::kWide) scale /= static_cast<float>(widening(tensor));
+    if (kind == KernelKind::kMedium && tensor.bits > 8) scale *= 1 << kDroppedBits;
     scales.insert(scales.end(), input.channels() / std::get<Convolution>(layer.operation).groups,
-                  wide ? tensor.scale / static_cast<float>(widening(tensor)) : tensor.scale);
+                  scale);
   }
   return scales;
 }
 
 FoldedWeights::FoldedWeights(const Layer& layer, const LayerPlan& plan,
-                             std::span<const Tensor> tensors, bool wide)
-    : depth(std::ssize(plan.weights) / std::ssize(plan.bias)),
+                             std::span<const Tensor> tensors, KernelKind kernel_kind)
+    : kind(kernel_kind),
+      depth(std::ssize(plan.weights) / std::ssize(plan.bias)),
       values(plan.weights),
       ends_pair(depth),
-      input_scales(list_input_scales(layer, tensors, wide)),
+      input_scales(list_input_scales(layer, tensors, kind)),
       node_channels(plan.node_channels) {
   for (int i = 0; node_channels.size() < plan.bias.size(); ++i) node_channels.push_back(i);
   const int groups = std::get<Convolution>(layer.operation).groups;
@@ -71,6 +102,7 @@ FoldedWeights::FoldedWeights(const Layer& layer, const LayerPlan& plan,
   std::vector<bool> is_second;
   for (const View& input : layer.inputs) {
     for (int i = 0; i < input.channels() / groups; ++i) is_second.push_back(i % 2 == 1);
+    input_reaches.resize(is_second.size(), input_reach(tensors[input.tensor].bits));
   }
   for (std::int64_t i = 0; i < depth; ++i) ends_pair[i] = is_second[i % scales.size()];
   for (std::size_t first = 0; first < values.size(); first += scales.size()) {
@@ -111,22 +143,21 @@ int round_narrow(double value, int partner) {
       value, -kNarrowLimit - std::min(partner, 0), kNarrowLimit - std::max(partner, 0))));
 }
 
-RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias,
-                                bool wide) {
+RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias) {
+  const auto choose_steps = weights.kind == KernelKind::kNarrow   ? choose_narrow_steps
+                            : weights.kind == KernelKind::kMedium ? choose_medium_steps
+                                                                  : choose_wide_steps;
   RoundedWeights rounded{
-      {},
-      wide ? choose_wide_steps(weights, bias) : choose_narrow_steps(weights, bias),
-      {bias.begin(), bias.end()},
-      0,
-      wide};
+      {}, choose_steps(weights, bias), {bias.begin(), bias.end()}, 0, weights.kind};
   rounded.values.reserve(weights.values.size());
   for (std::size_t channel = 0; channel < bias.size(); ++channel) {
     const std::span<const float> values = weights.channel(channel);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const double value = values[i] / rounded.steps[channel];
       rounded.values.push_back(static_cast<std::int16_t>(
-          wide ? std::lround(value)
-               : round_narrow(value, weights.ends_pair[i] ? rounded.values.back() : 0)));
+          rounded.has_16_bits()
+              ? std::lround(value)
+              : round_narrow(value, weights.ends_pair[i] ? rounded.values.back() : 0)));
     }
   }
   return rounded;

@@ -9,20 +9,29 @@
 
 namespace npu {
 
+enum class KernelKind : std::uint8_t { kNarrow, kMedium, kWide };
+
+/// Below a wide kernel's largest weight, which is how a QDQ model tells the two kinds apart.
+inline constexpr int kMaxMediumWeight = 32000;
+
+int largest_weight(KernelKind kind);
+
 /// What 1 of an input stands for in the kernel, by input channel of a group.
 std::vector<float> list_input_scales(const Layer& layer, std::span<const Tensor> tensors,
-                                     bool wide);
+                                     KernelKind kind);
 
 /// Weights that multiply the inputs' integers, so that each input's scale is folded into them.
 struct FoldedWeights {
   FoldedWeights(const Layer& layer, const LayerPlan& plan, std::span<const Tensor> tensors,
-                bool wide);
+                KernelKind kernel_kind);
 
+  KernelKind kind;
   std::int64_t depth;  ///< Weights for each output channel.
   std::vector<float> values;
   /// Whether a weight is the second of two that vector kernels sum in 16 bits.
   std::vector<bool> ends_pair;
   std::vector<float> input_scales;
+  std::vector<int> input_reaches;  ///< Their largest integers, in a narrow or medium kernel.
   /// By channel, the node's channel that it stands for. Those of one have the same step and bias.
   std::vector<int> node_channels;
 
@@ -37,7 +46,9 @@ struct RoundedWeights {
   std::vector<double> bias;   ///< Still real.
   /// The mean square that rounding adds to the sums, where that was measured.
   double error = 0;
-  bool is_wide = false;
+  KernelKind kind = KernelKind::kNarrow;
+
+  [[nodiscard]] bool has_16_bits() const { return kind != KernelKind::kNarrow; }
 
   /// In steps, with no more digits than come back from a QDQ model's floats.
   [[nodiscard]] std::int64_t whole_bias(std::size_t channel) const;
@@ -50,7 +61,6 @@ std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
 /// The nearest 8-bit integer that keeps the sum with `partner` within ±127.
 int round_narrow(double value, int partner);
 
-RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias,
-                                bool wide);
+RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias);
 
 }  // namespace npu

@@ -53,7 +53,7 @@ class WidthSearch {
  public:
   WidthSearch(const Network& network, const Samples& samples, const Judge& judge,
               const Workers& workers)
-      : network_(network), judge_(judge), workers_(workers) {
+      : network_(network), judge_(judge), workers_(workers), are_pixels_(samples.are_pixels) {
     const Model& model = network.model;
     goal_.sqnr = model.head              ? kWantedHeadDecibels
                  : !gives_picture(model) ? kWantedDecibels
@@ -68,10 +68,11 @@ class WidthSearch {
   }
 
   Widths run(Quantized quantized, const QuantizeOptions& options) {
-    const Widths least = quantized.widths;
+    Widths least = quantized.widths;
     const auto settle = [&](Widths widths) {
       widths.tensors.insert(least.tensors.begin(), least.tensors.end());
       widths.layers.insert(least.layers.begin(), least.layers.end());
+      widths.thrifty = least.thrifty;
       return pin_widths(network_, options.layer_bits, widths);
     };
     const auto lower_with = [&](const Widths& widths) {
@@ -88,8 +89,12 @@ class WidthSearch {
     const Accuracy best = measure(wide);
     goal_.agreement = std::min(kWantedAgreement, best.agreement.value_or(100) - 1);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
+    least.thrifty = list_thrifty(options);
+    if (!least.thrifty.empty() && !is_enough(settle(Widths::all_wide(network_))))
+      least.thrifty.clear();
     const std::vector<Widths> choices =
-        order_raises(network_, measure_sensitivities(network_, quantized, wide, judge_, workers_));
+        order_raises(network_, measure_sensitivities(network_, quantized, wide, judge_, workers_),
+                     least.thrifty);
     const auto first_enough = [&](auto first, auto last) {
       return std::partition_point(first, last,
                                   [&](const Widths& widths) { return !is_enough(settle(widths)); });
@@ -112,6 +117,25 @@ class WidthSearch {
   }
 
  private:
+  /// All layers but those for which a script asks 16 bits, and those that read a deep input.
+  [[nodiscard]] std::set<int> list_thrifty(const QuantizeOptions& options) const {
+    std::set<int> deep;
+    for (const Upload& upload : network_.model.segments[0].uploads) {
+      if (!are_pixels_) deep.insert(upload.view.tensor);
+    }
+    std::set<int> thrifty;
+    for (int i = 0; i < std::ssize(network_.layers) && options.least_wide_weights == 0; ++i) {
+      const Layer& layer = network_.model.layers[i];
+      if (std::ranges::any_of(tensors_read(layer), [&](int read) { return deep.contains(read); })) {
+        // Moving its values about leaves an input as deep as it was.
+        if (std::holds_alternative<Rearrange>(layer.operation)) deep.insert(layer.output);
+      } else if (!options.layer_bits.contains(i) || options.layer_bits.at(i) == 8) {
+        thrifty.insert(i);
+      }
+    }
+    return thrifty;
+  }
+
   [[nodiscard]] Accuracy measure(const Model& model) const {
     Accuracy accuracy = judge_.measure(model, indices_, workers_);
     workers_.reporter.detail(fmt::format("with {:.0f}% of the MACs at 16 bits: {}",
@@ -126,6 +150,7 @@ class WidthSearch {
   const Network& network_;
   const Judge& judge_;
   const Workers& workers_;
+  bool are_pixels_;
   Accuracy goal_{.agreement = kWantedAgreement};
   std::vector<int> indices_;
 };

@@ -23,20 +23,24 @@ struct ParameterMap {
     return visit(std::span(values).subspan(each * channels.first, each * channels.size()));
   }
 
+  template <typename Weight>
+  [[nodiscard]] CurveKernel<Weight> part(const CurveKernel<Weight>& kernel) const {
+    const std::size_t all = kernel.bias.size();
+    return {own(kernel.weights, all),    own(kernel.bias, all), own(kernel.shift, all),
+            own(kernel.multiplier, all), kernel.curve,          kernel.residual_multiplier,
+            own(kernel.gains, all)};
+  }
+
+  [[nodiscard]] WideKernel part(const WideKernel& kernel) const {
+    const std::size_t all = kernel.bias.size();
+    return {
+        own(kernel.weights, all), own(kernel.bias, all),  own(kernel.factors, all), kernel.origin,
+        shared(kernel.knots),     kernel.residual_factor, own(kernel.gains, all)};
+  }
+
   Operation operator()(const Convolution& convolution) const {
     Convolution copy{convolution.rows, convolution.columns, convolution.groups, std::nullopt, {}};
-    if (const auto* narrow = std::get_if<NarrowKernel>(&convolution.kernel)) {
-      const std::size_t all = narrow->bias.size();
-      copy.kernel = NarrowKernel{
-          own(narrow->weights, all),    own(narrow->bias, all), own(narrow->shift, all),
-          own(narrow->multiplier, all), narrow->curve,          narrow->residual_multiplier,
-          own(narrow->gains, all)};
-    } else if (const auto* wide = std::get_if<WideKernel>(&convolution.kernel)) {
-      const std::size_t all = wide->bias.size();
-      copy.kernel = WideKernel{
-          own(wide->weights, all), own(wide->bias, all),  own(wide->factors, all), wide->origin,
-          shared(wide->knots),     wide->residual_factor, own(wide->gains, all)};
-    }
+    std::visit([&](const auto& kernel) { copy.kernel = part(kernel); }, convolution.kernel);
     return copy;
   }
 

@@ -36,8 +36,7 @@ std::int64_t count_array_cycles(const Target& target, const Model& model, const 
                                                 input.channels() / convolution->groups, outputs);
   }
   return divide_up(size[0] * size[1] * size[2], target.array_pixels) * convolution->rows.size *
-         convolution->columns.size * steps *
-         (std::holds_alternative<WideKernel>(convolution->kernel) ? 2 : 1);
+         convolution->columns.size * steps * (is_wide(model, layer) ? 2 : 1);
 }
 
 /// How often the vector unit handles an element for each of the output's.

@@ -49,7 +49,7 @@ inline constexpr int kNormalizedBits = 16;
 inline constexpr std::int64_t kMaxEpsilon = std::int64_t{1} << 56;
 inline constexpr int kMaxGain = 1 << 30;
 
-// The ending of a narrow convolution.
+// The ending of a narrow or medium convolution.
 
 inline constexpr int kMinInt16 = -32768;
 inline constexpr int kMaxInt16 = 32767;
@@ -68,6 +68,23 @@ inline constexpr int kUnitGain = 256;
 inline constexpr int kMaxChannelGain = 16 * kUnitGain;
 /// A residual is shifted up by this before it is scaled, to keep its precision.
 inline constexpr int kResidualBits = 7;
+/// Twice this fits 16 bits, and is not the one number that q15 cannot square.
+inline constexpr int kLowestRampStart = -16383;
+/// A medium kernel drops this many low bits of a 16-bit input.
+inline constexpr int kDroppedBits = 3;
+/// For a 16-bit output, it drops this many fewer of the product with the gain.
+inline constexpr int kFineOutputBits = 7;
+
+/// The largest magnitude of what is multiplied by a weight.
+constexpr int input_reach(int bits) {
+  return bits == 8 ? 255 : 65535 >> kDroppedBits;
+}
+
+/// A residual's value with 15 bits and a sign.
+constexpr int align_residual(int value, const Tensor& tensor) {
+  return tensor.bits == 8 ? (value - tensor.zero_point) << kResidualBits
+                          : (value >> 1) - (tensor.zero_point >> 1);
+}
 
 constexpr int saturate16(std::int64_t value) {
   return static_cast<int>(std::clamp<std::int64_t>(value, kMinInt16, kMaxInt16));
@@ -90,21 +107,26 @@ constexpr int evaluate(const Curve& curve, int rescaled) {
   const int slope =
       saturate16(curve.linear[segment] + multiply_q15(curve.quadratic[segment], fraction));
   const int bend = saturate16(curve.constant[segment] + multiply_q15(slope, fraction));
-  return saturate16(bend +
-                    multiply_q15(saturate16(std::int64_t{2} * std::max(rescaled, 0)), curve.ramp));
+  return saturate16(
+      bend +
+      multiply_q15(saturate16(std::int64_t{2} * std::max(rescaled, curve.ramp_start)), curve.ramp));
 }
 
-constexpr int gain_of(const NarrowKernel& kernel, int channel) {
+template <typename Weight>
+constexpr int gain_of(const CurveKernel<Weight>& kernel, int channel) {
   return kernel.gains.empty() ? kPlainGain : kernel.gains[channel];
 }
 
-/// The whole ending.
-constexpr int finish(const NarrowKernel& kernel, std::int32_t sum, int channel, int residual) {
+/// The whole ending, for an output of `bits` and an aligned residual.
+template <typename Weight>
+constexpr int finish(const CurveKernel<Weight>& kernel, std::int32_t sum, int channel, int residual,
+                     int bits) {
   const int rescaled =
       rescale(sum + kernel.bias[channel], kernel.shift[channel], kernel.multiplier[channel]);
-  const int added = multiply_q15(residual << kResidualBits, kernel.residual_multiplier);
-  return multiply_q15(saturate16(evaluate(kernel.curve, rescaled) + added),
-                      gain_of(kernel, channel));
+  const int added = multiply_q15(residual, kernel.residual_multiplier);
+  const int value = saturate16(evaluate(kernel.curve, rescaled) + added);
+  const int dropped = bits == 8 ? 15 : 15 - kFineOutputBits;
+  return (value * gain_of(kernel, channel) + (1 << (dropped - 1))) >> dropped;
 }
 
 // The ending of a wide convolution.

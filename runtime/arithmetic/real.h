@@ -2,18 +2,26 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "runtime/format/tensor.h"
 
 namespace npu {
 
+inline constexpr int kSeriesOrder = 18;
+inline constexpr auto kInverses = [] {
+  std::array<double, kSeriesOrder + 1> inverses{};
+  for (int i = 1; i <= kSeriesOrder; ++i) inverses[i] = 1.0 / i;
+  return inverses;
+}();
+
 /// e^x, within 1e-12 of it relatively, for x up to 700 either way; beyond that, as at 700.
 constexpr double exponential(double x) {
   constexpr int kHalvings = 10;
   const double small = std::clamp(x, -700.0, 700.0) / (1 << kHalvings);
   double power = 1;
-  for (int order = 18; order > 0; --order) power = 1 + power * small / order;
+  for (int order = kSeriesOrder; order > 0; --order) power = 1 + power * (small * kInverses[order]);
   for (int i = 0; i < kHalvings; ++i) power *= power;
   return power;
 }

@@ -16,6 +16,30 @@ void check_indices(const Array& array, const Upload& target) {
   }
 }
 
+/// Calls `visit(source, target)` with each element's position in the tensor and in the mosaic.
+/// The last two axes are plain loops, since rows are often short.
+template <typename Visit>
+void walk_piece(const Mosaic& mosaic, const Mosaic::Piece& piece, std::size_t axis,
+                std::int64_t source, std::int64_t target, const Visit& visit) {
+  const std::vector<Axis>& axes = piece.view.axes;
+  const Axis& outer = axes[axis];
+  target = target * mosaic.shape[axis] + piece.start[axis];
+  if (axis + 1 == axes.size()) {
+    for (int i = 0; i < outer.size; ++i) visit(source + outer.at(i), target + i);
+  } else if (axis + 2 == axes.size()) {
+    const Axis& inner = axes.back();
+    const std::int64_t length = mosaic.shape.back();
+    target = target * length + piece.start.back();
+    for (int i = 0; i < outer.size; ++i, target += length) {
+      const std::int64_t row = source + outer.at(i);
+      for (int k = 0; k < inner.size; ++k) visit(row + inner.at(k), target + k);
+    }
+  } else {
+    for (int i = 0; i < outer.size; ++i)
+      walk_piece(mosaic, piece, axis + 1, source + outer.at(i), target + i, visit);
+  }
+}
+
 }  // namespace
 
 void upload(const Array& array, const Upload& target, const Memory& memory) {
@@ -44,27 +68,21 @@ void upload(const Array& array, const Upload& target, const Memory& memory) {
 
 void download(const Port& port, const Mosaic& mosaic, const Memory& memory, Array& array) {
   array.reset(port.type, port.shape);
-  const bool is_float = array.type == ElementType::kFloat32;
-  auto* floats = reinterpret_cast<float*>(array.bytes.data());
-  const std::int64_t length = mosaic.shape.back();
   for (const Mosaic::Piece& piece : mosaic.pieces) {
-    const View& view = piece.view;
-    const Tensor& tensor = memory.tensors[view.tensor];
-    const Axis& last = view.axes.back();
-    memory.with_elements(view.tensor, [&](const auto* elements) {
-      for (std::int64_t row = 0, rows = array.size() / length; row < rows; ++row) {
-        const std::int64_t piece_row = row_in_piece(mosaic.shape, row, piece.start, view);
-        if (piece_row < 0) continue;
-        const std::int64_t source = view.row_offset(piece_row);
-        const std::int64_t target = row * length + piece.start.back();
-        for (int i = 0; i < last.size; ++i) {
-          const float value = dequantize(elements[source + last.at(i)], tensor);
-          if (is_float) {
-            floats[target + i] = value;
-          } else {
-            array.set(target + i, value);
-          }
-        }
+    const Tensor& tensor = memory.tensors[piece.view.tensor];
+    memory.with_elements(piece.view.tensor, [&](const auto* elements) {
+      const auto copy = [&](const auto& put) {
+        walk_piece(mosaic, piece, 0, piece.view.offset, 0,
+                   [&](std::int64_t source, std::int64_t target) {
+                     put(target, dequantize(elements[source], tensor));
+                   });
+      };
+      if (array.type == ElementType::kFloat32) {
+        copy([floats = reinterpret_cast<float*>(array.bytes.data())](std::int64_t i, float value) {
+          floats[i] = value;
+        });
+      } else {
+        copy([&](std::int64_t i, float value) { array.set(i, value); });
       }
     });
   }

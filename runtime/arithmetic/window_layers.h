@@ -15,8 +15,30 @@ Sum dot(const Left* left, const Right* right, int count) {
   return sum;
 }
 
-/// Reads the window by row, column and channel. Padding stands for zero. A wide convolution
-/// reads into 32 bits.
+/// Reads one pixel of an input as a narrow or medium kernel takes it.
+inline void load_tap(const Memory& memory, const View& input, std::int64_t position,
+                     std::int16_t* values) {
+  const Tensor& tensor = memory.tensors[input.tensor];
+  if (tensor.bits == 8) {
+    memory.load(input, position, values);
+    return;
+  }
+  for (int i = 0; i < input.channels(); ++i) {
+    const int value = memory.element(input.tensor, position + input.axes.back().at(i));
+    values[i] =
+        static_cast<std::int16_t>((value >> kDroppedBits) - (tensor.zero_point >> kDroppedBits));
+  }
+}
+
+/// As a wide kernel does.
+inline void load_tap(const Memory& memory, const View& input, std::int64_t position,
+                     std::int32_t* values) {
+  memory.load(input, position, values);
+  const int factor = widening(memory.tensors[input.tensor]);
+  for (int i = 0, count = input.channels(); i < count; ++i) values[i] *= factor;
+}
+
+/// Reads the window by row, column and channel. Padding stands for zero.
 template <typename T>
 void load_window(const Convolution& layer, const Row& row, T* values) {
   const Pixel pixel(row);
@@ -26,11 +48,7 @@ void load_window(const Convolution& layer, const Row& row, T* values) {
       const int x = layer.columns.source(pixel.x, tap_x);
       for (const View& input : row.inputs) {
         if (has_pixel(input, y, x)) {
-          row.memory.load(input, pixel_offset(input, pixel.image, y, x), values);
-          if constexpr (sizeof(T) > 2) {
-            const int factor = widening(row.memory.tensors[input.tensor]);
-            for (int i = 0, count = input.channels(); i < count; ++i) values[i] *= factor;
-          }
+          load_tap(row.memory, input, pixel_offset(input, pixel.image, y, x), values);
         } else {
           std::fill_n(values, input.channels(), 0);
         }
@@ -51,8 +69,10 @@ inline const std::int32_t* load_residual(const Convolution& layer, const Row& ro
   return residual;
 }
 
-template <typename Kernel, typename Value>
-void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Value* window) {
+/// `end` takes a channel's sum, the channel and its residual.
+template <typename Kernel, typename Value, typename End>
+void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Value* window,
+              const End& end) {
   using Sum = typename decltype(kernel.bias)::value_type;
   load_window(layer, row, window);
   const std::int32_t* residual = load_residual(layer, row);
@@ -70,15 +90,30 @@ void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Va
     for (std::int64_t i = 0; i < runs; ++i) {
       sum += dot<Sum>(weights + i * run, values + i * channels, run);
     }
-    return finish(kernel, sum, channel, residual[channel]);
+    return end(sum, channel, residual[channel]);
+  });
+}
+
+template <typename Weight>
+void convolve(const Convolution& layer, const CurveKernel<Weight>& kernel, const Row& row) {
+  const Tensor& output = row.memory.tensors[row.output];
+  const Tensor& added = layer.residual ? row.memory.tensors[layer.residual->tensor] : output;
+  convolve(layer, kernel, row, row.scratch.shorts.data(), [&](int sum, int channel, int residual) {
+    return finish(kernel, sum, channel, align_residual(residual + added.zero_point, added),
+                  output.bits);
   });
 }
 
 inline void compute(const Convolution& layer, const Row& row) {
   if (const auto* narrow = std::get_if<NarrowKernel>(&layer.kernel)) {
-    convolve(layer, *narrow, row, row.scratch.shorts.data());
+    convolve(layer, *narrow, row);
+  } else if (const auto* medium = std::get_if<MediumKernel>(&layer.kernel)) {
+    convolve(layer, *medium, row);
   } else if (const auto* wide = std::get_if<WideKernel>(&layer.kernel)) {
-    convolve(layer, *wide, row, row.scratch.first.data());
+    convolve(layer, *wide, row, row.scratch.first.data(),
+             [&](std::int64_t sum, int channel, int residual) {
+               return finish(*wide, sum, channel, residual);
+             });
   }
 }
 

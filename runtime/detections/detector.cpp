@@ -22,6 +22,12 @@ Box to_picture(const Box& box, const Fit& fit) {
   return {x(box.left), y(box.top), x(box.right), y(box.bottom)};
 }
 
+void require_boxes_above(float score, const Results& results) {
+  if (score >= results.least_score) return;
+  throw Error(fmt::format("the run left out the boxes that score up to {}", results.least_score),
+              "Have the session skip fewer, or none.");
+}
+
 }  // namespace
 
 Detector::Detector(std::shared_ptr<const Model> model) : model_(std::move(model)) {
@@ -36,6 +42,7 @@ Detector::Detector(std::shared_ptr<const Model> model) : model_(std::move(model)
 
 const std::vector<Detection>& Detector::detect(const Results& results, const Thresholds& thresholds,
                                                const std::vector<int>& classes) {
+  require_boxes_above(std::max(thresholds.score, 0.0F), results);
   candidates_.clear();
   decoder_->find_candidates(results, thresholds.score, candidates_);
   if (!classes.empty()) {
@@ -55,6 +62,7 @@ const std::vector<Detection>& Detector::detect(const Results& results, const Thr
 
 NamedArrays model_outputs(const Results& results) {
   const Model& model = *results.model();
+  require_boxes_above(0, results);
   NamedArrays arrays;
   for (const Output& output : model.outputs) {
     Array& array = arrays[output.port.name];

@@ -32,6 +32,13 @@ class Device {
 
   /// Runs the `count` layers of a segment, from `first`. The observer may be empty.
   virtual void run(int first, int count, const Observer& observer) = 0;
+
+  /// Lets later runs leave out the boxes of cells in which no class scores above `score`. Returns
+  /// the score up to which they will, which is 0 where they stay whole.
+  virtual float skip_boxes_up_to(float /*score*/) { return 0; }
+
+  /// How much of a layer's output the last run computed, from 0 to 1.
+  [[nodiscard]] virtual double share_run(int /*layer*/) const { return 1; }
 };
 
 /// Best first.

@@ -42,14 +42,15 @@ class LayerChecker {
               "adds a tensor of another shape");
       read.push_back(*convolution.residual);
     }
-    if (const auto* narrow = std::get_if<NarrowKernel>(&convolution.kernel)) {
-      require(output_.bits == 8 &&
-                  std::ranges::all_of(read, [&](const View& view) { return bits(view) == 8; }),
-              "has 8-bit weights and a wider tensor");
-      check(*narrow, window / groups);
-    } else {
-      check(std::get<WideKernel>(convolution.kernel), window / groups);
-    }
+    require(!std::holds_alternative<NarrowKernel>(convolution.kernel) ||
+                (output_.bits == 8 &&
+                 std::ranges::all_of(read, [&](const View& view) { return bits(view) == 8; })),
+            "has 8-bit weights and a wider tensor");
+    std::vector<int> reaches;
+    for (const View& input : inputs_)
+      reaches.insert(reaches.end(), input.channels() / groups, input_reach(bits(input)));
+    std::visit([&](const auto& kernel) { check(kernel, window / groups, reaches); },
+               convolution.kernel);
   }
 
   void operator()(const MaxPool& pool) const {
@@ -181,17 +182,21 @@ class LayerChecker {
             "changes the quantization");
   }
 
-  void check(const NarrowKernel& kernel, std::int64_t depth) const {
+  /// `reaches` are the largest values of a group's input channels.
+  template <typename Weight>
+  void check(const CurveKernel<Weight>& kernel, std::int64_t depth,
+             std::span<const int> reaches) const {
     const std::int64_t channels = output_.shape[3];
     require(std::ssize(kernel.weights) == depth * channels && std::ssize(kernel.bias) == channels &&
                 std::ssize(kernel.shift) == channels && std::ssize(kernel.multiplier) == channels,
             "has arrays of the wrong length");
+    const Weight* weight = kernel.weights.data();
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       std::int64_t magnitude = 0;
-      for (std::int64_t i = 0; i < depth; ++i) {
-        magnitude += std::abs(kernel.weights[channel * depth + i]);
+      for (const Weight* end = weight + depth; weight != end;) {
+        for (const int reach : reaches) magnitude += std::int64_t{reach} * std::abs(*weight++);
       }
-      require(255 * magnitude + std::abs(std::int64_t{kernel.bias[channel]}) <=
+      require(magnitude + std::abs(std::int64_t{kernel.bias[channel]}) <=
                   std::numeric_limits<std::int32_t>::max(),
               "could overflow its accumulator");
     }
@@ -200,12 +205,13 @@ class LayerChecker {
                 within(kernel.residual_multiplier, 0, kMaxInt16),
             "has a shift or a multiplier that is out of range");
     require(within(kernel.curve.origin, 0, kCurvePositions - 1) &&
-                within(kernel.curve.ramp, -kMaxInt16, kMaxInt16),
+                within(kernel.curve.ramp, -kMaxInt16, kMaxInt16) &&
+                within(kernel.curve.ramp_start, kLowestRampStart, 0),
             "has a curve whose origin or ramp is out of range");
     check_channel_gains(kernel.gains, kMaxNarrowGain);
   }
 
-  void check(const WideKernel& kernel, std::int64_t depth) const {
+  void check(const WideKernel& kernel, std::int64_t depth, std::span<const int> /*reaches*/) const {
     const std::int64_t channels = output_.shape[3];
     require(std::ssize(kernel.weights) == depth * channels && std::ssize(kernel.bias) == channels &&
                 std::ssize(kernel.factors) == channels &&

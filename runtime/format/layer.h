@@ -52,11 +52,13 @@ struct Curve {
   /// The slope of a ReLU that is added, so that the segments need cover only where the function
   /// bends.
   int ramp = 0;
+  int ramp_start = 0;  ///< The position left of which the ramp is flat. Not above 0.
 };
 
-/// For a convolution whose tensors all have 8 bits. The arrays are by output channel.
-struct NarrowKernel {
-  std::vector<std::int8_t> weights;  ///< By output channel, row, column, input channel of a group.
+/// For a convolution that sums in 32 bits. The arrays are by output channel.
+template <typename Weight>
+struct CurveKernel {
+  std::vector<Weight> weights;  ///< By output channel, row, column, input channel of a group.
   std::vector<std::int32_t> bias;
   std::vector<std::int8_t> shift;
   std::vector<std::int16_t> multiplier;
@@ -65,7 +67,12 @@ struct NarrowKernel {
   std::vector<std::int16_t> gains{};  ///< From the curve's values to output steps. May be empty.
 };
 
-/// For a convolution whose tensors have 8 or 16 bits. It sums in 64 bits.
+/// Its tensors all have 8 bits.
+using NarrowKernel = CurveKernel<std::int8_t>;
+/// Its tensors have 8 or 16 bits. Of a 16-bit input it reads the upper 13.
+using MediumKernel = CurveKernel<std::int16_t>;
+
+/// For a convolution whose tensors have 8 or 16 bits, all of which count. It sums in 64 bits.
 struct WideKernel {
   static constexpr int kSegments = 1024;
 
@@ -84,7 +91,7 @@ struct Convolution {
   Window columns;
   int groups = 1;
   std::optional<View> residual;  ///< Added after the activation function.
-  std::variant<NarrowKernel, WideKernel> kernel;
+  std::variant<NarrowKernel, MediumKernel, WideKernel> kernel;
 };
 
 /// Its input is batch × height × width × channels.

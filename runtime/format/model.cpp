@@ -13,7 +13,7 @@ std::int64_t count_macs(const Model& model) {
 
 bool is_wide(const Model& model, const Layer& layer) {
   if (const auto* convolution = std::get_if<Convolution>(&layer.operation)) {
-    return std::holds_alternative<WideKernel>(convolution->kernel);
+    return !std::holds_alternative<NarrowKernel>(convolution->kernel);
   }
   return model.tensors[layer.output].bits == 16 ||
          std::ranges::any_of(layer.inputs, [&](const View& input) {

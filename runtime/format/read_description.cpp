@@ -118,14 +118,15 @@ class Reader {
     return coefficients;
   }
 
-  NarrowKernel read(const proto::NarrowKernel& in) {
+  template <typename Weight>
+  CurveKernel<Weight> read(const proto::CurveKernel& in) {
     const proto::Curve& curve = in.curve();
-    return {read_blob<std::int8_t>(in.weights()),
+    return {read_blob<Weight>(in.weights()),
             read_blob<std::int32_t>(in.bias()),
             read_blob<std::int8_t>(in.shift()),
             read_blob<std::int16_t>(in.multiplier()),
             {curve.origin(), read_coefficients(curve.constant()), read_coefficients(curve.linear()),
-             read_coefficients(curve.quadratic()), curve.ramp()},
+             read_coefficients(curve.quadratic()), curve.ramp(), curve.ramp_start()},
             in.residual_multiplier(),
             read_blob<std::int16_t>(in.gains())};
   }
@@ -142,8 +143,10 @@ class Reader {
     if (in.has_residual()) convolution.residual = read(in.residual());
     if (in.has_wide()) {
       convolution.kernel = read(in.wide());
+    } else if (in.has_medium()) {
+      convolution.kernel = read<std::int16_t>(in.medium());
     } else {
-      convolution.kernel = read(in.narrow());
+      convolution.kernel = read<std::int8_t>(in.narrow());
     }
     return convolution;
   }

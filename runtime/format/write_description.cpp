@@ -101,8 +101,10 @@ class Writer {
     out->set_pad_after(window.pad_after);
   }
 
-  void write(const NarrowKernel& kernel, proto::Convolution* convolution) {
-    proto::NarrowKernel* out = convolution->mutable_narrow();
+  template <typename Weight>
+  void write(const CurveKernel<Weight>& kernel, proto::Convolution* convolution) {
+    proto::CurveKernel* out =
+        sizeof(Weight) == 1 ? convolution->mutable_narrow() : convolution->mutable_medium();
     write_blob(kernel.weights, out->mutable_weights());
     write_blob(kernel.bias, out->mutable_bias());
     write_blob(kernel.shift, out->mutable_shift());
@@ -110,6 +112,7 @@ class Writer {
     proto::Curve* curve = out->mutable_curve();
     curve->set_origin(kernel.curve.origin);
     curve->set_ramp(kernel.curve.ramp);
+    curve->set_ramp_start(kernel.curve.ramp_start);
     write_blob(kernel.curve.constant, curve->mutable_constant());
     write_blob(kernel.curve.linear, curve->mutable_linear());
     write_blob(kernel.curve.quadratic, curve->mutable_quadratic());

@@ -13,13 +13,15 @@ void ClassifierDecoder::find_candidates(const Results& results, float threshold,
   const int classes = static_cast<int>(output_.size());
   double largest = std::numeric_limits<double>::lowest();
   double sum = 0;
+  scores_.resize(classes);
+  for (int i = 0; i < classes; ++i) scores_[i] = output_.get(i);
   if (head_.gives_logits) {
-    for (int i = 0; i < classes; ++i) largest = std::max(largest, output_.get(i));
-    for (int i = 0; i < classes; ++i) sum += exponential(output_.get(i) - largest);
+    for (const double logit : scores_) largest = std::max(largest, logit);
+    for (double& score : scores_) score = exponential(score - largest);
+    for (const double power : scores_) sum += power;
   }
   for (int i = 0; i < classes; ++i) {
-    const auto score = static_cast<float>(
-        head_.gives_logits ? exponential(output_.get(i) - largest) / sum : output_.get(i));
+    const auto score = static_cast<float>(head_.gives_logits ? scores_[i] / sum : scores_[i]);
     if (score > threshold) candidates.push_back({std::min(score, 1.0F), 0, i});
   }
 }

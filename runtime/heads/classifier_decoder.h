@@ -16,6 +16,7 @@ class ClassifierDecoder final : public HeadDecoder {
  private:
   Classifier head_;
   Array output_;
+  std::vector<double> scores_;
 };
 
 }  // namespace npu

@@ -29,7 +29,27 @@ T largest_of(const T* values, int count) {
   return largest;
 }
 
+/// Nearly all cells are ruled out by comparing integers with the lowest one that can pass.
+int lowest_passing(const Tensor& logits, float threshold) {
+  const auto steps = std::views::iota(0, logits.largest());
+  const auto fails = [&](int value) {
+    return static_cast<float>(sigmoid((value - logits.zero_point) * double{logits.scale})) <=
+           threshold;
+  };
+  return static_cast<int>(std::ranges::partition_point(steps, fails) - steps.begin());
+}
+
 }  // namespace
+
+void mark_scoring_cells(const Memory& memory, const View& classes, float threshold,
+                        std::span<std::uint8_t> mask) {
+  const int lowest = lowest_passing(memory.tensors[classes.tensor], threshold);
+  memory.with_elements(classes.tensor, [&, count = classes.channels()](const auto* elements) {
+    for_each_cell(classes, [&](int cell, std::int64_t position) {
+      mask[cell] = largest_of(elements + position, count) >= lowest ? 1 : 0;
+    });
+  });
+}
 
 GridDecoder::StepFunction::StepFunction(double (*function)(double), double scale, int origin)
     : function_(function), scale_(scale), origin_(origin) {
@@ -61,13 +81,7 @@ void GridDecoder::find_candidates(const Results& results, float threshold,
   const int classes = head_.classes();
   for (const Level& level : levels_) {
     const View& view = level.layout->classes;
-    // Nearly all cells are ruled out by comparing integers with the lowest one that can pass.
-    const auto steps = std::views::iota(0, memory.tensors[view.tensor].largest());
-    const auto lowest =
-        std::ranges::partition_point(
-            steps,
-            [&](int value) { return static_cast<float>(level.class_score(value)) <= threshold; }) -
-        steps.begin();
+    const int lowest = lowest_passing(memory.tensors[view.tensor], threshold);
     memory.with_elements(view.tensor, [&](const auto* elements) {
       for_each_cell(view, [&](int cell, std::int64_t position) {
         const auto* logits = elements + position;

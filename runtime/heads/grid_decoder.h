@@ -7,6 +7,10 @@
 
 namespace npu {
 
+/// Sets a cell's byte to whether any of its classes may score above the threshold.
+void mark_scoring_cells(const Memory& memory, const View& classes, float threshold,
+                        std::span<std::uint8_t> mask);
+
 /// Decodes the YOLO heads. Cells count through the levels, and row by row within each.
 class GridDecoder final : public HeadDecoder {
  public:

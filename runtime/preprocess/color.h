@@ -1,15 +1,80 @@
+// It is inline, for each instruction set to compile.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "runtime/format/model.h"
 #include "runtime/preprocess/frame.h"
 
 namespace npu {
 
+inline constexpr int kColorBits = 13;
+
+constexpr std::int16_t color_weight(double value) {
+  return static_cast<std::int16_t>(value * (1 << kColorBits) +
+                                   0.5);  // NOLINT(*-roundings): positive
+}
+
+constexpr std::uint8_t color_byte(int value) {
+  const auto whole = static_cast<std::int16_t>((value + (1 << (kColorBits - 1))) >> kColorBits);
+  return static_cast<std::uint8_t>(std::min<std::int16_t>(std::max<std::int16_t>(whole, 0), 255));
+}
+
+inline void yuv_to_rgb(const Colorimetry& colors, std::uint8_t* __restrict y_to_r,
+                       std::uint8_t* __restrict u_to_g, std::uint8_t* __restrict v_to_b,
+                       int count) {
+  const double red = colors.red_weight;
+  const double blue = colors.blue_weight;
+  const double chroma = colors.full_range ? 2.0 : 2.0 * 255 / 224;
+  const int black = colors.full_range ? 0 : 16;
+  const std::int16_t from_y = color_weight(colors.full_range ? 1.0 : 255.0 / 219);
+  const std::int16_t red_from_v = color_weight(chroma * (1 - red));
+  const std::int16_t green_from_u = color_weight(chroma * (1 - blue) * blue / (1 - red - blue));
+  const std::int16_t green_from_v = color_weight(chroma * (1 - red) * red / (1 - red - blue));
+  const std::int16_t blue_from_u = color_weight(chroma * (1 - blue));
+  for (int i = 0; i < count; ++i) {
+    const int luma = static_cast<std::int16_t>(y_to_r[i] - black) * from_y;
+    const auto u = static_cast<std::int16_t>(u_to_g[i] - 128);
+    const auto v = static_cast<std::int16_t>(v_to_b[i] - 128);
+    y_to_r[i] = color_byte(luma + red_from_v * v);
+    u_to_g[i] = color_byte(luma - green_from_u * u - green_from_v * v);
+    v_to_b[i] = color_byte(luma + blue_from_u * u);
+  }
+}
+
 /// Turns `count` samples of each of the frame's components, which lie one after the other in
 /// `planes`, into pixels of the model's colour order. It overwrites the planes.
-void convert_colors(const Frame& frame, ColorOrder order, std::uint8_t* planes, int count,
-                    std::uint8_t* pixels);
+inline void convert_colors(const Frame& frame, ColorOrder order, std::uint8_t* planes, int count,
+                           std::uint8_t* __restrict pixels) {
+  const std::ptrdiff_t gap = frame.model == ColorModel::kGray ? 0 : count;
+  std::uint8_t* red = planes;
+  std::uint8_t* green = red + gap;
+  std::uint8_t* blue = green + gap;
+  if (frame.model == ColorModel::kYuv) yuv_to_rgb(frame.colorimetry, red, green, blue, count);
+  if (order == ColorOrder::kGray) {
+    for (int i = 0; i < count; ++i) {
+      pixels[i] = color_byte(color_weight(0.299) * red[i] + color_weight(0.587) * green[i] +
+                             color_weight(0.114) * blue[i]);
+    }
+    return;
+  }
+  if (order == ColorOrder::kBgr) std::swap(red, blue);
+  for (int i = 0; i < count; ++i, pixels += 3) {
+    pixels[0] = red[i];
+    pixels[1] = green[i];
+    pixels[2] = blue[i];
+  }
+}
+
+inline void swap_red_and_blue(const std::uint8_t* source, int count,
+                              std::uint8_t* __restrict pixels) {
+  for (int i = 0; i < count; ++i, source += 3, pixels += 3) {
+    pixels[0] = source[2];
+    pixels[1] = source[1];
+    pixels[2] = source[0];
+  }
+}
 
 }  // namespace npu

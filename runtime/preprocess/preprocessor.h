@@ -6,9 +6,13 @@
 
 #include "runtime/format/model.h"
 #include "runtime/preprocess/fit.h"
+#include "runtime/preprocess/resize.h"
 #include "runtime/support/thread_pool.h"
 
 namespace npu {
+namespace cpu {
+struct InstructionSet;
+}
 
 /// Resizes a frame and converts its colours in one pass, in integers. Calibration, `npu run` and
 /// npuinfer all go through this.
@@ -20,21 +24,16 @@ class Preprocessor {
   /// Writes height × width × channels bytes, in the model's colour order.
   Fit run(const Frame& frame, std::uint8_t* pixels);
 
-  /// Two neighbouring samples, as offsets in bytes, and the second's share.
-  struct Tap {
-    std::ptrdiff_t first;
-    std::ptrdiff_t second;
-    int weight;
-  };
-
  private:
   void write_row(const Frame& frame, const Fit& fit, int y, std::uint8_t* planes,
                  std::uint8_t* row) const;
 
   const Preprocessing& steps_;
   ThreadPool& pool_;
-  Rectangle visible_;  ///< What the picture covers of the input.
-  std::array<std::vector<Tap>, 3> columns_;
+  const cpu::InstructionSet& instructions_;
+  Rectangle visible_;                 ///< What the picture covers of the input.
+  std::array<ResizeAxis, 3> axes_{};  ///< By component, what its columns were made for.
+  std::array<Columns, 3> columns_;
   std::vector<std::vector<std::uint8_t>> planes_;  ///< For each thread, a row of each component.
 };
 

@@ -32,6 +32,8 @@ class Results {
   void read_output(const Output& output, Array& array) const;
 
   Fit fit;
+  /// Cells in which no class scores above this may have no box. 0 where the tensors are whole.
+  float least_score = 0;
   NamedArrays host_outputs;
 
  private:

@@ -48,13 +48,13 @@ Session::Session(std::shared_ptr<const Model> model, const SessionOptions& optio
   }
 }
 
-void Session::run(const Frame& frame, Results& results) {
+void Session::run(const Frame& frame, Results& results, const Observer& observer) {
   if (!picture_) {
     throw Error("the model takes tensors, not pictures",
                 "Give `npu run` a .npy or .npz file. `npu inspect` lists the inputs.");
   }
   const Fit fit = picture_->feed(frame, device_->memory(), values_);
-  run_segments(picture_->direct_upload(), results, {});
+  run_segments(picture_->direct_upload(), results, observer);
   results.fit = fit;
 }
 
@@ -98,6 +98,7 @@ void Session::run_segments(const Upload* made, Results& results, const Observer&
     }
   }
   results.keep(model_, memory);
+  results.least_score = least_score_;
   for (const Output& output : model_->outputs) {
     if (output.source != Output::Source::kHost) continue;
     results.host_outputs[output.port.name] = values_[output.port.name];

@@ -29,7 +29,11 @@ class Session {
   [[nodiscard]] const Device& device() const { return *device_; }
   [[nodiscard]] int threads() const { return pool_.threads(); }
 
-  void run(const Frame& frame, Results& results);
+  /// Spares later runs the boxes of cells in which no class scores above `score`. The results then
+  /// serve only a detector with that threshold or a higher one. 0 makes them whole again.
+  void skip_boxes_up_to(float score) { least_score_ = device_->skip_boxes_up_to(score); }
+
+  void run(const Frame& frame, Results& results, const Observer& observer = {});
 
   /// Takes what the ONNX model takes. Numbers of another type are converted.
   void run(const NamedArrays& inputs, Results& results, const Observer& observer = {});
@@ -44,6 +48,7 @@ class Session {
   std::optional<PictureInput> picture_;
   std::vector<std::unique_ptr<OnnxSession>> hosts_;  ///< By segment.
   NamedArrays values_;
+  float least_score_ = 0;
 };
 
 /// The array as a port's value, of its working type. Throws where it cannot be that.

@@ -1,7 +1,5 @@
 #include "runtime/support/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <csignal>
@@ -23,18 +21,12 @@ void relax(int& rounds) {
   }
 #if defined(__x86_64__)
   __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");  // Unlike `yield`, it takes some time on a core without threads of its own.
 #endif
 }
 
 }  // namespace
-
-int available_processors() {
-  cpu_set_t allowed;
-  const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(count, 1, kMaxThreads);
-}
 
 ThreadPool::ThreadPool(int threads) : stretches_(std::clamp(threads, 1, kMaxThreads)) {
   try {

@@ -7,12 +7,9 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/support/processors.h"
+
 namespace npu {
-
-inline constexpr int kMaxThreads = 256;
-
-/// The number of processors that this process may run on.
-int available_processors();
 
 /// Runs short jobs on the calling thread and some helpers, without allocating.
 ///

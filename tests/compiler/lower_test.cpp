@@ -22,7 +22,7 @@ double silu(double x) {
 TEST(Curves, FollowSiluWithinAFractionOfAStep) {
   for (const double top : {2.0, 8.0, 30.0, 120.0}) {
     const Activation activation{gated("Sigmoid"), top / 250, -5, 250};
-    const auto [curve, unit, error] = fit_curve(activation);
+    const auto [curve, unit, error, lead] = fit_curve(activation);
     for (int position = -16384; position <= 16384; position += 7) {
       const double got = evaluate(curve, position) / 32.0;
       ASSERT_NEAR(std::clamp(got, -5.0, 250.0),
@@ -33,7 +33,7 @@ TEST(Curves, FollowSiluWithinAFractionOfAStep) {
 }
 
 TEST(Curves, AreExactForTheIdentity) {
-  const auto [curve, unit, error] = fit_curve({std::nullopt, 0.1, -100, 155});
+  const auto [curve, unit, error, lead] = fit_curve({std::nullopt, 0.1, -100, 155});
   for (int steps = -100; steps <= 155; ++steps) {
     for (const double off : {-0.4, 0.4}) {
       ASSERT_EQ(

@@ -26,7 +26,7 @@ struct JoinedLayer {
     }
   }
 
-  [[nodiscard]] FoldedWeights folded() const { return {layer, plan, tensors, false}; }
+  [[nodiscard]] FoldedWeights folded() const { return {layer, plan, tensors, KernelKind::kNarrow}; }
 
   [[nodiscard]] double squared_error(const RoundedWeights& rounded) const {
     const FoldedWeights wanted = folded();
@@ -57,7 +57,7 @@ TEST(Weights, KeepTheirPairsSafeWithinEachInput) {
   const FoldedWeights weights = layer.folded();
   EXPECT_EQ(weights.values[5], layer.plan.weights[5] / 2);
   for (const RoundedWeights& rounded :
-       {round_to_nearest(weights, layer.plan.bias, false),
+       {round_to_nearest(weights, layer.plan.bias),
         round_with_compensation(weights, layer.plan.bias, 1, 1, layer.windows)}) {
     for (std::size_t i = 0; i < rounded.values.size(); ++i) {
       const std::size_t channel = i % JoinedLayer::kInputs;
@@ -69,8 +69,7 @@ TEST(Weights, KeepTheirPairsSafeWithinEachInput) {
 
 TEST(Weights, ErrLessWithCompensation) {
   const JoinedLayer layer;
-  const double nearest =
-      layer.squared_error(round_to_nearest(layer.folded(), layer.plan.bias, false));
+  const double nearest = layer.squared_error(round_to_nearest(layer.folded(), layer.plan.bias));
   const double compensated = layer.squared_error(
       round_with_compensation(layer.folded(), layer.plan.bias, 1, 1, layer.windows));
   EXPECT_LT(compensated, nearest / 10);
@@ -80,7 +79,7 @@ TEST(Weights, NearZeroLeaveRoomForTheirBias) {
   JoinedLayer layer;
   std::fill_n(layer.plan.weights.begin(), JoinedLayer::kInputs, 1e-12F);
   layer.plan.bias[0] = 3;
-  EXPECT_LE(3 / round_to_nearest(layer.folded(), layer.plan.bias, false).steps[0], 1 << 30);
+  EXPECT_LE(3 / round_to_nearest(layer.folded(), layer.plan.bias).steps[0], 1 << 30);
 }
 
 TEST(Histograms, ClipRareOutliersAndKnowTheExtremes) {

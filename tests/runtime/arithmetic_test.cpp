@@ -30,7 +30,8 @@ TEST(FixedPoint, EndsAConvolutionAsDocumented) {
   kernel.curve.constant[5] = 400;
   kernel.curve.linear[5] = 640;
   kernel.curve.quadratic[5] = 64;
-  EXPECT_EQ(finish(kernel, 7992, 0, 10), 36);
+  EXPECT_EQ(finish(kernel, 7992, 0, 10 << kResidualBits, 8), 36);
+  EXPECT_EQ(finish(kernel, 7992, 0, 10 << kResidualBits, 16), 4608);
 }
 
 TEST(FixedPoint, TakesWholeSquareRoots) {

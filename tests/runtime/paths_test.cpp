@@ -25,7 +25,7 @@ class EveryPath : public testing::TestWithParam<const cpu::InstructionSet*> {};
 TEST_P(EveryPath, GivesTheReferenceBytes) {
   if (!GetParam()->is_supported()) GTEST_SKIP() << "this processor lacks " << GetParam()->name;
   std::set<float> values;
-  for (int seed = 0; seed < 80; ++seed) {
+  for (int seed = 0; seed < 240; ++seed) {
     const Model model = random_model(seed);
     ASSERT_NO_THROW(validate(model)) << "seed " << seed;
     const NamedArrays input = random_input(model, seed);

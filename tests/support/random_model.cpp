@@ -84,22 +84,30 @@ class RandomModel {
     return {extreme(-kMaxMantissa, kMaxMantissa), between(18, 22) + bits};
   }
 
-  NarrowKernel narrow_kernel(int outputs, int depth) {
-    const int limit = one_in(2) ? 63 : 127;  // Safe pairs, or not.
+  template <typename Weight>
+  CurveKernel<Weight> curve_kernel(int outputs, int depth) {
+    // Pairs that are safe with others, safe alone or not at all; or whatever the sum allows.
+    const int limit = sizeof(Weight) == 1 ? std::array{35, 63, 127, 127}[between(0, 3)]
+                                          : std::min(kMaxInt16, 262000 / depth - 1);
+    const auto bits = [](int value) {
+      return static_cast<int>(std::bit_width(static_cast<unsigned>(value)));
+    };
     const int shift =
-        one_in(5) ? -3 : static_cast<int>(std::bit_width(static_cast<unsigned>(depth))) / 2;
-    NarrowKernel kernel{extremes<std::int8_t>(std::int64_t{outputs} * depth, -limit - 1, limit),
-                        extremes<std::int32_t>(outputs, -20000, 20000),
-                        extremes<std::int8_t>(outputs, shift, shift + 7),
-                        extremes<std::int16_t>(outputs, 0, kMaxInt16),
-                        {extreme(0, kCurvePositions - 1)},
-                        extreme(0, kMaxInt16)};
+        one_in(5) ? -3 : bits(depth) / 2 + (sizeof(Weight) == 1 ? 0 : bits(limit) - 4);
+    CurveKernel<Weight> kernel{extremes<Weight>(std::int64_t{outputs} * depth, -limit - 1, limit),
+                               extremes<std::int32_t>(outputs, -20000, 20000),
+                               extremes<std::int8_t>(outputs, shift, shift + 7),
+                               extremes<std::int16_t>(outputs, 0, kMaxInt16),
+                               {extreme(0, kCurvePositions - 1)},
+                               extreme(0, kMaxInt16)};
     const int reach = one_in(4) ? kMaxInt16 : 3000;
     for (Curve::Coefficients* row :
          {&kernel.curve.constant, &kernel.curve.linear, &kernel.curve.quadratic}) {
       std::ranges::copy(extremes<std::int16_t>(Curve::kSegments, -reach - 1, reach), row->begin());
     }
+    if (one_in(4)) kernel.curve = {};
     kernel.curve.ramp = extreme(-kMaxInt16, kMaxInt16);
+    kernel.curve.ramp_start = extreme(kLowestRampStart, 0);
     if (one_in(2))
       kernel.gains = extremes<std::int16_t>(outputs, 0, one_in(2) ? kPlainGain : kMaxNarrowGain);
     return kernel;
@@ -142,7 +150,9 @@ class RandomModel {
     const int depth = convolution.rows.size * convolution.columns.size * count_channels(inputs) /
                       convolution.groups;
     if (is_narrow_) {
-      convolution.kernel = narrow_kernel(outputs, depth);
+      convolution.kernel = curve_kernel<std::int8_t>(outputs, depth);
+    } else if (one_in(2)) {
+      convolution.kernel = curve_kernel<std::int16_t>(outputs, depth);
     } else {
       convolution.kernel = wide_kernel(outputs, depth);
     }
@@ -161,9 +171,16 @@ class RandomModel {
 
   void add_resample() {
     const View input = any_view();
+    // Any weights, those of an enlargement, or those of an average.
+    const int kind = between(0, 2);
     const auto taps = [&](int axis) {
-      return Taps{3, extremes<std::int32_t>(12, 0, input.axes[axis].size - 1),
-                  extremes<std::int32_t>(12, -(1 << 18), 1 << 19)};
+      Taps made{3, extremes<std::int32_t>(12, 0, input.axes[axis].size - 1),
+                extremes<std::int32_t>(12, -(1 << 18), 1 << 19)};
+      for (std::int32_t& weight : made.weights) {
+        if (kind == 1) weight &= -(1 << 16);
+        if (kind == 2) weight = weight > 0 ? (1 << kTapBits) / 3 : 0;
+      }
+      return made;
     };
     add_layer({input}, {input.axes[0].size, 4, 4, input.channels()},
               Resample{taps(1), taps(2), any_factor(kResampleBits)});
@@ -173,9 +190,12 @@ class RandomModel {
     const View first = any_view();
     View second = first;
     second.axes[between(0, 3)].stride = 0;
-    const auto kind = static_cast<Arithmetic::Kind>(between(0, 4));
+    const auto kind = static_cast<Arithmetic::Kind>(one_in(2) ? between(0, 4) : 3 * between(0, 1));
     add_layer({first, second}, first.shape(),
-              Arithmetic{kind, any_factor(kind == Arithmetic::Kind::kDivide ? 20 : 2),
+              Arithmetic{kind,
+                         any_factor(kind == Arithmetic::Kind::kDivide     ? 20
+                                    : kind == Arithmetic::Kind::kMultiply ? between(6, 16)
+                                                                          : 2),
                          any_factor(0).mantissa});
   }
 

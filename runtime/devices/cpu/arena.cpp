@@ -15,17 +15,17 @@ struct Block {
   std::int64_t offset = 0;
 };
 
-std::vector<Block> find_lifetimes(const Model& model) {
+std::vector<Block> find_lifetimes(const Model& model, std::span<const int> order) {
   std::vector<Block> blocks(model.tensors.size());
   int time = 0;
   const auto write = [&](int tensor) { blocks[tensor] = {time, time}; };
-  auto layer = model.layers.begin();
+  auto layer = order.begin();
   for (const Segment& segment : model.segments) {
     for (const Upload& upload : segment.uploads) write(upload.view.tensor);
     for (const auto end = layer + segment.layers; layer != end; ++layer) {
       ++time;
-      write(layer->output);
-      for (const int tensor : tensors_read(*layer)) blocks[tensor].last_use = time;
+      write(model.layers[*layer].output);
+      for (const int tensor : tensors_read(model.layers[*layer])) blocks[tensor].last_use = time;
     }
     for (const Download& download : segment.downloads) {
       for (const auto& piece : download.mosaic.pieces) blocks[piece.view.tensor].last_use = time;
@@ -64,8 +64,8 @@ std::int64_t place(std::vector<Block>& blocks) {
 
 }  // namespace
 
-Arena::Arena(const Model& model) {
-  std::vector<Block> blocks = find_lifetimes(model);
+Arena::Arena(const Model& model, std::span<const int> order) {
+  std::vector<Block> blocks = find_lifetimes(model, order);
   bytes_ = AlignedBytes(place(blocks));
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     addresses_.push_back(bytes_.data() + blocks[i].offset);

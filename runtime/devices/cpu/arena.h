@@ -15,7 +15,8 @@ inline constexpr int kReadSlack = 64;
 /// One block for all of a model's tensors, in which those that never live together share memory.
 class Arena {
  public:
-  explicit Arena(const Model& model);
+  /// `order` lists the layers as they run.
+  Arena(const Model& model, std::span<const int> order);
 
   [[nodiscard]] std::span<std::uint8_t* const> addresses() const { return addresses_; }
 

@@ -1,7 +1,7 @@
 #include "runtime/devices/cpu/cpu_device.h"
 
 #include "runtime/devices/cpu/arena.h"
-#include "runtime/devices/cpu/layer_job.h"
+#include "runtime/devices/cpu/box_branches.h"
 
 namespace npu::cpu {
 namespace {
@@ -12,7 +12,8 @@ class CpuDevice final : public Device {
       : model_(model),
         pool_(pool),
         instructions_(choose_instruction_set()),
-        arena_(model),
+        branches_(model),
+        arena_(model, branches_.order()),
         scratch_(pool.threads()) {
     jobs_.reserve(model.layers.size());
     for (const Layer& layer : model.layers)
@@ -24,19 +25,32 @@ class CpuDevice final : public Device {
   [[nodiscard]] Memory memory() const override { return {model_.tensors, arena_.addresses()}; }
 
   void run(int first, int count, const Observer& observer) override {
-    for (int layer = first; layer < first + count; ++layer) {
+    for (int place = first; place < first + count; ++place) {
+      if (place == branches_.first()) branches_.select(memory(), least_score_, jobs_);
+      const int layer = branches_.order()[place];
       jobs_[layer].run(pool_, scratch_);
       if (observer) observer(model_.layers[layer].output, memory());
     }
   }
 
+  float skip_boxes_up_to(float score) override {
+    least_score_ = branches_.first() < std::ssize(jobs_) && instructions_.vectors != nullptr
+                       ? std::max(score, 0.0F)
+                       : 0;
+    return least_score_;
+  }
+
+  [[nodiscard]] double share_run(int layer) const override { return branches_.share(layer); }
+
  private:
   const Model& model_;
   ThreadPool& pool_;
   const InstructionSet& instructions_;
+  BoxBranches branches_;
   Arena arena_;
   std::vector<LayerJob> jobs_;
   std::vector<Scratch> scratch_;
+  float least_score_ = 0;
 };
 
 }  // namespace

@@ -3,18 +3,20 @@
 #include <array>
 #include <cstdlib>
 
-#include "runtime/arithmetic/reference.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
 namespace npu::cpu {
 
-constinit const InstructionSet kScalar{"scalar", [] { return true; }, compute_rows};
+constinit const InstructionSet kScalar{
+    "scalar", [] { return true; }, {compute_rows, convert_colors, swap_red_and_blue}};
 
 std::span<const InstructionSet* const> instruction_sets() {
   static constexpr std::array kAll = {
 #if defined(__x86_64__)
-      &kAvx512Vnni, &kAvx2,
+      &kAvx512Vnni, &kAvxVnni, &kAvx2,
+#elif defined(__aarch64__)
+      &kNeonDot, &kNeon,
 #endif
       &kScalar};
   return kAll;

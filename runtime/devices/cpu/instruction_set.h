@@ -4,32 +4,34 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/arithmetic/memory.h"
+#include "runtime/devices/cpu/kernels/plain_kernels.h"
 #include "runtime/devices/cpu/tiles.h"
-#include "runtime/devices/cpu/wide_tiles.h"
 
 namespace npu::cpu {
+
+/// The kernels that an instruction set has written by hand.
+struct VectorKernels {
+  /// Computes one panel of a narrow or medium convolution.
+  void (*convolve)(const Ending&, const Panel&, const Tiles&);
+  int tile_pixels;
+  int panel_blocks;  ///< The most in a panel.
+  Product product;
+  /// Looks bytes up in a table of 256.
+  void (*look_up)(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
+                  std::int64_t count);
+  /// resize_row(), for columns that have their windows.
+  void (*resize_row)(const std::uint8_t* data, const Tap& row, const Columns& columns,
+                     std::uint8_t* samples);
+  /// Repeats the innermost loop of `convolve`, and returns how many MACs that was.
+  std::int64_t (*spin)(int rounds);
+};
 
 struct InstructionSet {
   std::string_view name;  ///< As NPU_ISA takes it.
   bool (*is_supported)();
-
-  /// compute_rows(), compiled for these instructions.
-  void (*compute_rows)(const Layer&, const Shape&, const Memory&, Scratch&, std::int64_t,
-                       std::int64_t);
-  /// Looks bytes up in a table of 256. May be null.
-  void (*look_up)(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
-                  std::int64_t count) = nullptr;
-
-  /// Computes one panel of a narrow convolution. Null where the reference does.
-  void (*convolve)(const Ending&, const Panel&, const Tiles&) = nullptr;
-  int tile_pixels = 0;
-  int panel_blocks = 0;  ///< The most in a panel.
-  /// Whether two neighbouring products are summed in 16 bits, and so could saturate.
-  bool needs_safe_pairs = false;
-
-  /// convolve_wide_tile(), compiled for these instructions. Null where the reference does it.
-  void (*convolve_wide)(const WideLayer&, Scratch&, std::int64_t first, int count) = nullptr;
+  PlainKernels plain;
+  /// Null on the scalar path, which leaves every layer to the reference.
+  const VectorKernels* vectors = nullptr;
 };
 
 /// Those of this build, best first.
@@ -41,7 +43,11 @@ const InstructionSet& choose_instruction_set();
 extern const InstructionSet kScalar;
 #if defined(__x86_64__)
 extern const InstructionSet kAvx2;
+extern const InstructionSet kAvxVnni;
 extern const InstructionSet kAvx512Vnni;
+#elif defined(__aarch64__)
+extern const InstructionSet kNeon;
+extern const InstructionSet kNeonDot;
 #endif
 
 }  // namespace npu::cpu

@@ -1,53 +1,63 @@
 #include "runtime/devices/cpu/packed_weights.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+
+#include "runtime/devices/cpu/steps.h"
 
 namespace npu::cpu {
 namespace {
 
-using Step = PackedWeights::Step;
-using Quad = std::array<std::int8_t, kStepChannels>;
-
-/// 255 × (a + b) must fit 16 bits. With unlike signs it always does.
-bool is_safe_pair(int a, int b) {
-  return std::abs(a + b) <= 128;
+/// Of every four channels, puts the first halves of the steps before the second ones.
+void copy_in_halves(const std::int8_t* source, std::size_t size, std::uint8_t* target) {
+  for (std::size_t i = 0; i < size; i += 2)
+    std::memcpy(target + (i - i % 16 + i % 4 * 4 + i % 16 / 4 * 2), source + i, 2);
 }
 
+template <typename Weight>
 class Packer {
  public:
-  Packer(const Layer& layer, std::span<const Tensor> tensors)
-      : convolution_(std::get<Convolution>(layer.operation)),
-        kernel_(std::get<NarrowKernel>(convolution_.kernel)),
-        taps_(convolution_.rows.size * convolution_.columns.size),
-        outputs_(static_cast<int>(kernel_.bias.size())),
+  static constexpr bool kIsMedium = sizeof(Weight) > 1;
+
+  Packer(const Layer& layer, const CurveKernel<Weight>& kernel, std::span<const Tensor> tensors,
+         Product product)
+      : layer_(layer),
+        convolution_(std::get<Convolution>(layer.operation)),
+        kernel_(kernel),
+        tensors_(tensors),
+        product_(product),
+        outputs_(static_cast<int>(kernel.bias.size())),
+        depth_(std::ssize(kernel.weights) / outputs_),
         group_inputs_(count_channels(layer.inputs) / convolution_.groups),
-        depthwise_(convolution_.groups > 1 && group_inputs_ == 1 &&
-                   outputs_ == convolution_.groups) {
-    int first = 0;
-    for (const View& view : layer.inputs) {
-      inputs_.push_back(
-          {first, view.channels() / convolution_.groups, tensors[view.tensor].zero_point});
-      first += view.channels();
-    }
+        depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups) {}
+
+  void pack(int most_blocks, PackedWeights& packed) const {
+    packed.ending = describe_ending();
+    packed.panels = list_panels(most_blocks);
+    packed.storage.resize(packed.panels.size());
+    for (std::size_t i = 0; i < packed.panels.size(); ++i)
+      fill(packed.panels[i], packed.storage[i]);
   }
 
-  [[nodiscard]] std::vector<Step> list_steps(bool needs_safe_pairs) const {
-    std::vector<Step> steps;
-    for (int input = 0; input < std::ssize(inputs_); ++input) {
-      for (int tap = 0; tap < taps_; ++tap) {
-        for (int channel = 0; channel < inputs_[input].channels; channel += kStepChannels) {
-          if (!needs_safe_pairs || is_safe({input, tap, channel})) {
-            steps.push_back({input, tap, channel});
-          } else {
-            steps.push_back({input, tap, channel, 0b0101});
-            steps.push_back({input, tap, channel, 0b1010});
-          }
-        }
-      }
+ private:
+  [[nodiscard]] Ending describe_ending() const {
+    const Curve& curve = kernel_.curve;
+    const Curve::Coefficients zeros{};
+    const Tensor& output = tensors_[layer_.output];
+    Ending ending{curve,
+                  kIsMedium,
+                  depthwise_,
+                  curve.constant != zeros || curve.linear != zeros || curve.quadratic != zeros,
+                  std::ranges::min(kernel_.shift) < 0,
+                  output.bits,
+                  output.zero_point};
+    if (const std::optional<View>& residual = convolution_.residual) {
+      const Tensor& added = tensors_[residual->tensor];
+      ending.residual_bits = added.bits;
+      ending.residual_zero_point = added.zero_point >> (added.bits == 8 ? 0 : 1);
+      ending.residual_multiplier = kernel_.residual_multiplier;
     }
-    return steps;
+    return ending;
   }
 
   /// Shares each group's blocks out evenly, since a narrow panel is a slow one.
@@ -60,105 +70,165 @@ class Packer {
     for (int group = 0; group < groups; ++group) {
       for (int i = 0; i < count; ++i) {
         const int first = blocks * i / count * kBlockChannels;
-        const int end = std::min(blocks * (i + 1) / count * kBlockChannels, group_outputs);
         Panel& panel = panels.emplace_back();
-        panel.depthwise = depthwise_;
         panel.first_channel = group * group_outputs + first;
-        panel.channels = end - first;
-        panel.first_input_channel = depthwise_ ? first : group * group_inputs_;
+        panel.channels = std::min(blocks * (i + 1) / count * kBlockChannels, group_outputs) - first;
       }
     }
     return panels;
   }
 
-  void fill(Panel& panel, const std::vector<Step>& steps, std::uint8_t* bytes) const {
-    panel.weights = reinterpret_cast<const std::int8_t*>(bytes);
-    const std::size_t width = round_up(panel.channels, kBlockChannels);
-    for (int i = 0; i < panel.channels; ++i) {
-      const int output = panel.first_channel + i;
-      std::int64_t bias = kernel_.bias[output];
-      for (std::size_t step = 0; step < steps.size(); ++step) {
-        Quad quad = weights(output, steps[step]);
-        bias -= std::int64_t{inputs_[steps[step].input].zero_point} *
-                (quad[0] + quad[1] + quad[2] + quad[3]);
-        if (depthwise_) quad[1] = static_cast<std::int8_t>(quad[0] >> 7);
-        std::memcpy(bytes + (step * width + i) * sizeof quad, quad.data(), sizeof quad);
+  /// Whether steps may run on from one tap into the next, which spares a picture's three channels
+  /// their padding. It would take safe pairs apart.
+  [[nodiscard]] bool joins_columns() const {
+    const View& input = layer_.inputs[0];
+    return layer_.inputs.size() == 1 && convolution_.groups == 1 && !depthwise_ &&
+           convolution_.columns.dilation == 1 && input.axes[2].table.empty() &&
+           input.axes[2].stride == input.channels() && (kIsMedium || product_ != Product::kPairs);
+  }
+
+  /// Fills a step's weights from each output's `first`, of which `count` are left in their run.
+  void gather(const Panel& panel, std::ptrdiff_t first, int count, int spacing, Step& step) const {
+    using Values = std::array<std::conditional_t<kIsMedium, std::int16_t, std::int8_t>,
+                              kStepBytes / sizeof(Weight)>;
+    const Weight* source = &kernel_.weights[panel.first_channel * depth_ + first];
+    for (std::ptrdiff_t i = 0; i < panel.channels; ++i) {
+      std::int8_t* target = &step.weights[kStepBytes * i];
+      if (depthwise_) {
+        const std::int16_t weight = source[i * depth_];
+        std::memcpy(target, &weight, sizeof weight);
+      } else if (!kIsMedium && count >= kStepBytes) {
+        std::memcpy(target, source + i * depth_, kStepBytes);
+      } else {
+        Values values{};
+        for (int k = 0; k < std::ssize(values) && k * spacing < count; ++k)
+          values[k] = source[i * depth_ + std::ptrdiff_t{k} * spacing];
+        std::memcpy(target, values.data(), kStepBytes);
       }
-      panel.bias[i] = static_cast<std::int32_t>(bias);
-      panel.left_shift[i] = std::max(0, -kernel_.shift[output]);
-      panel.right_shift[i] = std::max<int>(0, kernel_.shift[output]);
-      for (const int place : {2 * i - i % 4, 2 * i - i % 4 + 4}) {
-        panel.multiplier[place] = kernel_.multiplier[output];
-        panel.gain[place] = static_cast<std::int16_t>(gain_of(kernel_, output));
+    }
+  }
+
+  /// `first_input` is the input's first channel among all.
+  [[nodiscard]] std::vector<Step> list_steps(const Panel& panel, const View& input,
+                                             int first_input) const {
+    const int columns = joins_columns() ? 1 : convolution_.columns.size;
+    const int run = input.channels() / convolution_.groups * (convolution_.columns.size / columns);
+    const bool takes_neighbours = kIsMedium && tensors_[input.tensor].bits > 8;
+    // Two steps of a medium layer share every four bytes of an 8-bit input.
+    const auto starts_step = [&](int channel) {
+      return takes_neighbours ? channel % 2 == 0 : channel % kStepBytes < (kIsMedium ? 2 : 1);
+    };
+    const int group = panel.first_channel / (outputs_ / convolution_.groups);
+    std::vector<Step> steps;
+    steps.reserve(std::size_t{1} * convolution_.rows.size * columns *
+                  (run / (kIsMedium ? 2 : 4) + 2));
+    for (int row = 0; row < convolution_.rows.size; ++row) {
+      for (int column = 0; column < columns; ++column) {
+        const std::ptrdiff_t tap = std::ptrdiff_t{row} * convolution_.columns.size + column;
+        for (int channel = 0; channel < run; ++channel) {
+          if (!starts_step(channel)) continue;
+          gather(panel, tap * group_inputs_ + first_input + channel, run - channel,
+                 kIsMedium && !takes_neighbours ? 2 : 1,
+                 steps.emplace_back(Step{row, column, group * group_inputs_ + channel}));
+        }
       }
     }
+    return steps;
   }
 
- private:
-  struct Input {
-    int first_channel;
-    int channels;
-    int zero_point;
-  };
+  void add_offsets(const View& input, const Step& step, PackedWeights::Storage& storage) const {
+    const std::int64_t size = tensors_[input.tensor].bits / 8;
+    // This wraps only where the window is larger than the input, and so no pixel is read in place.
+    storage.offsets[0].push_back(static_cast<std::int32_t>(
+        size * (std::int64_t{step.row} * convolution_.rows.dilation * input.axes[1].stride +
+                std::int64_t{step.column} * convolution_.columns.dilation * input.axes[2].stride +
+                step.channel)));
+    storage.offsets[1].push_back(static_cast<std::int32_t>(
+        size *
+        ((step.row * convolution_.columns.size + step.column) * input.channels() + step.channel)));
+  }
 
-  [[nodiscard]] Quad weights(int output, const Step& step) const {
-    const Input& input = inputs_[step.input];
-    const std::int8_t* source =
-        &kernel_.weights[(std::size_t{1} * output * taps_ + step.tap) * group_inputs_ +
-                         input.first_channel + step.channel];
-    Quad quad{};
-    for (int i = 0; i < std::min(kStepChannels, input.channels - step.channel); ++i) {
-      if (((step.lanes >> i) & 1U) != 0) quad[i] = source[i];
+  void fill(Panel& panel, PackedWeights::Storage& storage) const {
+    const bool is_dense_narrow = !kIsMedium && !depthwise_;
+    std::vector<std::vector<Step>> by_input;
+    int first_input = 0;
+    for (const View& input : layer_.inputs) {
+      std::vector<Step>& steps = by_input.emplace_back(list_steps(panel, input, first_input));
+      const int bundles = is_dense_narrow ? arrange_steps(product_, steps) : 0;
+      storage.legs.push_back({tensors_[input.tensor].bits / 8, bundles,
+                              static_cast<int>(steps.size()) - bundles * bundle_size(product_)});
+      for (const Step& step : steps) add_offsets(input, step, storage);
+      first_input += input.channels();
     }
-    return quad;
-  }
-
-  [[nodiscard]] bool is_safe(const Step& step) const {
-    for (int output = 0; output < outputs_; ++output) {
-      const Quad quad = weights(output, step);
-      if (!is_safe_pair(quad[0], quad[1]) || !is_safe_pair(quad[2], quad[3])) return false;
+    const bool in_halves =
+        product_ == Product::kHalves || (product_ == Product::kDots && !is_dense_narrow);
+    const std::size_t size = std::size_t{kStepBytes} * round_up(panel.channels, kBlockChannels);
+    storage.weights = AlignedBytes(size * storage.offsets[0].size());
+    std::uint8_t* next = storage.weights.data();
+    for (const std::vector<Step>& steps : by_input) {
+      for (const Step& step : steps) {
+        if (in_halves) {
+          copy_in_halves(step.weights.data(), size, next);
+        } else {
+          std::memcpy(next, step.weights.data(), size);
+        }
+        next += size;
+      }
     }
-    return true;
+    panel.weights = reinterpret_cast<const std::int8_t*>(storage.weights.data());
+    panel.legs = storage.legs;
+    panel.offsets = {storage.offsets[0].data(), storage.offsets[1].data()};
+    const bool is_signed =
+        is_dense_narrow && (product_ == Product::kHalves || product_ == Product::kDots);
+    for (int i = 0; i < panel.channels; ++i) fill_channel(panel, i, is_signed ? 128 : 0);
   }
 
+  /// The kernel takes `centre` from each input.
+  void fill_channel(Panel& panel, int i, int centre) const {
+    const int output = panel.first_channel + i;
+    std::int64_t bias = kernel_.bias[output];
+    const Weight* weight = &kernel_.weights[output * depth_];
+    for (const Weight* end = weight + depth_; weight != end;) {
+      for (const View& input : layer_.inputs) {
+        const Tensor& tensor = tensors_[input.tensor];
+        const int count = depthwise_ ? 1 : input.channels() / convolution_.groups;
+        int sum = 0;
+        for (int k = 0; k < count; ++k) sum += weight[k];
+        bias -= std::int64_t{sum} *
+                ((tensor.zero_point >> (tensor.bits == 8 ? 0 : kDroppedBits)) - centre);
+        weight += count;
+      }
+    }
+    panel.bias[i] = static_cast<std::int32_t>(bias);
+    panel.left_shift[i] = std::max(0, -kernel_.shift[output]);
+    panel.right_shift[i] = std::max<int>(0, kernel_.shift[output]);
+    for (const int place : {2 * i - i % 4, 2 * i - i % 4 + 4}) {
+      panel.multiplier[place] = kernel_.multiplier[output];
+      panel.gain[place] = static_cast<std::int16_t>(gain_of(kernel_, output));
+    }
+  }
+
+  const Layer& layer_;
   const Convolution& convolution_;
-  const NarrowKernel& kernel_;
-  int taps_;
+  const CurveKernel<Weight>& kernel_;
+  std::span<const Tensor> tensors_;
+  Product product_;
   int outputs_;
+  std::ptrdiff_t depth_;
   int group_inputs_;
   bool depthwise_;
-  std::vector<Input> inputs_;
 };
-
-Ending describe_ending(const Layer& layer, std::span<const Tensor> tensors) {
-  const auto& convolution = std::get<Convolution>(layer.operation);
-  const auto& kernel = std::get<NarrowKernel>(convolution.kernel);
-  return {kernel.curve,
-          tensors[layer.output].zero_point,
-          std::ranges::min(kernel.shift) < 0,
-          convolution.residual.has_value(),
-          convolution.residual ? tensors[convolution.residual->tensor].zero_point : 0,
-          kernel.residual_multiplier};
-}
 
 }  // namespace
 
 PackedWeights::PackedWeights(const Layer& layer, std::span<const Tensor> tensors,
-                             const InstructionSet& instructions)
-    : ending(describe_ending(layer, tensors)) {
-  const Packer packer(layer, tensors);
-  steps = packer.list_steps(instructions.needs_safe_pairs);
-  panels = packer.list_panels(instructions.panel_blocks);
-  const auto size = [&](const Panel& panel) {
-    return steps.size() * sizeof(Quad) * round_up(panel.channels, kBlockChannels);
-  };
-  std::size_t total = 0;
-  for (const Panel& panel : panels) total += size(panel);
-  bytes = AlignedBytes(total);
-  std::uint8_t* next = bytes.data();
-  for (Panel& panel : panels) {
-    packer.fill(panel, steps, next);
-    next += size(panel);
+                             const VectorKernels& kernels) {
+  const auto& kernel = std::get<Convolution>(layer.operation).kernel;
+  if (const auto* narrow = std::get_if<NarrowKernel>(&kernel)) {
+    Packer(layer, *narrow, tensors, kernels.product).pack(kernels.panel_blocks, *this);
+  } else {
+    Packer(layer, std::get<MediumKernel>(kernel), tensors, kernels.product)
+        .pack(kernels.panel_blocks, *this);
   }
 }
 

@@ -8,23 +8,20 @@
 
 namespace npu::cpu {
 
-/// A narrow convolution's weights, in the order in which an instruction set's kernel reads them.
+/// A narrow or medium convolution's weights, in the order in which a kernel reads them.
 struct PackedWeights {
-  struct Step {
-    int input = 0;
-    int tap = 0;
-    int channel = 0;  ///< The first, within the input or its group.
-    /// Which of the four channels count. A step whose pairs could saturate is made as two.
-    unsigned lanes = 0b1111;
+  /// What a panel points to.
+  struct Storage {
+    AlignedBytes weights;
+    std::vector<Leg> legs;
+    std::array<std::vector<std::int32_t>, 2> offsets;
   };
 
-  PackedWeights(const Layer& layer, std::span<const Tensor> tensors,
-                const InstructionSet& instructions);
+  PackedWeights(const Layer& layer, std::span<const Tensor> tensors, const VectorKernels& kernels);
 
   Ending ending;
-  std::vector<Step> steps;  ///< By input.
   std::vector<Panel> panels;
-  AlignedBytes bytes;
+  std::vector<Storage> storage;
 };
 
 }  // namespace npu::cpu

@@ -41,7 +41,7 @@ RowJob::RowJob(const Layer& layer, const Memory& memory, const InstructionSet& i
       instructions_(&instructions) {
   const auto* table = std::get_if<Table>(&layer.operation);
   if (table != nullptr || std::holds_alternative<Arithmetic>(layer.operation)) lengthen_rows();
-  if (table != nullptr && instructions.look_up != nullptr && table->entries.size() == 256 &&
+  if (table != nullptr && instructions.vectors != nullptr && table->entries.size() == 256 &&
       memory.tensors[layer.output].bits == 8 &&
       this->layer().inputs[0].axes.back().is_contiguous()) {
     std::ranges::copy(table->entries, byte_table_.emplace().begin());
@@ -75,14 +75,14 @@ void RowJob::run(int task, Scratch& scratch) const {
   const std::int64_t first = task * rows_per_task_;
   const std::int64_t end = std::min(first + rows_per_task_, rows_);
   if (!byte_table_) {
-    instructions_->compute_rows(layer(), shape_, memory_, scratch, first, end);
+    instructions_->plain.compute_rows(layer(), shape_, memory_, scratch, first, end);
     return;
   }
   const View& input = layer().inputs[0];
   for (std::int64_t row = first; row < end; ++row) {
-    instructions_->look_up(byte_table_->data(),
-                           memory_.addresses[input.tensor] + input.row_offset(row),
-                           memory_.addresses[layer().output] + row * shape_.back(), shape_.back());
+    instructions_->vectors->look_up(
+        byte_table_->data(), memory_.addresses[input.tensor] + input.row_offset(row),
+        memory_.addresses[layer().output] + row * shape_.back(), shape_.back());
   }
 }
 

@@ -1,12 +1,13 @@
-// What a vector kernel gets of a narrow convolution.
+// What a vector kernel gets of a narrow or medium convolution.
 //
 // A tile is a few output pixels, a panel a few blocks of 16 output channels. A kernel keeps the
-// sums of one tile and one panel in registers, and goes through the window in steps: four input
-// channels of one tap, or in a depthwise layer the panel's own channels of one tap.
+// sums of one tile and one panel in registers, and goes through the window in steps. A step is four
+// bytes of one tap, or in a depthwise layer the panel's own channels of one tap.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "runtime/arithmetic/fixed_point.h"
@@ -14,20 +15,45 @@
 namespace npu::cpu {
 
 inline constexpr int kBlockChannels = 16;
-inline constexpr int kStepChannels = 4;
+inline constexpr int kStepBytes = 4;
 inline constexpr int kMaxPanelChannels = 3 * kBlockChannels;
 
 /// Kernels add this to a position on a curve, so that saturating at 16 bits clamps it from above.
 inline constexpr int kPositionBase = kMaxInt16 + 1 - kCurvePositions;
 
-/// What all channels of a layer share after the sum.
+/// How an instruction set multiplies the four bytes of a narrow step.
+enum class Product : std::uint8_t {
+  /// Unsigned by signed, straight into 32 bits.
+  kWhole,
+  /// Neighbours are first summed in 16 bits. A bundle is two steps that can be summed there too.
+  kPairs,
+  /// Signed by signed, with the products two apart first summed in 16 bits. In every 16 bytes of
+  /// weights, of any kind of layer, the four first halves of steps come before the second ones.
+  kHalves,
+  /// Signed by signed, straight into 32 bits. A bundle is four steps that follow each other in
+  /// memory. Other kinds of layer are packed as for kHalves.
+  kDots,
+};
+
+/// What all channels of a layer share.
 struct Ending {
   Curve curve;
-  int zero_point = 0;
+  bool is_medium = false;
+  bool is_depthwise = false;
+  bool bends = false;        ///< Whether the curve is more than its ramp.
   bool shifts_left = false;  ///< Whether any channel's shift is negative.
-  bool has_residual = false;
-  int residual_zero_point = 0;
+  int bits = 8;
+  int zero_point = 0;
+  int residual_bits = 0;        ///< 0 where there is none.
+  int residual_zero_point = 0;  ///< Of a 16-bit one, halved.
   int residual_multiplier = 0;
+};
+
+/// One input's steps: first those in bundles, then the single ones.
+struct Leg {
+  int element_size = 1;
+  int bundles = 0;
+  int singles = 0;
 };
 
 struct alignas(64) Panel {
@@ -40,20 +66,36 @@ struct alignas(64) Panel {
   using Packed = std::array<std::int16_t, std::size_t{2} * kMaxPanelChannels>;
   Packed multiplier{};
   Packed gain{};
-  /// Four bytes by step and channel: four weights or, in a depthwise layer, one as an int16 and 0.
+  /// Four bytes by step and channel. They are four narrow weights, two medium ones (for an 8-bit
+  /// input, those of the first and the third byte), or in a depthwise layer one int16 and 0.
   const std::int8_t* weights = nullptr;
-  bool depthwise = false;
+  std::span<const Leg> legs;
+  /// Of each step's bytes from its input's address: in place, and in a patch.
+  std::array<const std::int32_t*, 2> offsets{};
   int first_channel = 0;
   int channels = 0;
-  int first_input_channel = 0;  ///< Of its group.
 };
 
+/// Copies fewer than 32 bytes, without the call that would cost a kernel its registers.
+inline void copy_short(const void* source, int size, std::uint8_t* target) {
+  const auto* bytes = static_cast<const std::uint8_t*>(source);
+#pragma GCC unroll 5
+  for (int part = 16; part > 0; part /= 2) {
+    if ((size & part) == 0) continue;
+    std::memcpy(target, bytes, part);
+    bytes += part;
+    target += part;
+  }
+}
+
 struct Tiles {
+  /// The rows of `addresses`.
+  enum Operand : std::uint8_t { kOutput, kResidual, kFirstInput };
+
   int count = 0;
-  /// By tile: for each input, then the residual, then the output, an address for each pixel.
-  std::uint8_t* const* addresses = nullptr;
-  std::span<const int> steps;             ///< How many each input has.
-  const std::int32_t* offsets = nullptr;  ///< Of each step's bytes from its input's address.
+  std::uint8_t* const* addresses = nullptr;  ///< By operand and pixel.
+  std::ptrdiff_t stride = 0;                 ///< From one operand to the next.
+  bool in_patches = false;
 };
 
 }  // namespace npu::cpu

@@ -16,11 +16,11 @@ std::ptrdiff_t window_size(const Layer& layer) {
 
 }  // namespace
 
-bool WideConvolution::takes(const Layer& layer, const InstructionSet& instructions) {
+bool WideConvolution::takes(const Layer& layer) {
   const auto* convolution = std::get_if<Convolution>(&layer.operation);
   const auto* kernel =
       convolution == nullptr ? nullptr : std::get_if<WideKernel>(&convolution->kernel);
-  if (instructions.convolve_wide == nullptr || kernel == nullptr) return false;
+  if (kernel == nullptr) return false;
   const int groups = convolution->groups;
   return (groups == 1 ||
           (groups == count_channels(layer.inputs) && groups == std::ssize(kernel->bias))) &&
@@ -31,9 +31,11 @@ bool WideConvolution::takes(const Layer& layer, const InstructionSet& instructio
 WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
                                  const InstructionSet& instructions, int threads)
     : instructions_(&instructions),
-      wide_{&layer, memory, std::get<Convolution>(layer.operation).groups > 1,
-            round_up<std::ptrdiff_t>(window_size(layer), 2),
-            round_up<std::ptrdiff_t>(memory.tensors[layer.output].shape[3], kBlockChannels)},
+      wide_{{round_up<std::ptrdiff_t>(window_size(layer), 2),
+             round_up<std::ptrdiff_t>(memory.tensors[layer.output].shape[3], kBlockChannels)},
+            &layer,
+            memory,
+            std::get<Convolution>(layer.operation).groups > 1},
       rows_(memory.tensors[layer.output].rows()),
       rows_per_task_(
           round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)),
@@ -69,13 +71,9 @@ void WideConvolution::pack(const WideKernel& kernel) {
       bias -= std::int64_t{weight} * sources[k].second;
       if (wide_.depthwise) {
         packed[k * outputs + output] = weight;
-        continue;
+      } else {
+        pack_wide_weight(weight, k, lane, packed + 2 * (output - lane) * wide_.window);
       }
-      std::int16_t* high =
-          packed + 2 * ((output - lane) * wide_.window + (k - k % 2) * kBlockChannels + lane) +
-          k % 2;
-      *high = static_cast<std::int16_t>((weight + 128) >> 8);
-      high[std::ptrdiff_t{2} * kBlockChannels] = static_cast<std::int16_t>(weight - 256 * *high);
     }
     for (std::ptrdiff_t i = output; i < tile; i += wide_.channels) {
       numbers_[i] = bias;
@@ -96,7 +94,7 @@ void WideConvolution::reserve(Scratch& scratch) const {
 void WideConvolution::run(int task, Scratch& scratch) const {
   const std::int64_t end = std::min((task + 1) * rows_per_task_, rows_);
   for (std::int64_t first = task * rows_per_task_; first < end; first += kWidePixels) {
-    instructions_->convolve_wide(
+    instructions_->plain.convolve_wide(
         wide_, scratch, first, static_cast<int>(std::min<std::int64_t>(end - first, kWidePixels)));
   }
 }

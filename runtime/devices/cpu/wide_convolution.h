@@ -11,7 +11,7 @@ namespace npu::cpu {
 /// Packs a wide convolution, and cuts it into tasks for a vector kernel.
 class WideConvolution {
  public:
-  static bool takes(const Layer& layer, const InstructionSet& instructions);
+  static bool takes(const Layer& layer);
 
   WideConvolution(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
                   int threads);

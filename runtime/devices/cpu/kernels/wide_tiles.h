@@ -18,12 +18,23 @@ inline constexpr int kWidePixels = 8;
 inline constexpr int kWideRun = 255;
 inline constexpr int kWideCentre = 1 << 15;
 
-struct WideLayer {
+struct WideStrides {
+  std::ptrdiff_t window;    ///< Its values, rounded up to pairs.
+  std::ptrdiff_t channels;  ///< Of the output, rounded up to blocks.
+};
+
+/// Puts the weight of a window's value `k` into one lane of a block's weights.
+inline void pack_wide_weight(int weight, std::ptrdiff_t k, std::ptrdiff_t lane,
+                             std::int16_t* block) {
+  std::int16_t* high = block + 2 * ((k - k % 2) * kBlockChannels + lane) + k % 2;
+  *high = static_cast<std::int16_t>((weight + 128) >> 8);
+  high[std::ptrdiff_t{2} * kBlockChannels] = static_cast<std::int16_t>(weight - 256 * *high);
+}
+
+struct WideLayer : WideStrides {
   const Layer* layer;
   Memory memory;
   bool depthwise;
-  std::ptrdiff_t window;    ///< Its values, rounded up to pairs.
-  std::ptrdiff_t channels;  ///< Of the output, rounded up to blocks.
   /// By block, pair of the window's values, high then low byte, channel, input of the pair. In a
   /// depthwise layer they are whole, by tap and channel.
   const std::int16_t* weights;
@@ -35,7 +46,7 @@ struct WideLayer {
 };
 
 /// Adds to a tile's sums, by pixel, the products of `pairs` pairs with one block's weights.
-using MultiplyWide = void (*)(const WideLayer& wide, const std::int16_t* windows,
+using MultiplyWide = void (*)(const WideStrides& wide, const std::int16_t* windows,
                               const std::int16_t* weights, int pairs, std::int64_t* sums);
 
 template <typename T>

@@ -1,0 +1,124 @@
+#include "runtime/devices/cpu/box_branches.h"
+
+#include <algorithm>
+
+#include "runtime/heads/grid_decoder.h"
+
+namespace npu::cpu {
+namespace {
+
+/// How often each tensor is read by a layer, an output or a level of the head.
+std::vector<int> count_readers(const Model& model, const GridHead& head) {
+  std::vector<int> readers(model.tensors.size());
+  for (const Layer& layer : model.layers) {
+    for (const int tensor : tensors_read(layer)) ++readers[tensor];
+  }
+  for (const Output& output : model.outputs) {
+    for (const Mosaic::Piece& piece : output.mosaic.pieces) ++readers[piece.view.tensor];
+  }
+  for (const Download& download : model.segments[0].downloads) {
+    for (const Mosaic::Piece& piece : download.mosaic.pieces) ++readers[piece.view.tensor];
+  }
+  for (const GridHead::Level& level : head.levels) {
+    ++readers[level.boxes.tensor];
+    ++readers[level.classes.tensor];
+    if (level.objectness) ++readers[level.objectness->tensor];
+  }
+  return readers;
+}
+
+/// Marks the input pixels that a convolution reads for the marked output pixels.
+void mark_windows(const Convolution& convolution, const Shape& output,
+                  std::span<const std::uint8_t> wanted, const Shape& input,
+                  std::span<std::uint8_t> needed) {
+  std::ranges::fill(needed, 0);
+  const auto reach = [](const Window& window, std::int64_t index, std::int64_t size) {
+    const std::int64_t first = window.source(static_cast<int>(index), 0);
+    return Interval{std::max<std::int64_t>(first, 0), std::min(first + window.extent(), size)};
+  };
+  for (std::int64_t pixel = 0; pixel < std::ssize(wanted); ++pixel) {
+    if (wanted[pixel] == 0) continue;
+    const Interval rows = reach(convolution.rows, pixel / output[2], input[1]);
+    const Interval columns = reach(convolution.columns, pixel % output[2], input[2]);
+    for (std::int64_t y = rows.first; y < rows.end; ++y) {
+      for (std::int64_t x = columns.first; x < columns.end; ++x) needed[y * input[2] + x] = 1;
+    }
+  }
+}
+
+/// Whether the view is the whole of a tensor with one picture, with or without its batch axis.
+bool is_whole_picture(const View& view, const Shape& shape) {
+  if (shape.size() != 4 || shape[0] != 1 || view.offset != 0 || view.axes.size() < 3 ||
+      count_elements(view.shape()) != count_elements(shape))
+    return false;
+  const View whole = dense_view(view.tensor, shape);
+  return std::equal(whole.axes.end() - 3, whole.axes.end(), view.axes.end() - 3,
+                    [](const Axis& a, const Axis& b) {
+                      return a.size == b.size && b.table.empty() &&
+                             (a.size == 1 || a.stride == b.stride);
+                    });
+}
+
+}  // namespace
+
+BoxBranches::BoxBranches(const Model& model) : model_(model) {
+  const GridHead* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  std::vector<bool> is_lazy(model.layers.size());
+  if (head != nullptr && model.segments.size() == 1) {
+    const std::vector<int> readers = count_readers(model, *head);
+    for (const GridHead::Level& level : head->levels) {
+      Branch branch{&level, {}};
+      for (const View* view = &level.boxes; !level.objectness && readers[view->tensor] == 1;) {
+        const auto layer = std::ranges::find(model.layers, view->tensor, &Layer::output);
+        const Tensor& tensor = model.tensors[view->tensor];
+        if (layer == model.layers.end() || !TiledConvolution::takes(*layer) ||
+            !is_whole_picture(*view, tensor.shape))
+          break;
+        branch.stages.push_back({static_cast<int>(layer - model.layers.begin()),
+                                 std::vector<std::uint8_t>(tensor.rows())});
+        is_lazy[branch.stages.back().layer] = true;
+        view = layer->inputs.data();
+      }
+      if (!branch.stages.empty()) branches_.push_back(std::move(branch));
+    }
+  }
+  for (const bool lazy : {false, true}) {
+    first_ = static_cast<int>(order_.size());
+    for (int i = 0; i < std::ssize(model.layers); ++i) {
+      if (is_lazy[i] == lazy) order_.push_back(i);
+    }
+  }
+}
+
+void BoxBranches::select(const Memory& memory, float score, std::span<LayerJob> jobs) {
+  if (!(score > 0) && !is_sparse_) return;
+  is_sparse_ = score > 0;
+  for (Branch& branch : branches_) {
+    const Stage* later = nullptr;
+    for (Stage& stage : branch.stages) {
+      if (!is_sparse_) {
+        std::ranges::fill(stage.mask, 1);
+      } else if (later == nullptr) {
+        mark_scoring_cells(memory, branch.level->classes, score, stage.mask);
+      } else {
+        const Layer& reader = model_.layers[later->layer];
+        mark_windows(std::get<Convolution>(reader.operation), model_.tensors[reader.output].shape,
+                     later->mask, model_.tensors[reader.inputs[0].tensor].shape, stage.mask);
+      }
+      if (TiledConvolution* job = jobs[stage.layer].tiled()) job->select(stage.mask);
+      later = &stage;
+    }
+  }
+}
+
+double BoxBranches::share(int layer) const {
+  for (const Branch& branch : branches_) {
+    const auto stage = std::ranges::find(branch.stages, layer, &Stage::layer);
+    if (is_sparse_ && stage != branch.stages.end())
+      return static_cast<double>(std::ranges::count(stage->mask, 1)) /
+             static_cast<double>(stage->mask.size());
+  }
+  return 1;
+}
+
+}  // namespace npu::cpu

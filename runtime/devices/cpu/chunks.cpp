@@ -1,0 +1,93 @@
+#include "runtime/devices/cpu/chunks.h"
+
+#include <algorithm>
+
+#include "runtime/support/aligned_bytes.h"
+
+namespace npu::cpu {
+namespace {
+
+/// The outputs whose taps all lie inside the input, at even steps.
+Interval inner_outputs(const Window& window, const std::vector<View>& inputs, int axis,
+                       std::int64_t outputs) {
+  const auto is_even = [&](const View& input) { return input.axes[axis].table.empty(); };
+  if (window.size > 1 && !std::ranges::all_of(inputs, is_even)) return {0, 0};
+  const auto size = static_cast<int>(outputs);
+  const int first = std::min(divide_up(window.pad_before, window.stride), size);
+  const int room = inputs[0].axes[axis].size + window.pad_before - window.extent();
+  return {first, room < 0 ? first : std::clamp(room / window.stride + 1, first, size)};
+}
+
+}  // namespace
+
+Chunks::Chunks(const Layer& layer, Shape output, int inner_pixels)
+    : shape_(std::move(output)),
+      inner_rows_(
+          inner_outputs(std::get<Convolution>(layer.operation).rows, layer.inputs, 1, shape_[1])),
+      inner_columns_(inner_outputs(std::get<Convolution>(layer.operation).columns, layer.inputs, 2,
+                                   shape_[2])),
+      inner_pixels_(inner_pixels) {
+  select({});
+}
+
+void Chunks::select(std::span<const std::uint8_t> mask) {
+  chunks_.clear();
+  chunks_.reserve(mask.size() / kBorderPixels + 2);
+  for (std::vector<Run>& runs : runs_) {
+    runs.clear();
+    runs.reserve(mask.size());
+  }
+  // Both kinds fill up in the order of the rows, so that a thread stays in one part of the picture.
+  Chunk inner{false};
+  Chunk border{true};
+  const auto width = static_cast<int>(shape_[2]);
+  for (int image = 0; image < shape_[0]; ++image) {
+    for (int y = 0; y < shape_[1]; ++y) {
+      const bool has_inner = y >= inner_rows_.first && y < inner_rows_.end;
+      const int first = has_inner ? static_cast<int>(inner_columns_.first) : 0;
+      const int end = has_inner ? static_cast<int>(inner_columns_.end) : 0;
+      const std::uint8_t* row_mask =
+          mask.empty() ? nullptr : &mask[(image * shape_[1] + y) * width];
+      add_masked(border, {image, y, 0, first}, row_mask);
+      add_masked(inner, {image, y, first, end - first}, row_mask);
+      add_masked(border, {image, y, end, width - end}, row_mask);
+    }
+  }
+  close(border);
+  close(inner);
+}
+
+void Chunks::add_masked(Chunk& chunk, const Run& run, const std::uint8_t* row_mask) {
+  if (row_mask == nullptr) {
+    add(chunk, run);
+    return;
+  }
+  const std::uint8_t* end = row_mask + run.x + run.length;
+  for (const std::uint8_t* next = row_mask + run.x; next != end;) {
+    const std::uint8_t* first =
+        std::find_if(next, end, [](std::uint8_t wanted) { return wanted != 0; });
+    next = std::find(first, end, 0);
+    add(chunk,
+        {run.image, run.y, static_cast<int>(first - row_mask), static_cast<int>(next - first)});
+  }
+}
+
+void Chunks::add(Chunk& chunk, Run run) {
+  const int capacity = chunk.is_border ? kBorderPixels : inner_pixels_;
+  while (run.length > 0) {
+    const int length = std::min(run.length, capacity - chunk.pixels);
+    runs_[chunk.is_border ? 1 : 0].push_back({run.image, run.y, run.x, length});
+    ++chunk.runs;
+    chunk.pixels += length;
+    run.x += length;
+    run.length -= length;
+    if (chunk.pixels == capacity) close(chunk);
+  }
+}
+
+void Chunks::close(Chunk& chunk) {
+  if (chunk.pixels > 0) chunks_.push_back(chunk);
+  chunk = {chunk.is_border, 0, chunk.first_run + chunk.runs, 0};
+}
+
+}  // namespace npu::cpu

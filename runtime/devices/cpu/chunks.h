@@ -1,0 +1,56 @@
+// A convolution's output pixels, in portions for one task each.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "runtime/format/layer.h"
+
+namespace npu::cpu {
+
+/// An inner pixel's window lies wholly inside the input. A chunk has only those, or none of them.
+class Chunks {
+ public:
+  static constexpr int kBorderPixels = 48;
+
+  /// Pixels that follow each other in a row.
+  struct Run {
+    int image;
+    int y;
+    int x;
+    int length;
+  };
+  struct Chunk {
+    bool is_border = false;
+    int pixels = 0;
+    int first_run = 0;
+    int runs = 0;
+  };
+
+  /// Lists all pixels, with up to `inner_pixels` in a chunk.
+  Chunks(const Layer& layer, Shape output, int inner_pixels);
+
+  /// Lists those whose byte in the mask is not 0, or all for an empty mask. It allocates only when
+  /// it is first given a mask.
+  void select(std::span<const std::uint8_t> mask);
+
+  [[nodiscard]] std::span<const Chunk> all() const { return chunks_; }
+  [[nodiscard]] std::span<const Run> runs(const Chunk& chunk) const {
+    return std::span(runs_[chunk.is_border ? 1 : 0]).subspan(chunk.first_run, chunk.runs);
+  }
+
+ private:
+  void add(Chunk& chunk, Run run);
+  void add_masked(Chunk& chunk, const Run& run, const std::uint8_t* row_mask);
+  void close(Chunk& chunk);
+
+  Shape shape_;
+  Interval inner_rows_;
+  Interval inner_columns_;
+  int inner_pixels_;
+  std::vector<Chunk> chunks_;
+  std::array<std::vector<Run>, 2> runs_;
+};
+
+}  // namespace npu::cpu

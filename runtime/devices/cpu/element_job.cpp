@@ -1,0 +1,65 @@
+#include "runtime/devices/cpu/element_job.h"
+
+#include "runtime/support/aligned_bytes.h"
+
+namespace npu::cpu {
+namespace {
+
+/// This many elements stay in the first-level cache.
+constexpr int kGroupElements = 2048;
+constexpr std::int64_t kGroupsPerTask = 4;
+
+View without_single_axes(View view) {
+  for (const Axis& axis : view.axes) view.offset += axis.size == 1 ? axis.at(0) : 0;
+  std::erase_if(view.axes, [](const Axis& axis) { return axis.size == 1; });
+  while (view.axes.size() < 2) view.axes.insert(view.axes.begin(), Axis{});
+  return view;
+}
+
+}  // namespace
+
+std::optional<ElementPlan> ElementJob::plan(const Layer& layer, const Memory& memory) {
+  const auto* arithmetic = std::get_if<Arithmetic>(&layer.operation);
+  if (arithmetic == nullptr) return std::nullopt;
+  const bool multiplies = arithmetic->kind == Arithmetic::Kind::kMultiply;
+  const double a = memory.tensors[layer.inputs[0].tensor].largest();
+  const double b = memory.tensors[layer.inputs[1].tensor].largest();
+  const auto [mantissa, shift] = arithmetic->factor;
+  const std::optional<double> first = exact_factor(multiplies ? a * b : a, mantissa, shift);
+  const std::optional<double> second =
+      exact_factor(b, multiplies ? 0 : arithmetic->second_mantissa, shift);
+  if (!first || !second || (!multiplies && arithmetic->kind != Arithmetic::Kind::kAdd))
+    return std::nullopt;
+  return ElementPlan{memory,
+                     {without_single_axes(layer.inputs[0]), without_single_axes(layer.inputs[1])},
+                     layer.output,
+                     multiplies,
+                     {*first, *second}};
+}
+
+ElementJob::ElementJob(ElementPlan plan, const InstructionSet& instructions)
+    : plan_(std::move(plan)),
+      instructions_(&instructions),
+      line_rows_(plan_.inputs[0].axes.end()[-2].size),
+      group_rows_(std::clamp(kGroupElements / plan_.inputs[0].channels(), 1, line_rows_)),
+      groups_(plan_.inputs[0].rows() / line_rows_ * divide_up(line_rows_, group_rows_)) {}
+
+void ElementJob::reserve(Scratch& scratch) const {
+  scratch.reserve(std::size_t{1} * group_rows_ * plan_.inputs[0].channels());
+}
+
+int ElementJob::tasks() const {
+  return static_cast<int>(divide_up(groups_, kGroupsPerTask));
+}
+
+void ElementJob::run(int task, Scratch& scratch) const {
+  const int per_line = divide_up(line_rows_, group_rows_);
+  for (std::int64_t group = task * kGroupsPerTask;
+       group < std::min((task + 1) * kGroupsPerTask, groups_); ++group) {
+    const int first = static_cast<int>(group % per_line) * group_rows_;
+    instructions_->plain.combine_elements(plan_, scratch, group / per_line * line_rows_ + first,
+                                          std::min(group_rows_, line_rows_ - first));
+  }
+}
+
+}  // namespace npu::cpu

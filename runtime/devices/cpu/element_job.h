@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/devices/cpu/instruction_set.h"
+
+namespace npu::cpu {
+
+/// Cuts a sum or a product of two tensors into tasks of many rows each.
+class ElementJob {
+ public:
+  /// Nothing for another layer, or where doubles would not be exact.
+  static std::optional<ElementPlan> plan(const Layer& layer, const Memory& memory);
+
+  ElementJob(ElementPlan plan, const InstructionSet& instructions);
+
+  void reserve(Scratch& scratch) const;
+  [[nodiscard]] int tasks() const;
+  void run(int task, Scratch& scratch) const;
+
+ private:
+  ElementPlan plan_;
+  const InstructionSet* instructions_;
+  int line_rows_;  ///< The size of the last axis but one.
+  int group_rows_;
+  std::int64_t groups_;
+};
+
+}  // namespace npu::cpu

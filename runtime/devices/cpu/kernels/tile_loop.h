@@ -1,0 +1,86 @@
+// The loops of a narrow or medium convolution, for each instruction set to fill in with its `Tile`.
+//
+// A Tile holds the sums of kPixels pixels and kChannels channels. add<T>() takes one step over
+// elements of the type T, and add_bundle() takes kBundle steps.
+#pragma once
+
+#include "runtime/devices/cpu/tiles.h"
+
+namespace npu::cpu {
+
+/// Counts through dense narrow, depthwise narrow, dense medium and depthwise medium.
+inline int kind_of(const Ending& ending) {
+  return (ending.is_medium ? 2 : 0) + (ending.is_depthwise ? 1 : 0);
+}
+
+template <typename T, typename Tile, typename Pixels>
+[[gnu::always_inline]] inline void add_singles(Tile& sums, const Pixels& pixels, int count,
+                                               const std::int32_t*& offset,
+                                               const std::int8_t*& weights) {
+  for (const std::int32_t* end = offset + count; offset != end; ++offset) {
+    sums.template add<T>(pixels, *offset, weights);
+    weights += kStepBytes * Tile::kChannels;
+  }
+}
+
+template <typename Tile>
+[[gnu::always_inline]] inline void loop_over_tiles(const Ending& ending, const Panel& panel,
+                                                   const Tiles& tiles) {
+  const typename Tile::Finisher finisher(ending, panel);
+  const std::ptrdiff_t stride = tiles.stride;
+  std::uint8_t* const* addresses = tiles.addresses;
+  for (int tile = tiles.count; tile > 0; --tile, addresses += Tile::kPixels) {
+    Tile sums(panel);
+    const std::int8_t* weights = panel.weights;
+    const std::int32_t* offset = panel.offsets[tiles.in_patches ? 1 : 0];
+    std::uint8_t* const* inputs = addresses + Tiles::kFirstInput * stride;
+    for (const Leg& leg : panel.legs) {
+      std::array<const std::uint8_t*, Tile::kPixels> pixels{};
+#pragma GCC unroll 8
+      for (int i = 0; i < Tile::kPixels; ++i) pixels[i] = inputs[i];
+      inputs += stride;
+      if constexpr (Tile::kBundle > 1) {
+        for (const std::int32_t* end = offset + std::ptrdiff_t{leg.bundles} * Tile::kBundle;
+             offset != end; offset += Tile::kBundle) {
+          sums.add_bundle(pixels, offset, weights);
+          weights += Tile::kBundle * kStepBytes * Tile::kChannels;
+        }
+      }
+      if constexpr (Tile::kIsMedium) {
+        if (leg.element_size == 2) {
+          add_singles<std::uint16_t>(sums, pixels, leg.singles, offset, weights);
+          continue;
+        }
+      }
+      add_singles<std::uint8_t>(sums, pixels, leg.singles, offset, weights);
+    }
+    sums.finish(finisher, addresses + Tiles::kResidual * stride, addresses);
+  }
+}
+
+/// The innermost loop alone, on operands that stay in the first-level cache. Returns its MACs.
+template <typename Tile>
+[[gnu::always_inline]] inline std::int64_t spin_tile(int rounds) {
+  static constexpr std::array<std::int32_t, 4> kOffsets{};
+  alignas(64) static constexpr std::array<std::int8_t, 1024> kZeros{};
+  const Panel panel;
+  Tile sums(panel);
+  std::array<const std::uint8_t*, Tile::kPixels> pixels{};
+  const std::int8_t* weights = kZeros.data();
+  pixels.fill(reinterpret_cast<const std::uint8_t*>(weights));
+#pragma GCC unroll 8
+  for (const std::uint8_t*& pixel : pixels) asm volatile("" : "+r"(pixel));
+  for (int round = 0; round < rounds; ++round) {
+    asm volatile("" : "+r"(weights) : : "memory");  // The compiler must not know what is there.
+    if constexpr (Tile::kBundle > 1) {
+      sums.add_bundle(pixels, kOffsets.data(), weights);
+    } else {
+      sums.template add<std::uint8_t>(pixels, 0, weights);
+    }
+  }
+  const Tile kept = sums;
+  asm volatile("" : : "m"(kept));
+  return std::int64_t{rounds} * Tile::kBundle * kStepBytes * Tile::kChannels * Tile::kPixels;
+}
+
+}  // namespace npu::cpu

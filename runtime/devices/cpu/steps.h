@@ -1,0 +1,27 @@
+// The order in which a kernel goes through a convolution's window, for one panel.
+#pragma once
+
+#include <vector>
+
+#include "runtime/devices/cpu/tiles.h"
+
+namespace npu::cpu {
+
+struct Step {
+  int row = 0;
+  int column = 0;
+  int channel = 0;  ///< The first, within the input. It may run on into the next columns.
+  /// As Panel::weights has them, but never in halves.
+  alignas(16) std::array<std::int8_t, std::size_t{kStepBytes} * kMaxPanelChannels> weights{};
+};
+
+/// Puts one input's steps of a dense narrow layer in the kernel's order, and returns how many
+/// bundles lead them. A step whose products could overflow 16 bits is made as two.
+int arrange_steps(Product product, std::vector<Step>& steps);
+
+/// The steps in a bundle.
+constexpr int bundle_size(Product product) {
+  return product == Product::kPairs ? 2 : product == Product::kDots ? 4 : 1;
+}
+
+}  // namespace npu::cpu

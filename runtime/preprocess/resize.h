@@ -1,0 +1,60 @@
+// Bilinear resizing of one component, a row at a time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace npu {
+
+inline constexpr int kResizeBits = 11;
+inline constexpr int kResizeOne = 1 << kResizeBits;
+
+/// Two neighbouring samples, as offsets in bytes, and the second's share.
+struct Tap {
+  std::ptrdiff_t first;
+  std::ptrdiff_t second;
+  int weight;
+};
+
+/// One axis of one component, and the size that it is resized to.
+struct ResizeAxis {
+  int start;
+  int size;
+  int shift;
+  std::ptrdiff_t stride;
+  int resized;
+
+  /// Pixel centres map to pixel centres, and subsampled chroma lies midway between its pixels.
+  [[nodiscard]] Tap tap(int index) const;
+  bool operator==(const ResizeAxis&) const = default;
+};
+
+/// The taps of a row's outputs. For vector kernels, they are also in groups of four outputs, whose
+/// samples byte shuffles pick from a few windows of 16 bytes.
+struct Columns {
+  static constexpr int kGroup = 4;
+  /// Puts each output's two samples into two 16-bit lanes. An index of 128 gives 0.
+  using Shuffle = std::array<std::uint8_t, 16>;
+  struct Group {
+    std::array<std::int16_t, std::size_t{2} * kGroup> weights;
+    std::ptrdiff_t start;  ///< Of the first window. None reaches beyond the row's samples.
+  };
+
+  /// Takes `count` outputs from `first`.
+  void assign(const ResizeAxis& axis, int first, int count);
+
+  std::vector<Tap> taps;
+  int windows = 0;  ///< Of each group. 0 where the row is too short or its samples too far apart.
+  std::vector<Group> groups;  ///< An even number. The last outputs may be repeats.
+  std::vector<Shuffle> shuffles;
+};
+
+/// Vector kernels may write this many samples past the end.
+inline constexpr int kResizeSlack = 2 * Columns::kGroup;
+
+void resize_row(const std::uint8_t* data, const Tap& row, const Columns& columns,
+                std::uint8_t* samples);
+
+}  // namespace npu
