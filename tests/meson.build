@@ -26,6 +26,7 @@ suites = {
       'runtime/machine_test.cpp',
       'runtime/paths_test.cpp',
       'runtime/preprocess_test.cpp',
+      'runtime/session_test.cpp',
       'runtime/support_test.cpp',
     ),
     'dependencies': [dependency('zlib')],
@@ -70,4 +71,5 @@ foreach name, suite : suites
   programs += program
   test(name, program, depends: programs, protocol: 'gtest', timeout: 600)
 endforeach
+executable('detect-frame', 'arm/detect_frame.cpp', dependencies: runtime, override_options: test_options)
 alias_target('unit-tests', programs)

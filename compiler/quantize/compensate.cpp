@@ -20,7 +20,7 @@ constexpr float kDamping = 0.02F;
 constexpr Index kBlock = 64;
 
 /// Where some of one group's inputs lie in each window.
-struct Columns {
+struct WindowColumns {
   std::span<const std::int16_t> windows;
   Index window_size;
   std::vector<Index> places;
@@ -43,7 +43,7 @@ struct Moments {
   MatrixXf covariance;  ///< Its lower half.
 };
 
-Moments measure_moments(const Columns& columns) {
+Moments measure_moments(const WindowColumns& columns) {
   constexpr Index kAtOnce = 512;
   const Index size = std::ssize(columns.places);
   const Index count = columns.count();
@@ -69,7 +69,7 @@ class Rounder {
       : weights_(weights), rounded_(rounded) {}
 
   /// The weights from `first` on, of `channels` output channels from `first_channel`.
-  void round(const Columns& columns, Index first_channel, Index channels, Index first) {
+  void round(const WindowColumns& columns, Index first_channel, Index channels, Index first) {
     Moments moments = measure_moments(columns);
     const Index size = moments.mean.size();
     // With few windows for so many weights, the covariance is mostly chance.
@@ -148,7 +148,7 @@ RoundedWeights round_with_compensation(const FoldedWeights& weights, const std::
   for (Index group = 0; group < groups; ++group) {
     for (Index end = weights.depth; end > 0; end -= kMostTogether) {
       const Index first = std::max<Index>(end - kMostTogether, 0);
-      Columns columns{windows, weights.depth * groups, {}};
+      WindowColumns columns{windows, weights.depth * groups, {}};
       for (Index k = first; k < end; ++k) {
         columns.places.push_back((k / group_inputs * groups + group) * group_inputs +
                                  k % group_inputs);

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from command import ROOT, call, lines, npu
+from command import ROOT, call, compile_model, lines, npu
 
 
 class Judge:
@@ -52,6 +52,13 @@ class Judge:
 @pytest.fixture(scope="session")
 def judge(shared, tmp_path_factory):
     return Judge(shared, tmp_path_factory.mktemp("judge"))
+
+
+@pytest.fixture(scope="session")
+def yolov8n(shared, tmp_path_factory):
+    path = tmp_path_factory.mktemp("yolov8n") / "yolov8n.npu"
+    compile_model(shared / "models/yolov8n.onnx", path, "--calib", shared / "data/calib")
+    return path
 
 
 @pytest.fixture(scope="session")

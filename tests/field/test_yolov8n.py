@@ -14,10 +14,8 @@ def source(shared):
 
 
 @pytest.fixture(scope="module")
-def binary(shared, source, tmp_path_factory):
-    path = tmp_path_factory.mktemp("yolov8n") / "yolov8n.npu"
-    compile_model(source, path, "--calib", shared / "data/calib")
-    return path
+def binary(yolov8n):
+    return yolov8n
 
 
 def test_is_wholly_on_the_device_at_8_bits_with_its_own_labels(binary):
@@ -76,6 +74,36 @@ def test_gives_the_same_bytes_on_every_path(binary, shared, tmp_path):
             done = npu("run", binary, picture, *options, env={"NPU_ISA": isa})
             results.add((done.stdout, (tmp_path / f"{picture.stem}.npz").read_bytes()))
     assert len(results) == 1
+
+
+@pytest.mark.parametrize("score", [0.001, 0.25, 0.9])
+def test_lazy_boxes_are_those_of_whole_tensors(score, binary, few_pictures, tmp_path):
+    command = ("run", binary, few_pictures, "--score", score)
+    assert npu(*command).stdout == npu(*command, "--tensors", tmp_path).stdout
+
+
+def test_each_branch_of_a_tee_gets_its_boxes(binary, video, tmp_path):
+    start = f"filesrc location={video} ! decodebin ! identity eos-after=4 !"
+    start += f" npuinfer model-file={binary} !"
+
+    def branch(score, name):
+        return (
+            f" queue ! npunms class-confidence-threshold={score} !"
+            f" npuexport location={tmp_path / name} ! fakesink"
+        )
+
+    launch(start + branch(0.01, "alone"))
+    launch(f"{start} tee name=t ! {branch(0.6, 'high')} t. ! {branch(0.01, 'low')}")
+    high, low, alone = (lines((tmp_path / name).read_text()) for name in ("high", "low", "alone"))
+    assert low == alone
+    assert 0 < len(high[0]["detections"]) < len(low[0]["detections"])
+
+
+def test_bench_gives_each_layer_its_share_of_the_peak(binary):
+    report = json.loads(npu("bench", binary, "--layers", "--frames", 3, "--json").stdout)
+    summary = json.loads(npu("inspect", binary, "--json").stdout)
+    assert len(report["layers"]) == len(summary["layers"])
+    assert summary["macs"] / 2 < sum(layer["macs"] for layer in report["layers"]) <= summary["macs"]
 
 
 @pytest.mark.full

@@ -1,44 +1,129 @@
+#include <deque>
 #include <set>
 
-#include "runtime/detections/detector.h"
-#include "runtime/devices/cpu/instruction_set.h"
+#include "compiler/support/random.h"
+#include "runtime/arithmetic/transfer.h"
+#include "runtime/devices/cpu/arena.h"
+#include "runtime/devices/cpu/layer_job.h"
 #include "runtime/format/validate.h"
-#include "runtime/session/session.h"
+#include "runtime/preprocess/preprocessor.h"
+#include "tests/support/guarded.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
 namespace npu::test {
 namespace {
 
-NamedArrays run_on(const Model& model, const NamedArrays& input, std::string_view instructions,
-                   int threads) {
-  const ForcedInstructionSet forced(instructions);
-  Session session(std::make_shared<const Model>(model), {"cpu", threads});
-  EXPECT_EQ(session.device().variant(), instructions);
-  Results results;
-  session.run(input, results);
-  return model_outputs(results);
+using Bytes = std::vector<std::uint8_t>;
+
+/// Every tensor's bytes, and the slack behind them, which must stay as it was.
+std::vector<Bytes> run_guarded(const Model& model, int seed, const cpu::InstructionSet& path,
+                               int threads) {
+  std::deque<GuardedBytes> buffers;
+  std::vector<std::uint8_t*> addresses;
+  for (const Tensor& tensor : model.tensors) {
+    const auto bytes =
+        buffers.emplace_back(tensor.size_in_bytes() + cpu::kReadSlack, seed % 7 != 0).bytes();
+    std::ranges::fill(bytes, 0xA5);
+    std::ranges::copy(tensor.constant, bytes.begin());
+    addresses.push_back(bytes.data());
+  }
+  const Memory memory{model.tensors, addresses};
+  upload(random_input(model, seed).at("x"), model.segments[0].uploads[0], memory);
+  ThreadPool pool(threads);
+  for (const Layer& layer : model.layers) {
+    std::vector<Scratch> scratch(threads);
+    cpu::LayerJob(layer, memory, path, scratch).run(pool, scratch);
+  }
+  std::vector<Bytes> tensors;
+  tensors.reserve(buffers.size());
+  for (const GuardedBytes& buffer : buffers)
+    tensors.emplace_back(buffer.bytes().begin(), buffer.bytes().end());
+  return tensors;
 }
 
-class EveryPath : public testing::TestWithParam<const cpu::InstructionSet*> {};
+int pick(Random& random, int least, int most) {
+  return least + static_cast<int>(random.below(most - least + 1));
+}
+
+/// A frame of noise in one of a camera's layouts, with nothing around its planes.
+Frame noise_frame(Random& random, std::deque<GuardedBytes>& planes) {
+  const int width = 2 * pick(random, 1, 150);
+  const int height = 2 * pick(random, 1, 20);
+  const auto plane = [&](int bytes, int shift) {
+    const int stride = bytes * (width >> shift);
+    const auto size = static_cast<std::size_t>(stride) * (height >> shift);
+    const auto samples = planes.emplace_back(size, pick(random, 0, 3) > 0).bytes();
+    for (std::uint8_t& sample : samples) sample = std::clamp(pick(random, -60, 315), 0, 255);
+    return Component{samples.data(), bytes, stride, shift, shift};
+  };
+  const auto moved = [](Component component, int bytes) {
+    component.data += bytes;
+    return component;
+  };
+  const int layout = pick(random, 0, 5);
+  const Component first = plane(std::array{1, 1, 2, 3, 4, 1}[layout], 0);
+  const Component both = plane(2, 1);
+  const Component pairs{first.data, 4, first.row_stride, 1, 0};
+  const std::array<std::array<Component, 3>, 6> layouts = {
+      {{first, plane(1, 1), plane(1, 1)},
+       {first, both, moved(both, 1)},
+       {first, moved(pairs, 1), moved(pairs, 3)},
+       {moved(first, 2), moved(first, 1), first},
+       {moved(first, 1), moved(first, 2), moved(first, 3)},
+       {first}}};
+  const ColorModel colored = layout < 3 ? ColorModel::kYuv : ColorModel::kRgb;
+  return {layout < 5 ? colored : ColorModel::kGray,
+          layouts[layout],
+          {0, 0, width, height},
+          {.full_range = pick(random, 0, 1) == 1}};
+}
+
+Bytes preprocess_guarded(const Frame& frame, const Preprocessing& steps, std::string_view path) {
+  const ForcedInstructionSet forced(path);
+  ThreadPool pool(2);
+  const GuardedBytes pixels(std::size_t{1} * steps.width * steps.height * steps.channels(), true);
+  Preprocessor(steps, pool).run(frame, pixels.bytes().data());
+  return {pixels.bytes().begin(), pixels.bytes().end()};
+}
+
+class EveryPath : public testing::TestWithParam<const cpu::InstructionSet*> {
+ protected:
+  void SetUp() override {
+    if (!GetParam()->is_supported()) GTEST_SKIP() << "this processor lacks " << GetParam()->name;
+  }
+};
 
 TEST_P(EveryPath, GivesTheReferenceBytes) {
-  if (!GetParam()->is_supported()) GTEST_SKIP() << "this processor lacks " << GetParam()->name;
-  std::set<float> values;
+  std::set<int> values;
   for (int seed = 0; seed < 240; ++seed) {
     const Model model = random_model(seed);
     ASSERT_NO_THROW(validate(model)) << "seed " << seed;
-    const NamedArrays input = random_input(model, seed);
-    const NamedArrays wanted = run_on(model, input, "scalar", 1);
-    const NamedArrays got = run_on(model, input, GetParam()->name, 1 + seed / 2 % 3);
-    for (const auto& [name, array] : wanted) {
-      ASSERT_TRUE(got.at(name) == array)
-          << "seed " << seed << ", " << kind_name(model.layers[std::stoi(name) - 1].operation);
+    const std::vector<Bytes> wanted = run_guarded(model, seed, cpu::kScalar, 1);
+    const std::vector<Bytes> got = run_guarded(model, seed, *GetParam(), 1 + seed / 2 % 3);
+    for (const Layer& layer : model.layers) {
+      ASSERT_TRUE(got[layer.output] == wanted[layer.output])
+          << "seed " << seed << ", tensor " << layer.output << ", " << kind_name(layer.operation);
     }
-    if (seed % 2 == 0)
-      values.insert(wanted.at("3").as<float>().begin(), wanted.at("3").as<float>().end());
+    if (model.tensors[3].bits == 8) values.insert(wanted[3].begin(), wanted[3].end());
   }
-  EXPECT_GT(values.size(), 400U) << "the layers saturate, and so test little";
+  EXPECT_GT(values.size(), 200U) << "the layers saturate, and so test little";
+}
+
+TEST_P(EveryPath, PreprocessesAsTheReferenceDoes) {
+  for (int seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    std::deque<GuardedBytes> planes;
+    const Frame frame = noise_frame(random, planes);
+    const bool fits = seed % 5 == 0;
+    const Preprocessing steps{.height = fits ? frame.area.height : pick(random, 1, 24),
+                              .width = fits ? frame.area.width : pick(random, 1, 120),
+                              .color = static_cast<ColorOrder>(seed % 3),
+                              .resize = static_cast<ResizeMode>(seed % 4)};
+    ASSERT_TRUE(preprocess_guarded(frame, steps, GetParam()->name) ==
+                preprocess_guarded(frame, steps, "scalar"))
+        << "seed " << seed;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, EveryPath,
@@ -50,22 +135,6 @@ TEST(Paths, AnUnknownOneNamesThoseThatExist) {
   const ForcedInstructionSet forced("mmx");
   EXPECT_THAT(error_of(cpu::choose_instruction_set),
               testing::AllOf(HasSubstr("mmx"), HasSubstr("scalar")));
-}
-
-TEST(Devices, AnUnknownOneNamesThoseThatExist) {
-  const auto model = std::make_shared<const Model>(toy_detector());
-  EXPECT_THAT(error_of([&] { Session(model, {"tpu", 1}); }), HasSubstr("auto, cpu, sim"));
-}
-
-TEST(Sessions, RefuseAnInputOfAnotherShape) {
-  Session session(std::make_shared<const Model>(toy_detector()), {"cpu", 1});
-  Results results;
-  EXPECT_THAT(error_of([&] {
-                session.run({{"images", Array(ElementType::kFloat32, {3, 64, 64})}}, results);
-              }),
-              HasSubstr("[1, 64, 64, 3]"));
-  EXPECT_THAT(error_of([&] { session.run(NamedArrays{}, results); }),
-              HasSubstr("\"images\" is missing"));
 }
 
 }  // namespace

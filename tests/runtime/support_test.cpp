@@ -18,6 +18,27 @@ TEST(ThreadPool, RunsEveryTaskOnce) {
   }
 }
 
+TEST(Quotas, TheTightestOnTheWayToTheGroupCounts) {
+  TemporaryFolder root;
+  EXPECT_EQ(processor_quota(root.path()), std::nullopt);
+  root.write("proc/self/cgroup", "0::/pod/camera\n");
+  root.write("sys/fs/cgroup/pod/camera/cpu.max", "max 100000\n");
+  EXPECT_EQ(processor_quota(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/cpu.max", "400000 100000\n");
+  root.write("sys/fs/cgroup/pod/cpu.max", "150000 100000\n");
+  EXPECT_EQ(processor_quota(root.path()), 1.5);
+}
+
+TEST(Quotas, OfVersionOneAreRead) {
+  TemporaryFolder root;
+  root.write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(processor_quota(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n");
+  EXPECT_EQ(processor_quota(root.path()), 2);
+}
+
 TEST(Files, AreReplacedWholeAndThroughLinks) {
   TemporaryFolder folder;
   const std::string path = folder.write("file", "old");
