@@ -106,19 +106,20 @@ std::int16_t to_coefficient(double steps) {
 struct Layout {
   Segments segments;
   double slope;  ///< Of the ramp, in steps for each unit of the argument.
+  int zoom;
   std::vector<double> positions;
 
-  Layout(const Segments& chosen, double ramp_slope, const Domain& domain)
-      : segments(chosen), slope(ramp_slope) {
+  Layout(const Segments& chosen, double ramp_slope, const Domain& domain, int zoom_bits = 0)
+      : segments(chosen), slope(ramp_slope), zoom(zoom_bits) {
     for (int segment = 0; segment < Curve::kSegments; ++segment) {
       for (const double place : kPlaces)
-        positions.push_back((segment - chosen.below + place) * (1 << kSegmentBits));
+        positions.push_back((segment - chosen.below + place) * (1 << (kSegmentBits - zoom)));
     }
     for (int i = 1; i <= kOuterChecks; ++i)
       positions.push_back(std::round(domain.high / unit() * i / kOuterChecks));
   }
 
-  [[nodiscard]] double unit() const { return segments.width / (1 << kSegmentBits); }
+  [[nodiscard]] double unit() const { return segments.width / (1 << (kSegmentBits - zoom)); }
 };
 
 /// Between two shares of the domain's upper end, in steps for each unit of the argument.
@@ -140,6 +141,11 @@ std::vector<Layout> list_layouts(const Activation& activation, const Domain& dom
     layouts.emplace_back(cover(domain, Curve::kSegments, slack), 0, domain);
     if (reach < domain.high)
       layouts.emplace_back(cover({-reach, reach}, Curve::kSegments, slack), slope, domain);
+    // Where the argument goes far beyond the bend, segments would otherwise be wasted on the ramp.
+    for (int zoom = 1; zoom <= kMaxZoom && std::ldexp(reach, 1 - zoom) > -domain.low; ++zoom) {
+      const double near = std::max(-domain.low, std::ldexp(reach, -zoom));
+      layouts.emplace_back(cover({-near, near}, Curve::kSegments, slack), slope, domain, zoom);
+    }
   }
   // A ramp rises by less than 2 a position. Narrower segments may allow it, and leave out a tail.
   const double steepest = 1.999 / kFraction / std::abs(slope) * (1 << kSegmentBits);
@@ -152,6 +158,7 @@ std::vector<Layout> list_layouts(const Activation& activation, const Domain& dom
 
 Curve fit_parabolas(const Layout& layout, const double* values, double drift) {
   Curve curve{layout.segments.below << kSegmentBits};
+  curve.zoom = layout.zoom;
   curve.ramp = to_coefficient(std::ldexp(layout.slope * layout.unit(), 14));
   curve.ramp = std::max(curve.ramp, -kMaxInt16);
   for (std::size_t segment = 0; segment < Curve::kSegments; ++segment) {

@@ -39,14 +39,20 @@ int curve_step(const Tensor& output) {
   return output.bits == 8 ? 1 : 1 << kFineOutputBits;
 }
 
+/// With whole gains, half of a 16-bit output's values would be ties when the next kernel drops
+/// their low bits, and would all be rounded up.
+constexpr double kTieBreakingFineness = 8.0 / 7;
+
 /// Gains magnify a curve's rounding, so it may then count in steps that are 2 or 4 times as fine.
-std::pair<FittedCurve, int> fit_finest_curve(const Layer& layer, const LayerPlan& plan,
-                                             std::span<const Tensor> tensors) {
+std::pair<FittedCurve, double> fit_finest_curve(const Layer& layer, const LayerPlan& plan,
+                                                std::span<const Tensor> tensors) {
   const Tensor& output = tensors[layer.output];
   Activation activation =
       refined(describe_activation(layer, plan, tensors), 1.0 / curve_step(output));
   activation.keeps_fractions = output.bits > 8;
-  std::pair best = {fit_curve(activation), 1};
+  if (output.bits > 8 && plan.channel_gains.empty())
+    return {fit_curve(refined(activation, kTieBreakingFineness)), kTieBreakingFineness};
+  std::pair best = {fit_curve(activation), 1.0};
   for (int fineness = 2; fineness <= kPlainGain / kUnitGain && activation.largest_gain > 1;
        fineness *= 2) {
     FittedCurve finer = fit_curve(refined(activation, fineness));
@@ -64,11 +70,11 @@ double residual_gain(const Layer& layer, std::span<const Tensor> tensors) {
                     kFractionBits - alignment);
 }
 
-std::vector<std::int16_t> lower_gains(const LayerPlan& plan, int unit) {
+std::vector<std::int16_t> lower_gains(const LayerPlan& plan, double unit) {
   std::vector<std::int16_t> gains;
   gains.reserve(plan.channel_gains.size());
   for (const float gain : plan.channel_gains)
-    gains.push_back(static_cast<std::int16_t>(gain * static_cast<float>(unit)));
+    gains.push_back(static_cast<std::int16_t>(gain * unit));
   return gains;
 }
 
@@ -79,8 +85,9 @@ bool suits_medium_kernel(const Layer& layer, const LayerPlan& plan,
   // Beyond this, the accumulator leaves the weights hardly more than 8 bits.
   constexpr std::size_t kDeepest = 4608;
   // In a curve's steps, of which an output has 255 or 512.
-  constexpr double kLargestError = 0.5;
-  return plan.weights.size() <= kDeepest * plan.bias.size() && residual_gain(layer, tensors) < 1 &&
+  constexpr double kLargestError = 4;
+  return plan.weights.size() <= kDeepest * plan.bias.size() &&
+         residual_gain(layer, tensors) * kTieBreakingFineness < 1 &&
          fit_finest_curve(layer, plan, tensors).first.error <= kLargestError;
 }
 
@@ -93,6 +100,9 @@ CurveKernel<Weight> lower_curve_kernel(const Layer& layer, const LayerPlan& plan
   CurveKernel<Weight> kernel{
       {weights.values.begin(), weights.values.end()}, {}, {}, {}, fitted.curve};
   kernel.gains = lower_gains(plan, kPlainGain / fineness);
+  if (fineness != 1 && kernel.gains.empty())
+    kernel.gains.assign(plan.bias.size(),
+                        static_cast<std::int16_t>(std::lround(kPlainGain / fineness)));
   for (std::size_t channel = 0; channel < weights.steps.size(); ++channel) {
     const double positions = weights.steps[channel] / unit;
     const int shift = std::clamp(-1 - std::ilogb(positions), kMinShift, kMaxShift - 3);
@@ -105,7 +115,7 @@ CurveKernel<Weight> lower_curve_kernel(const Layer& layer, const LayerPlan& plan
                         (shift > 0 ? std::ldexp(0.5, shift) - 0.5 : 0);
     kernel.bias.push_back(mantissa_at(bias, 0, 1 << 30));
   }
-  kernel.residual_multiplier = mantissa_at(residual_gain(layer, tensors), 15, kMaxInt16);
+  kernel.residual_multiplier = mantissa_at(residual_gain(layer, tensors) * fineness, 15, kMaxInt16);
   return kernel;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "runtime/arithmetic/fixed_point.h"
 #include "runtime/arithmetic/real.h"
 
 namespace npu {
@@ -19,6 +20,17 @@ void set_scale(Tensor& tensor, const Range& range) {
   }
   tensor.zero_point = static_cast<int>(std::lround(-range.low / width * steps));
   tensor.scale = static_cast<float>(std::clamp(width / steps, 1e-20, 1e29));
+}
+
+/// A medium kernel cuts the low bits off its input. That rounds, if zero lies halfway between two
+/// of the values that are left. The range's farther end stays where it is.
+void center_zero_point(Tensor& tensor) {
+  constexpr int kStep = 1 << kDroppedBits;
+  const double below = tensor.zero_point;
+  const double above = tensor.largest() - below;
+  tensor.zero_point = (tensor.zero_point & -kStep) + kStep / 2;
+  tensor.scale *= static_cast<float>(
+      below > above ? below / tensor.zero_point : above / (tensor.largest() - tensor.zero_point));
 }
 
 void store_constant(Tensor& tensor, const std::vector<float>& values) {
@@ -78,6 +90,8 @@ std::vector<Tensor> assign_scales(const Network& network, const std::vector<Tens
       if (plan.kind == TensorPlan::Kind::kIndices) tensor.scale = 1;
     } else {
       set_scale(tensor, tensor.bits == 8 ? own.narrow : own.wide);
+      if (tensor.bits == 16 && widths.centered.contains(network.scale_owner(i)))
+        center_zero_point(tensor);
     }
     if (plan.kind == TensorPlan::Kind::kConstant) store_constant(tensor, plan.values);
   }

@@ -13,6 +13,8 @@ struct Widths {
   std::set<int> layers;   ///< Convolutions that have wide weights even between 8-bit tensors.
   /// Convolutions that, when they are not narrow, may take the medium kernel.
   std::set<int> thrifty;
+  /// Tensors whose zero point, at 16 bits, is moved to suit that kernel.
+  std::set<int> centered;
 
   static Widths all_wide(const Network& network);
 };

@@ -111,6 +111,14 @@ std::vector<int> list_candidates(const Network& network, const Model& wide) {
   return tensors;
 }
 
+/// What `experiments` variants of the model can be run on in a fair time.
+std::vector<NamedArrays> affordable_inputs(const Judge& judge, const Model& wide,
+                                           std::size_t experiments) {
+  const double affordable =
+      kRunBudget / estimate_wide_cost(wide) / static_cast<double>(experiments);
+  return choose_inputs(judge, static_cast<int>(std::clamp<double>(affordable, 1, kMostSamples)));
+}
+
 }  // namespace
 
 double estimate_wide_cost(const Model& model, const Layer& layer) {
@@ -131,10 +139,7 @@ Sensitivities measure_sensitivities(const Network& network, const Quantized& qua
   const std::shared_ptr<const Model> probe = with_outputs(wide, judge.names());
   const std::vector<Tensor> narrow = assign_scales(network, quantized.ranges, {});
   const std::vector<int> candidates = list_candidates(network, wide);
-  const double affordable =
-      kRunBudget / estimate_wide_cost(wide) / static_cast<double>(candidates.size());
-  const std::vector<NamedArrays> inputs =
-      choose_inputs(judge, static_cast<int>(std::clamp<double>(affordable, 1, kMostSamples)));
+  const std::vector<NamedArrays> inputs = affordable_inputs(judge, wide, candidates.size());
 
   const Workers limited = workers_for_sessions(wide, workers);
   std::vector<std::unique_ptr<Session>> sessions(limited.jobs);
@@ -177,6 +182,41 @@ Sensitivities measure_sensitivities(const Network& network, const Quantized& qua
         losses[output] * (is_known ? passed * rounded->second.error / changes[output] : 1);
   }
   return found;
+}
+
+std::vector<int> order_medium_layers(const Model& wide, const Model& medium, const Judge& judge,
+                                     const Workers& workers) {
+  std::vector<int> layers;
+  for (int i = 0; i < std::ssize(medium.layers); ++i) {
+    const auto* convolution = std::get_if<Convolution>(&medium.layers[i].operation);
+    if (convolution != nullptr && std::holds_alternative<MediumKernel>(convolution->kernel))
+      layers.push_back(i);
+  }
+  const std::vector<NamedArrays> inputs = affordable_inputs(judge, wide, layers.size() + 1);
+  const auto run_all = [&](Model model) {
+    Session session(with_outputs(std::move(model), judge.names()), {"cpu", 1});
+    std::vector<Outcome> outcomes;
+    Results results;
+    for (const NamedArrays& input : inputs) {
+      session.run(input, results);
+      outcomes.emplace_back(results, judge.names());
+    }
+    return outcomes;
+  };
+  const std::vector<Outcome> undisturbed = run_all(wide);
+  std::vector<double> prices(wide.layers.size());
+  workers_for_sessions(wide, workers)
+      .for_each("compare kernels", static_cast<int>(layers.size()), [&](int i, int /*worker*/) {
+        const Layer& layer = medium.layers[layers[i]];
+        Model changed = wide;
+        changed.layers[layers[i]] = layer;
+        const std::vector<Outcome> outcomes = run_all(std::move(changed));
+        for (std::size_t k = 0; k < outcomes.size(); ++k)
+          prices[layers[i]] +=
+              undisturbed[k].loss_in(outcomes[k]) / estimate_wide_cost(wide, layer);
+      });
+  std::ranges::stable_sort(layers, {}, [&](int layer) { return prices[layer]; });
+  return layers;
 }
 
 }  // namespace npu

@@ -19,6 +19,11 @@ struct Sensitivities {
 Sensitivities measure_sensitivities(const Network& network, const Quantized& quantized,
                                     const Model& wide, const Judge& judge, const Workers& workers);
 
+/// The layers of `medium` that have that kernel, by the loss that each alone adds to `wide` for the
+/// time that it saves, least first. Both models have the same tensors.
+std::vector<int> order_medium_layers(const Model& wide, const Model& medium, const Judge& judge,
+                                     const Workers& workers);
+
 /// The time that one run takes at 16 bits, in the time of an 8-bit MAC.
 double estimate_wide_cost(const Model& model, const Layer& layer);
 double estimate_wide_cost(const Model& model);

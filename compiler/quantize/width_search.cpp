@@ -7,6 +7,7 @@
 
 #include "compiler/quantize/raising.h"
 #include "compiler/quantize/sensitivity.h"
+#include "runtime/arithmetic/real.h"
 
 namespace npu {
 namespace {
@@ -51,9 +52,16 @@ double share_of_wide(const Network& network, const Widths& widths, Measure measu
 
 class WidthSearch {
  public:
-  WidthSearch(const Network& network, const Samples& samples, const Judge& judge,
-              const Workers& workers)
-      : network_(network), judge_(judge), workers_(workers), are_pixels_(samples.are_pixels) {
+  WidthSearch(const Network& network, const Quantized& quantized, const QuantizeOptions& options,
+              const Samples& samples, const Judge& judge, const Workers& workers)
+      : network_(network),
+        options_(options),
+        judge_(judge),
+        workers_(workers),
+        are_pixels_(samples.are_pixels),
+        quantized_(quantized),
+        least_(quantized.widths),
+        exact_input_(find_exact_input()) {
     const Model& model = network.model;
     goal_.sqnr = model.head              ? kWantedHeadDecibels
                  : !gives_picture(model) ? kWantedDecibels
@@ -67,39 +75,21 @@ class WidthSearch {
       indices_.push_back(static_cast<int>(i * std::ssize(judge.samples()) / count));
   }
 
-  Widths run(Quantized quantized, const QuantizeOptions& options) {
-    Widths least = quantized.widths;
-    const auto settle = [&](Widths widths) {
-      widths.tensors.insert(least.tensors.begin(), least.tensors.end());
-      widths.layers.insert(least.layers.begin(), least.layers.end());
-      widths.thrifty = least.thrifty;
-      return pin_widths(network_, options.layer_bits, widths);
-    };
-    const auto lower_with = [&](const Widths& widths) {
-      quantized.widths = widths;
-      return lower(network_, quantized, workers_);
-    };
-    const auto is_enough = [&](const Widths& widths) {
-      return share_of_wide(network_, widths, Measure::kWeights) >= options.least_wide_weights &&
-             reaches_goal(measure(lower_with(widths)));
-    };
-    if (is_enough(least)) return least;
-
+  Widths run() {
+    if (is_enough(least_)) return least_;
     const Model wide = lower_with(Widths::all_wide(network_));
     const Accuracy best = measure(wide);
     goal_.agreement = std::min(kWantedAgreement, best.agreement.value_or(100) - 1);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
-    least.thrifty = list_thrifty(options);
-    if (!least.thrifty.empty() && !is_enough(settle(Widths::all_wide(network_))))
-      least.thrifty.clear();
+    choose_thrifty();
     const std::vector<Widths> choices =
-        order_raises(network_, measure_sensitivities(network_, quantized, wide, judge_, workers_),
-                     least.thrifty);
+        order_raises(network_, measure_sensitivities(network_, quantized_, wide, judge_, workers_),
+                     least_.thrifty);
     const auto first_enough = [&](auto first, auto last) {
       return std::partition_point(first, last,
                                   [&](const Widths& widths) { return !is_enough(settle(widths)); });
     };
-    if (!best.agreement || options.least_wide_weights > 0)
+    if (!best.agreement || options_.least_wide_weights > 0)
       return settle(*first_enough(choices.begin(), choices.end() - 1));
     const auto last_affordable =
         std::partition_point(choices.begin() + 1, choices.end(),
@@ -117,19 +107,74 @@ class WidthSearch {
   }
 
  private:
+  /// Adds what has been decided beforehand.
+  [[nodiscard]] Widths settle(Widths widths) const {
+    widths.tensors.insert(least_.tensors.begin(), least_.tensors.end());
+    widths.layers.insert(least_.layers.begin(), least_.layers.end());
+    widths.thrifty = least_.thrifty;
+    widths.centered = least_.centered;
+    if (exact_input_) widths.tensors.erase(*exact_input_);
+    return pin_widths(network_, options_.layer_bits, widths);
+  }
+
+  Model lower_with(const Widths& widths) {
+    quantized_.widths = widths;
+    return lower(network_, quantized_, workers_);
+  }
+
+  bool is_enough(const Widths& widths) {
+    return share_of_wide(network_, widths, Measure::kWeights) >= options_.least_wide_weights &&
+           reaches_goal(measure(lower_with(widths)));
+  }
+
+  /// Allows the medium kernel in as many layers as leave the goal within reach.
+  void choose_thrifty() {
+    const std::set<int> allowed = list_thrifty();
+    for (const int layer : allowed) least_.centered.insert(network_.model.layers[layer].output);
+    const auto all_wide_but = [&](std::set<int> thrifty) {
+      least_.thrifty = std::move(thrifty);
+      return settle(Widths::all_wide(network_));
+    };
+    if (allowed.empty() || is_enough(all_wide_but(allowed))) return;
+    const Model medium = lower_with(all_wide_but(allowed));
+    const std::vector<int> order =
+        order_medium_layers(lower_with(all_wide_but({})), medium, judge_, workers_);
+    const auto end = std::ranges::partition_point(
+        order, [&](const int& last) { return is_enough(all_wide_but({order.data(), &last + 1})); });
+    least_.thrifty = {order.begin(), end};
+  }
+
+  /// The picture's tensor, if its 8 bits hold every pixel as it is.
+  [[nodiscard]] std::optional<int> find_exact_input() const {
+    const Model& model = network_.model;
+    if (!are_pixels_ || !model.preprocessing || options_.least_wide_weights > 0)
+      return std::nullopt;
+    const std::vector<Upload>& uploads = model.segments[0].uploads;
+    const auto upload = std::ranges::find(uploads, model.inputs[0].name, &Upload::name);
+    if (upload == uploads.end()) return std::nullopt;
+    const Tensor tensor = assign_scales(network_, quantized_.ranges, {})[upload->view.tensor];
+    for (int channel = 0; channel < model.preprocessing->channels(); ++channel) {
+      for (const int pixel : {0, 1, 255}) {
+        const float value = model.preprocessing->normalize(pixel, channel);
+        if (std::abs(dequantize(pixel, tensor) - value) > tensor.scale / 256) return std::nullopt;
+      }
+    }
+    return upload->view.tensor;
+  }
+
   /// All layers but those for which a script asks 16 bits, and those that read a deep input.
-  [[nodiscard]] std::set<int> list_thrifty(const QuantizeOptions& options) const {
+  [[nodiscard]] std::set<int> list_thrifty() const {
     std::set<int> deep;
     for (const Upload& upload : network_.model.segments[0].uploads) {
       if (!are_pixels_) deep.insert(upload.view.tensor);
     }
     std::set<int> thrifty;
-    for (int i = 0; i < std::ssize(network_.layers) && options.least_wide_weights == 0; ++i) {
+    for (int i = 0; i < std::ssize(network_.layers) && options_.least_wide_weights == 0; ++i) {
       const Layer& layer = network_.model.layers[i];
       if (std::ranges::any_of(tensors_read(layer), [&](int read) { return deep.contains(read); })) {
         // Moving its values about leaves an input as deep as it was.
         if (std::holds_alternative<Rearrange>(layer.operation)) deep.insert(layer.output);
-      } else if (!options.layer_bits.contains(i) || options.layer_bits.at(i) == 8) {
+      } else if (!options_.layer_bits.contains(i) || options_.layer_bits.at(i) == 8) {
         thrifty.insert(i);
       }
     }
@@ -148,9 +193,13 @@ class WidthSearch {
   }
 
   const Network& network_;
+  const QuantizeOptions& options_;
   const Judge& judge_;
   const Workers& workers_;
   bool are_pixels_;
+  Quantized quantized_;
+  Widths least_;
+  std::optional<int> exact_input_;
   Accuracy goal_{.agreement = kWantedAgreement};
   std::vector<int> indices_;
 };
@@ -160,7 +209,7 @@ class WidthSearch {
 Widths search_widths(const Network& network, const Quantized& quantized,
                      const QuantizeOptions& options, const Samples& samples, const Judge& judge,
                      const Workers& workers) {
-  return WidthSearch(network, samples, judge, workers).run(quantized, options);
+  return WidthSearch(network, quantized, options, samples, judge, workers).run();
 }
 
 }  // namespace npu

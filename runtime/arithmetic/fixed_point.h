@@ -58,6 +58,7 @@ inline constexpr int kMaxShift = 31;
 /// Positions in one segment of a curve, as a power of two.
 inline constexpr int kSegmentBits = 8;
 inline constexpr int kCurvePositions = Curve::kSegments << kSegmentBits;
+inline constexpr int kMaxZoom = 4;
 /// A curve's values count 2^-5 of an output step.
 inline constexpr int kFractionBits = 5;
 /// The gain that drops those bits, which a kernel without gains has.
@@ -101,7 +102,7 @@ constexpr int rescale(std::int32_t accumulator, int shift, int multiplier) {
 }
 
 constexpr int evaluate(const Curve& curve, int rescaled) {
-  const int position = std::clamp(rescaled + curve.origin, 0, kCurvePositions - 1);
+  const int position = std::clamp((rescaled << curve.zoom) + curve.origin, 0, kCurvePositions - 1);
   const int segment = position >> kSegmentBits;
   const int fraction = (position & ((1 << kSegmentBits) - 1)) << (15 - kSegmentBits);
   const int slope =

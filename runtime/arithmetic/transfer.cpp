@@ -17,26 +17,31 @@ void check_indices(const Array& array, const Upload& target) {
 }
 
 /// Calls `visit(source, target)` with each element's position in the tensor and in the mosaic.
-/// The last two axes are plain loops, since rows are often short.
+/// Axes from `end` on have the size 1. The two before are plain loops, since rows are often short.
 template <typename Visit>
-void walk_piece(const Mosaic& mosaic, const Mosaic::Piece& piece, std::size_t axis,
+void walk_piece(const Mosaic& mosaic, const Mosaic::Piece& piece, std::size_t axis, std::size_t end,
                 std::int64_t source, std::int64_t target, const Visit& visit) {
-  const std::vector<Axis>& axes = piece.view.axes;
-  const Axis& outer = axes[axis];
-  target = target * mosaic.shape[axis] + piece.start[axis];
-  if (axis + 1 == axes.size()) {
-    for (int i = 0; i < outer.size; ++i) visit(source + outer.at(i), target + i);
-  } else if (axis + 2 == axes.size()) {
-    const Axis& inner = axes.back();
-    const std::int64_t length = mosaic.shape.back();
-    target = target * length + piece.start.back();
-    for (int i = 0; i < outer.size; ++i, target += length) {
-      const std::int64_t row = source + outer.at(i);
-      for (int k = 0; k < inner.size; ++k) visit(row + inner.at(k), target + k);
+  const Axis& outer = piece.view.axes[axis];
+  const auto walk_row = [&](const Axis& inner, std::int64_t from, std::int64_t to) {
+    const int count = inner.size;
+    if (const auto* table = inner.table.data(); !inner.table.empty()) {
+      for (int i = 0; i < count; ++i) visit(from + table[i], to + i);
+    } else {
+      for (std::int64_t i = 0, stride = inner.stride; i < count; ++i)
+        visit(from + i * stride, to + i);
     }
+  };
+  target = target * mosaic.shape[axis] + piece.start[axis];
+  if (axis + 1 == end) {
+    walk_row(outer, source, target);
+  } else if (axis + 2 == end) {
+    const std::int64_t length = mosaic.shape[axis + 1];
+    target = target * length + piece.start[axis + 1];
+    for (int i = 0; i < outer.size; ++i, target += length)
+      walk_row(piece.view.axes[axis + 1], source + outer.at(i), target);
   } else {
     for (int i = 0; i < outer.size; ++i)
-      walk_piece(mosaic, piece, axis + 1, source + outer.at(i), target + i, visit);
+      walk_piece(mosaic, piece, axis + 1, end, source + outer.at(i), target + i, visit);
   }
 }
 
@@ -70,12 +75,14 @@ void download(const Port& port, const Mosaic& mosaic, const Memory& memory, Arra
   array.reset(port.type, port.shape);
   for (const Mosaic::Piece& piece : mosaic.pieces) {
     const Tensor& tensor = memory.tensors[piece.view.tensor];
+    std::size_t end = mosaic.shape.size();
+    std::int64_t first = piece.view.offset;
+    for (; end > 1 && mosaic.shape[end - 1] == 1; --end) first += piece.view.axes[end - 1].at(0);
     memory.with_elements(piece.view.tensor, [&](const auto* elements) {
       const auto copy = [&](const auto& put) {
-        walk_piece(mosaic, piece, 0, piece.view.offset, 0,
-                   [&](std::int64_t source, std::int64_t target) {
-                     put(target, dequantize(elements[source], tensor));
-                   });
+        walk_piece(mosaic, piece, 0, end, first, 0, [&](std::int64_t source, std::int64_t target) {
+          put(target, dequantize(elements[source], tensor));
+        });
       };
       if (array.type == ElementType::kFloat32) {
         copy([floats = reinterpret_cast<float*>(array.bytes.data())](std::int64_t i, float value) {

@@ -206,7 +206,8 @@ class LayerChecker {
             "has a shift or a multiplier that is out of range");
     require(within(kernel.curve.origin, 0, kCurvePositions - 1) &&
                 within(kernel.curve.ramp, -kMaxInt16, kMaxInt16) &&
-                within(kernel.curve.ramp_start, kLowestRampStart, 0),
+                within(kernel.curve.ramp_start, kLowestRampStart, 0) &&
+                within(kernel.curve.zoom, 0, kMaxZoom),
             "has a curve whose origin or ramp is out of range");
     check_channel_gains(kernel.gains, kMaxNarrowGain);
   }

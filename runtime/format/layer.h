@@ -53,6 +53,7 @@ struct Curve {
   /// bends.
   int ramp = 0;
   int ramp_start = 0;  ///< The position left of which the ramp is flat. Not above 0.
+  int zoom = 0;        ///< The segments take the argument times 2^zoom, which makes them narrower.
 };
 
 /// For a convolution that sums in 32 bits. The arrays are by output channel.

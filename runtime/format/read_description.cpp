@@ -126,7 +126,7 @@ class Reader {
             read_blob<std::int8_t>(in.shift()),
             read_blob<std::int16_t>(in.multiplier()),
             {curve.origin(), read_coefficients(curve.constant()), read_coefficients(curve.linear()),
-             read_coefficients(curve.quadratic()), curve.ramp(), curve.ramp_start()},
+             read_coefficients(curve.quadratic()), curve.ramp(), curve.ramp_start(), curve.zoom()},
             in.residual_multiplier(),
             read_blob<std::int16_t>(in.gains())};
   }

@@ -113,6 +113,7 @@ class Writer {
     curve->set_origin(kernel.curve.origin);
     curve->set_ramp(kernel.curve.ramp);
     curve->set_ramp_start(kernel.curve.ramp_start);
+    curve->set_zoom(kernel.curve.zoom);
     write_blob(kernel.curve.constant, curve->mutable_constant());
     write_blob(kernel.curve.linear, curve->mutable_linear());
     write_blob(kernel.curve.quadratic, curve->mutable_quadratic());

@@ -10,6 +10,9 @@
 #include "tests/support/guarded.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
+#if defined(__x86_64__)
+#include "runtime/devices/cpu/kernels/avx2_tile.h"
+#endif
 
 namespace npu::test {
 namespace {
@@ -87,6 +90,22 @@ Bytes preprocess_guarded(const Frame& frame, const Preprocessing& steps, std::st
   return {pixels.bytes().begin(), pixels.bytes().end()};
 }
 
+void expect_reference_bytes(const cpu::InstructionSet& path) {
+  std::set<int> values;
+  for (int seed = 0; seed < 240; ++seed) {
+    const Model model = random_model(seed);
+    ASSERT_NO_THROW(validate(model)) << "seed " << seed;
+    const std::vector<Bytes> wanted = run_guarded(model, seed, cpu::kScalar, 1);
+    const std::vector<Bytes> got = run_guarded(model, seed, path, 1 + seed / 2 % 3);
+    for (const Layer& layer : model.layers) {
+      ASSERT_TRUE(got[layer.output] == wanted[layer.output])
+          << "seed " << seed << ", tensor " << layer.output << ", " << kind_name(layer.operation);
+    }
+    if (model.tensors[3].bits == 8) values.insert(wanted[3].begin(), wanted[3].end());
+  }
+  EXPECT_GT(values.size(), 200U) << "the layers saturate, and so test little";
+}
+
 class EveryPath : public testing::TestWithParam<const cpu::InstructionSet*> {
  protected:
   void SetUp() override {
@@ -95,19 +114,7 @@ class EveryPath : public testing::TestWithParam<const cpu::InstructionSet*> {
 };
 
 TEST_P(EveryPath, GivesTheReferenceBytes) {
-  std::set<int> values;
-  for (int seed = 0; seed < 240; ++seed) {
-    const Model model = random_model(seed);
-    ASSERT_NO_THROW(validate(model)) << "seed " << seed;
-    const std::vector<Bytes> wanted = run_guarded(model, seed, cpu::kScalar, 1);
-    const std::vector<Bytes> got = run_guarded(model, seed, *GetParam(), 1 + seed / 2 % 3);
-    for (const Layer& layer : model.layers) {
-      ASSERT_TRUE(got[layer.output] == wanted[layer.output])
-          << "seed " << seed << ", tensor " << layer.output << ", " << kind_name(layer.operation);
-    }
-    if (model.tensors[3].bits == 8) values.insert(wanted[3].begin(), wanted[3].end());
-  }
-  EXPECT_GT(values.size(), 200U) << "the layers saturate, and so test little";
+  expect_reference_bytes(*GetParam());
 }
 
 TEST_P(EveryPath, PreprocessesAsTheReferenceDoes) {
@@ -130,6 +137,17 @@ INSTANTIATE_TEST_SUITE_P(Cpu, EveryPath,
                          testing::ValuesIn(cpu::instruction_sets().begin(),
                                            cpu::instruction_sets().end()),
                          [](const auto& each) { return std::string(each.param->name); });
+
+#if defined(__x86_64__)
+TEST(Paths, AvxVnniGivesTheReferenceBytesInTheEncodingOfAvx512) {
+  if (!cpu::kAvx512Vnni.is_supported()) GTEST_SKIP() << "this processor lacks avx512vnni";
+  cpu::VectorKernels vectors = *cpu::kAvxVnni.vectors;
+  vectors.convolve = cpu::avx2::convolve<cpu::avx2::Dots::kEvex>;
+  cpu::InstructionSet path = cpu::kAvxVnni;
+  path.vectors = &vectors;
+  expect_reference_bytes(path);
+}
+#endif
 
 TEST(Paths, AnUnknownOneNamesThoseThatExist) {
   const ForcedInstructionSet forced("mmx");

@@ -108,6 +108,7 @@ class RandomModel {
     if (one_in(4)) kernel.curve = {};
     kernel.curve.ramp = extreme(-kMaxInt16, kMaxInt16);
     kernel.curve.ramp_start = extreme(kLowestRampStart, 0);
+    kernel.curve.zoom = kernel.curve.origin % 3 == 1 ? kernel.curve.origin % (kMaxZoom + 1) : 0;
     if (one_in(2))
       kernel.gains = extremes<std::int16_t>(outputs, 0, one_in(2) ? kPlainGain : kMaxNarrowGain);
     return kernel;

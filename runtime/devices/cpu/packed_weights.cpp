@@ -87,16 +87,22 @@ class Packer {
            input.axes[2].stride == input.channels() && (kIsMedium || product_ != Product::kPairs);
   }
 
+  /// Where a panel's channel has its sum.
+  [[nodiscard]] std::ptrdiff_t slot_of(std::ptrdiff_t i) const {
+    if (!depthwise_ || !sorts_by_parity(product_)) return i;
+    return i - i % kBlockChannels + i % 2 * (kBlockChannels / 2) + i % kBlockChannels / 2;
+  }
+
   /// Fills a step's weights from each output's `first`, of which `count` are left in their run.
   void gather(const Panel& panel, std::ptrdiff_t first, int count, int spacing, Step& step) const {
     using Values = std::array<std::conditional_t<kIsMedium, std::int16_t, std::int8_t>,
                               kStepBytes / sizeof(Weight)>;
     const Weight* source = &kernel_.weights[panel.first_channel * depth_ + first];
     for (std::ptrdiff_t i = 0; i < panel.channels; ++i) {
-      std::int8_t* target = &step.weights[kStepBytes * i];
+      std::int8_t* target = &step.weights[kStepBytes * slot_of(i)];
       if (depthwise_) {
         const std::int16_t weight = source[i * depth_];
-        std::memcpy(target, &weight, sizeof weight);
+        std::memcpy(target + (sorts_by_parity(product_) ? i % 2 * 2 : 0), &weight, sizeof weight);
       } else if (!kIsMedium && count >= kStepBytes) {
         std::memcpy(target, source + i * depth_, kStepBytes);
       } else {
@@ -199,7 +205,7 @@ class Packer {
         weight += count;
       }
     }
-    panel.bias[i] = static_cast<std::int32_t>(bias);
+    panel.bias[slot_of(i)] = static_cast<std::int32_t>(bias);
     panel.left_shift[i] = std::max(0, -kernel_.shift[output]);
     panel.right_shift[i] = std::max<int>(0, kernel_.shift[output]);
     for (const int place : {2 * i - i % 4, 2 * i - i % 4 + 4}) {

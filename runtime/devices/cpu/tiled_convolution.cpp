@@ -25,6 +25,23 @@ int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors) {
   return round_up(std::clamp(fitting, 1, kMaxChunkPixels), Chunks::kBorderPixels);
 }
 
+constexpr int kListSlack = 8;
+
+/// Writes up to kListSlack more than `count`.
+void list_evenly(const std::uint8_t* first, std::uintptr_t stride, int count, std::uint8_t** list) {
+  using Vector [[gnu::vector_size(16)]] = std::uintptr_t;
+  constexpr int kLanes = sizeof(Vector) / sizeof stride;
+  Vector addresses;
+  for (int i = 0; i < kLanes; ++i)
+    addresses[i] = reinterpret_cast<std::uintptr_t>(first) + i * stride;
+  for (std::uint8_t** end = list + count; list < end; addresses += kListSlack * stride) {
+    for (int i = 0; i < kListSlack; i += kLanes, list += kLanes) {
+      const Vector moved = addresses + i * stride;
+      std::memcpy(static_cast<void*>(list), &moved, sizeof moved);
+    }
+  }
+}
+
 /// Writes where the windows of a run's pixels start, and returns the end of what it wrote.
 std::uint8_t** list_in_place(const Memory& memory, const View& view, const Chunks::Run& run,
                              const Window& rows, const Window& columns,
@@ -36,8 +53,7 @@ std::uint8_t** list_in_place(const Memory& memory, const View& view, const Chunk
   const Axis& axis = view.axes[2];
   if (axis.table.empty()) {
     const std::int64_t stride = size * axis.stride * columns.stride;
-    std::int64_t at = size * (row + axis.at(columns.source(run.x, 0)));
-    for (int i = 0, count = run.length; i < count; ++i, at += stride) next[i] = bytes + at;
+    list_evenly(bytes + size * (row + axis.at(columns.source(run.x, 0))), stride, run.length, next);
   } else {
     for (int i = 0; i < run.length; ++i)
       next[i] = bytes + size * (row + axis.table[columns.source(run.x + i, 0)]);
@@ -91,7 +107,7 @@ std::ptrdiff_t TiledConvolution::pixel_size(const View& view) const {
 
 void TiledConvolution::reserve(Scratch& scratch) const {
   const std::size_t addresses = chunk_pixels_ * (Tiles::kFirstInput + layer_->inputs.size());
-  scratch.addresses.resize(std::max(scratch.addresses.size(), addresses));
+  scratch.addresses.resize(std::max(scratch.addresses.size(), addresses + kListSlack));
   if (std::ranges::none_of(chunks_.all(), &Chunks::Chunk::is_border)) return;
   std::size_t bytes = 0;
   for (const View& input : layer_->inputs) bytes += pixel_size(input);

@@ -35,6 +35,13 @@ enum class Product : std::uint8_t {
   kDots,
 };
 
+/// Whether a depthwise block has the weights and biases of its even channels first. Those of the
+/// odd ones follow, in the upper half of their step, so that neither kind of input has to be spread
+/// out.
+constexpr bool sorts_by_parity(Product product) {
+  return product == Product::kWhole || product == Product::kPairs;
+}
+
 /// What all channels of a layer share.
 struct Ending {
   Curve curve;
@@ -67,7 +74,8 @@ struct alignas(64) Panel {
   Packed multiplier{};
   Packed gain{};
   /// Four bytes by step and channel. They are four narrow weights, two medium ones (for an 8-bit
-  /// input, those of the first and the third byte), or in a depthwise layer one int16 and 0.
+  /// input, those of the first and the third byte), or in a depthwise layer one int16 and 0: see
+  /// sorts_by_parity().
   const std::int8_t* weights = nullptr;
   std::span<const Leg> legs;
   /// Of each step's bytes from its input's address: in place, and in a patch.

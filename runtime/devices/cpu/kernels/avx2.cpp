@@ -1,145 +1,18 @@
 // The kernels for AVX2, without and with AVX-VNNI. Only the functions that say so use it, so the
 // file is safe on any x86-64.
-//
-// The sums are in assembly, because compilers reorder the intrinsics and then run out of registers.
 #include <cpuid.h>
 
 #include "runtime/devices/cpu/instruction_set.h"
-#include "runtime/devices/cpu/kernels/avx2_ending.h"
-#include "runtime/devices/cpu/kernels/tile_loop.h"
+#include "runtime/devices/cpu/kernels/avx2_tile.h"
 
 // NOLINTBEGIN(*-avoid-c-arrays)
 
 namespace npu::cpu::avx2 {
 namespace {
 
-template <bool kVnni, bool kMedium, bool kDepthwise>
-class Tile {
- public:
-  using Finisher = avx2::Finisher;
-  static constexpr int kPixels = kVnni ? 6 : 4;
-  static constexpr int kChannels = kBlockChannels;
-  static constexpr bool kIsMedium = kMedium;
-  static constexpr int kBundle = kVnni || kMedium || kDepthwise ? 1 : 2;
-  using Pixels = std::array<const std::uint8_t*, kPixels>;
-
-  NPU_AVX2 explicit Tile(const Panel& panel) {
-#pragma GCC unroll 6
-    for (auto& pixel : sums_) {
-      pixel[0] = load(panel.bias.data());
-      pixel[1] = load(&panel.bias[8]);
-    }
-  }
-
-  template <typename T>
-  NPU_AVX2 void add(const Pixels& pixels, std::ptrdiff_t at, const std::int8_t* weights) {
-    const __m256i lower = load(weights);
-    const __m256i upper = load(weights + sizeof lower);
-#pragma GCC unroll 6
-    for (int i = 0; i < kPixels; ++i) {
-      const std::uint8_t* inputs = pixels[i] + at;
-      if constexpr (kDepthwise) {
-        add_words(sums_[i][0], widen<T>(inputs), lower);
-        add_words(sums_[i][1], widen<T>(inputs + 8 * sizeof(T)), upper);
-      } else if constexpr (kMedium) {
-        const __m256i words = sizeof(T) == 1 ? _mm256_and_si256(repeat32(inputs), repeat16(0xFF))
-                                             : _mm256_srli_epi16(repeat32(inputs), kDroppedBits);
-        add_words(sums_[i][0], words, lower);
-        add_words(sums_[i][1], words, upper);
-      } else {
-        const __m256i bytes = repeat32(inputs);
-        add_bytes(sums_[i][0], bytes, lower);
-        add_bytes(sums_[i][1], bytes, upper);
-      }
-    }
-  }
-
-  /// Two steps' products are added in 16 bits, which spares a quarter of the multiplications.
-  NPU_AVX2 void add_bundle(const Pixels& pixels, const std::int32_t* offsets,
-                           const std::int8_t* weights) {
-    static constexpr __m256i kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
-                                      0x1000100010001};
-    const __m256i parts[4] = {load(weights), load(weights + 32), load(weights + 64),
-                              load(weights + 96)};
-    const std::ptrdiff_t first_at = offsets[0];
-    const std::ptrdiff_t second_at = offsets[1];
-#pragma GCC unroll 4
-    for (int i = 0; i < kPixels; ++i) {
-      __m256i first = repeat32(pixels[i] + first_at);
-      __m256i second = repeat32(pixels[i] + second_at);
-      __m256i lower;
-      __m256i other;
-      asm("vpmaddubsw %[w0], %[first], %[lower]\n\t"
-          "vpmaddubsw %[w2], %[second], %[other]\n\t"
-          "vpmaddubsw %[w1], %[first], %[first]\n\t"
-          "vpmaddubsw %[w3], %[second], %[second]\n\t"
-          "vpaddw %[other], %[lower], %[lower]\n\t"
-          "vpaddw %[second], %[first], %[first]\n\t"
-          "vpmaddwd %[ones], %[lower], %[lower]\n\t"
-          "vpmaddwd %[ones], %[first], %[first]\n\t"
-          "vpaddd %[lower], %[lower_sums], %[lower_sums]\n\t"
-          "vpaddd %[first], %[upper_sums], %[upper_sums]"
-          : [lower_sums] "+x"(sums_[i][0]), [upper_sums] "+x"(sums_[i][1]), [first] "+&x"(first),
-            [second] "+&x"(second), [lower] "=&x"(lower), [other] "=&x"(other)
-          : [w0] "x"(parts[0]), [w1] "x"(parts[1]), [w2] "x"(parts[2]), [w3] "x"(parts[3]),
-            [ones] "m"(kOnes));
-    }
-  }
-
-  NPU_AVX2 void finish(const Finisher& finisher, std::uint8_t* const* residuals,
-                       std::uint8_t* const* outputs) const {
-#pragma GCC unroll 3
-    for (int i = 0; i < kPixels; i += 2)
-      finisher.finish<kMedium>(sums_[i], sums_[i + 1], residuals + i, outputs + i);
-  }
-
- private:
-  template <typename T>
-  NPU_AVX2_INLINE static __m256i widen(const std::uint8_t* inputs) {
-    return sizeof(T) == 1
-               ? _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(inputs)))
-               : _mm256_srli_epi16(_mm256_cvtepu16_epi32(load_half(inputs)), kDroppedBits);
-  }
-
-  NPU_AVX2_INLINE static void add_words(__m256i& sums, __m256i words, __m256i weights) {
-    if constexpr (kVnni) {
-      asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
-    } else {
-      __m256i products;
-      asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-          : "+x"(sums), "=&x"(products)
-          : "x"(words), "x"(weights));
-    }
-  }
-
-  NPU_AVX2_INLINE static void add_bytes(__m256i& sums, __m256i bytes, __m256i weights) {
-    if constexpr (kVnni) {
-      asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(weights));
-    } else {
-      add_words(sums, _mm256_maddubs_epi16(bytes, weights), repeat16(1));
-    }
-  }
-
-  __m256i sums_[kPixels][2];
-};
-
-template <typename Kind>
-[[gnu::flatten]] NPU_AVX2 void convolve_tiles(const Ending& ending, const Panel& panel,
-                                              const Tiles& tiles) {
-  loop_over_tiles<Kind>(ending, panel, tiles);
-}
-
-template <bool kVnni>
-void convolve(const Ending& ending, const Panel& panel, const Tiles& tiles) {
-  static constexpr std::array kKinds = {
-      convolve_tiles<Tile<kVnni, false, false>>, convolve_tiles<Tile<kVnni, false, true>>,
-      convolve_tiles<Tile<kVnni, true, false>>, convolve_tiles<Tile<kVnni, true, true>>};
-  kKinds[kind_of(ending)](ending, panel, tiles);
-}
-
-template <bool kVnni>
+template <Dots kDots>
 [[gnu::flatten]] NPU_AVX2 std::int64_t spin(int rounds) {
-  return spin_tile<Tile<kVnni, false, false>>(rounds);
+  return spin_tile<Tile<kDots, false, false>>(rounds);
 }
 
 NPU_AVX2_INLINE void add_wide(std::int64_t* sums, __m128i high, __m128i low) {
@@ -257,26 +130,27 @@ NPU_AVX2 void resize_row(const std::uint8_t* data, const Tap& row, const Columns
   }
 }
 
-template <bool kVnni>
-constexpr VectorKernels kVectors{convolve<kVnni>,
-                                 Tile<kVnni, false, false>::kPixels,
+template <Dots kDots>
+constexpr VectorKernels kVectors{convolve<kDots>,
+                                 Tile<kDots, false, false>::kPixels,
                                  1,
-                                 kVnni ? Product::kWhole : Product::kPairs,
+                                 kDots == Dots::kNone ? Product::kPairs : Product::kWhole,
                                  look_up,
                                  resize_row,
-                                 spin<kVnni>};
+                                 spin<kDots>};
 
 }  // namespace
 }  // namespace npu::cpu::avx2
 
 namespace npu::cpu {
 
-constinit const InstructionSet kAvx2{
-    "avx2", []() -> bool { return __builtin_cpu_supports("avx2"); },
-    compile_plain_kernels<avx2::Compiled, avx2::multiply_wide>(), &avx2::kVectors<false>};
+constinit const InstructionSet kAvx2{"avx2",
+                                     []() -> bool { return __builtin_cpu_supports("avx2"); },
+                                     compile_plain_kernels<avx2::Compiled, avx2::multiply_wide>(),
+                                     &avx2::kVectors<avx2::Dots::kNone>};
 constinit const InstructionSet kAvxVnni{
     "avxvnni", avx2::has_avx_vnni, compile_plain_kernels<avx2::Compiled, avx2::multiply_wide>(),
-    &avx2::kVectors<true>};
+    &avx2::kVectors<avx2::Dots::kVex>};
 
 }  // namespace npu::cpu
 

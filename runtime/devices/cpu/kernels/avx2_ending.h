@@ -126,6 +126,9 @@ class Finisher {
   }
 
   [[nodiscard]] NPU_AVX2_INLINE __m256i position(__m256i rescaled) const {
+    for (int i = ending_.curve.zoom; i > 0; --i) [[unlikely]] {
+      rescaled = _mm256_adds_epi16(rescaled, rescaled);
+    }
     return _mm256_max_epi16(_mm256_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
   }
 

@@ -127,6 +127,9 @@ class Finisher {
   }
 
   [[nodiscard]] NPU_AVX512_INLINE __m512i bend(__m512i rescaled) const {
+    for (int i = ending_.curve.zoom; i > 0; --i) [[unlikely]] {
+      rescaled = _mm512_adds_epi16(rescaled, rescaled);
+    }
     const __m512i position =
         _mm512_max_epi16(_mm512_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
     const __m512i segment = _mm512_srli_epi16(position, kSegmentBits);

@@ -59,23 +59,36 @@ class Tile {
 #pragma GCC unroll 3
     for (int block = 0; block < kBlocks; ++block) {
 #pragma GCC unroll 2
-      for (int i = 0; i < kPixels; i += 4)
-        finisher.finish<kMedium>(&sums_[block][i], block * kBlockChannels, residuals + i,
-                                 outputs + i);
+      for (int i = 0; i < kPixels; i += 4) {
+        const __m512i* sums = &sums_[block][i];
+        const __m512i sorted[4] = {sort(sums[0]), sort(sums[1]), sort(sums[2]), sort(sums[3])};
+        finisher.finish<kMedium>(sorted, block * kBlockChannels, residuals + i, outputs + i);
+      }
     }
   }
 
  private:
+  /// In a depthwise layer, both halves get the block's 16 words.
   template <typename T>
   NPU_AVX512_INLINE static __m512i read(const std::uint8_t* inputs) {
     if constexpr (sizeof(T) > 1) {
       return _mm512_srli_epi16(
-          kDepthwise ? _mm512_cvtepu16_epi32(load_half(inputs)) : repeat32(inputs), kDroppedBits);
+          kDepthwise ? _mm512_broadcast_i64x4(load_half(inputs)) : repeat32(inputs), kDroppedBits);
     } else if constexpr (kDepthwise) {
-      return _mm512_cvtepu8_epi32(load_quarter(inputs));
+      // Twice as fast as an extension across lanes.
+      constexpr auto kZeros = static_cast<std::int64_t>(0x8000800080008000);
+      const __m512i spread = _mm512_setr4_epi64(kZeros + 0x3000200010000, kZeros + 0x7000600050004,
+                                                kZeros + 0xB000A00090008, kZeros + 0xF000E000D000C);
+      return _mm512_shuffle_epi8(_mm512_broadcast_i32x4(load_quarter(inputs)), spread);
     } else {
       return kMedium ? _mm512_and_epi32(repeat32(inputs), repeat16(0xFF)) : repeat32(inputs);
     }
+  }
+
+  /// Brings sums into the order of their channels.
+  NPU_AVX512_INLINE static __m512i sort(__m512i sums) {
+    const __m512i slots = _mm512_setr_epi32(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
+    return kDepthwise ? _mm512_permutexvar_epi32(slots, sums) : sums;
   }
 
   __m512i sums_[kBlocks][kPixels];

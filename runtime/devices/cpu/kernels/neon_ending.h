@@ -80,6 +80,9 @@ class Finisher {
   }
 
   [[nodiscard]] uint8x16_t position(int16x8_t rescaled) const {
+    if (ending_.curve.zoom > 0) [[unlikely]] {
+      rescaled = vqshlq_s16(rescaled, repeat16(ending_.curve.zoom));
+    }
     return vreinterpretq_u8_s16(vmaxq_s16(vqaddq_s16(rescaled, origin_), repeat16(kPositionBase)));
   }
 
