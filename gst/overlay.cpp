@@ -37,6 +37,21 @@ void blend_gray16(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
   }
 }
 
+/// Gives the whole window the colour of its first pixel, which is much faster than blending it.
+void spread_corner(GstVideoFrame& window) {
+  const GstVideoFormatInfo* format = window.info.finfo;
+  for (guint i = 0; i < format->n_components; ++i) {
+    guint8* row = GST_VIDEO_FRAME_COMP_DATA(&window, i);
+    const guint8 sample = *row;
+    const std::ptrdiff_t step = format->pixel_stride[i];
+    const std::ptrdiff_t end = step * GST_VIDEO_FRAME_COMP_WIDTH(&window, i);
+    for (int rows = GST_VIDEO_FRAME_COMP_HEIGHT(&window, i); rows > 0;
+         --rows, row += GST_VIDEO_FRAME_COMP_STRIDE(&window, i)) {
+      for (std::ptrdiff_t x = 0; x < end; x += step) row[x] = sample;
+    }
+  }
+}
+
 class Overlay final : public Filter {
  public:
   using Filter::Filter;
@@ -54,8 +69,15 @@ class Overlay final : public Filter {
       area.height = std::min(y + sprite->height, picture.y + picture.height) - area.y;
       if (area.width <= 0 || area.height <= 0) continue;
       GstVideoFrame window = frame.window(area);
-      (GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8 ? blend_gray16 : blend)(*sprite, x - area.x,
-                                                                       y - area.y, window);
+      if (GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8) {
+        blend_gray16(*sprite, x - area.x, y - area.y, window);
+      } else if (sprite->is_plain) {
+        GstVideoFrame corner = frame.window({area.x, area.y, std::min(area.width, 2), 1});
+        blend({2, 1, std::vector(2, sprite->pixels[0])}, 0, 0, corner);
+        spread_corner(window);
+      } else {
+        blend(*sprite, x - area.x, y - area.y, window);
+      }
     }
   }
 

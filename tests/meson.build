@@ -71,5 +71,7 @@ foreach name, suite : suites
   programs += program
   test(name, program, depends: programs, protocol: 'gtest', timeout: 600)
 endforeach
-executable('detect-frame', 'arm/detect_frame.cpp', dependencies: runtime, override_options: test_options)
+foreach name, source : {'detect-frame': 'arm/detect_frame.cpp', 'frame-cost': 'bench/frame_cost.cpp'}
+  executable(name, source, dependencies: runtime, override_options: test_options)
+endforeach
 alias_target('unit-tests', programs)

@@ -50,6 +50,10 @@ double share_of_wide(const Network& network, const Widths& widths, Measure measu
   return all > 0 ? wide / all : 1;
 }
 
+bool reaches(const Accuracy& accuracy, const Accuracy& goal) {
+  return accuracy.agreement ? accuracy.agreement >= goal.agreement : accuracy.sqnr >= goal.sqnr;
+}
+
 class WidthSearch {
  public:
   WidthSearch(const Network& network, const Quantized& quantized, const QuantizeOptions& options,
@@ -81,7 +85,7 @@ class WidthSearch {
     const Accuracy best = measure(wide);
     goal_.agreement = std::min(kWantedAgreement, best.agreement.value_or(100) - 1);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
-    choose_thrifty();
+    choose_thrifty(best);
     const std::vector<Widths> choices =
         order_raises(network_, measure_sensitivities(network_, quantized_, wide, judge_, workers_),
                      least_.thrifty);
@@ -101,7 +105,8 @@ class WidthSearch {
     const auto enough = first_enough(choices.begin(), last_affordable);
     if (enough != last_affordable) return settle(*enough);
     goal_.agreement = std::min(*goal_.agreement, kLeastAgreement);
-    return settle(is_enough(settle(*enough))
+    // Agreement wavers by half a point from one choice to the next, so a narrower one may vouch.
+    return settle(best_agreement_ >= goal_.agreement || is_enough(settle(*enough))
                       ? *enough
                       : *first_enough(std::min(enough + 1, choices.end() - 1), choices.end() - 1));
   }
@@ -123,24 +128,33 @@ class WidthSearch {
   }
 
   bool is_enough(const Widths& widths) {
-    return share_of_wide(network_, widths, Measure::kWeights) >= options_.least_wide_weights &&
-           reaches_goal(measure(lower_with(widths)));
+    if (share_of_wide(network_, widths, Measure::kWeights) < options_.least_wide_weights)
+      return false;
+    const Accuracy accuracy = measure(lower_with(widths));
+    best_agreement_ = std::max(best_agreement_, accuracy.agreement.value_or(0));
+    return reaches(accuracy, goal_);
   }
 
-  /// Allows the medium kernel in as many layers as leave the goal within reach.
-  void choose_thrifty() {
+  /// Allows the medium kernel in as many layers as leave the goal within reach. It may use up half
+  /// of the agreement that there is to spare, and the rest is for layers of 8 bits.
+  void choose_thrifty(const Accuracy& best) {
+    Accuracy goal = goal_;
+    goal.agreement = (goal.agreement.value_or(0) + best.agreement.value_or(100)) / 2;
+    const auto suffices = [&](const Widths& widths) {
+      return reaches(measure(lower_with(widths)), goal);
+    };
     const std::set<int> allowed = list_thrifty();
     for (const int layer : allowed) least_.centered.insert(network_.model.layers[layer].output);
     const auto all_wide_but = [&](std::set<int> thrifty) {
       least_.thrifty = std::move(thrifty);
       return settle(Widths::all_wide(network_));
     };
-    if (allowed.empty() || is_enough(all_wide_but(allowed))) return;
+    if (allowed.empty() || suffices(all_wide_but(allowed))) return;
     const Model medium = lower_with(all_wide_but(allowed));
     const std::vector<int> order =
         order_medium_layers(lower_with(all_wide_but({})), medium, judge_, workers_);
     const auto end = std::ranges::partition_point(
-        order, [&](const int& last) { return is_enough(all_wide_but({order.data(), &last + 1})); });
+        order, [&](const int& last) { return suffices(all_wide_but({order.data(), &last + 1})); });
     least_.thrifty = {order.begin(), end};
   }
 
@@ -188,10 +202,6 @@ class WidthSearch {
     return accuracy;
   }
 
-  [[nodiscard]] bool reaches_goal(const Accuracy& accuracy) const {
-    return accuracy.agreement ? accuracy.agreement >= goal_.agreement : accuracy.sqnr >= goal_.sqnr;
-  }
-
   const Network& network_;
   const QuantizeOptions& options_;
   const Judge& judge_;
@@ -201,6 +211,7 @@ class WidthSearch {
   Widths least_;
   std::optional<int> exact_input_;
   Accuracy goal_{.agreement = kWantedAgreement};
+  double best_agreement_ = 0;  ///< Of the choices that have been tried.
   std::vector<int> indices_;
 };
 

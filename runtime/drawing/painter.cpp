@@ -25,7 +25,7 @@ double share(std::uint32_t color, unsigned shift) {
 
 std::shared_ptr<Sprite> fill(int width, int height, std::uint32_t color) {
   return std::make_shared<Sprite>(
-      Sprite{width, height, std::vector(static_cast<std::size_t>(width) * height, color)});
+      Sprite{width, height, std::vector(static_cast<std::size_t>(width) * height, color), true});
 }
 
 /// In whole pixels of the frame, and never empty.
@@ -79,6 +79,7 @@ class Painter::Typesetter {
     pango_layout_get_pixel_extents(layout_.get(), nullptr, &extent);
 
     auto sprite = fill(extent.width + 2 * margin, extent.height + 2, color);
+    sprite->is_plain = false;
     cairo_surface_t* surface = cairo_image_surface_create_for_data(
         reinterpret_cast<unsigned char*>(sprite->pixels.data()), CAIRO_FORMAT_ARGB32, sprite->width,
         sprite->height, 4 * sprite->width);

@@ -15,6 +15,7 @@ struct Sprite {
   int width = 0;
   int height = 0;
   std::vector<std::uint32_t> pixels;  ///< 0xAARRGGBB, and wholly opaque.
+  bool is_plain = false;              ///< Whether all pixels are the same.
 };
 
 /// A sprite, and its top left corner in the frame. It may stick out.

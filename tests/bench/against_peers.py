@@ -1,8 +1,12 @@
-"""Times `npu bench` and its peers in turn, and prints the table of docs/performance.md.
+"""Times `npu bench` and its peers in turn, and prints the tables of docs/performance.md.
 
-It needs ../shared, a quiet machine, and OpenVINO (`build/venv/bin/pip install openvino`):
+It needs ../shared, the build of tests/run and a quiet machine. With OpenVINO and ncnn as peers:
 
-    meson devenv -C build venv/bin/python ../tests/bench/against_peers.py
+    build/venv/bin/pip install openvino && build/venv/bin/pip install --no-deps ncnn pnnx
+    meson devenv -C build venv/bin/python ../tests/bench/against_peers.py [MODEL...]
+
+Compiled and converted models are kept in build/bench. ResNet-18 is the one that
+tests/run --full exports.
 """
 
 import json
@@ -10,56 +14,92 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-MODEL = SHARED / "models/yolov8n.onnx"
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+FOLDER = ROOT / "build/bench"
 PEERS = (sys.executable, "-B", SHARED / "tools/peers.py")
-ROUNDS, THREADS = 3, 2
+NCNN = (sys.executable, "-B", Path(__file__).with_name("time_ncnn.py"))
+ROUNDS = 3
+MODELS = {
+    "yolov8n": "",
+    "yolo11n": "",
+    "yolov5n_fp16": "",
+    "yolox_nano": "",
+    "yunet": "--color bgr --std 1",
+    "selfie_segmentation": "--resize stretch",
+    "resnet18": "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375",
+}
 
 
-def output_of(*words: object, isa: str = "") -> str:
+def output_of(*words: object, isa: str = "", check: bool = True) -> str:
     command = [str(word) for word in words]
     environment = {**os.environ, "NPU_ISA": isa}
     return subprocess.run(
-        command, check=True, capture_output=True, text=True, env=environment
+        command, check=check, capture_output=True, text=True, env=environment
     ).stdout
 
 
-def measure(binary: Path, quantized: Path, threads: int, isas: list[str]) -> dict[str, float]:
+def find_source(name: str) -> Path:
+    stored = SHARED / f"models/{name}.onnx"
+    return stored if stored.exists() else ROOT / f"build/models/{name}.onnx"
+
+
+def compile_binary(name: str) -> Path:
+    binary = FOLDER / f"{name}.npu"
+    if not binary.exists():
+        FOLDER.mkdir(exist_ok=True)
+        options = ("--calib", SHARED / "data/calib", *MODELS[name].split())
+        output_of("npu", "compile", find_source(name), "-o", binary, *options)
+    return binary
+
+
+def time_peers(name: str, threads: int) -> dict[str, float]:
+    """A peer that is not installed, or that refuses the model, is left out."""
+    source, quantized = find_source(name), FOLDER / f"{name}.int8.onnx"
+    if not quantized.exists():
+        output_of(*PEERS, "quantize", source, SHARED / "data/calib", quantized, check=False)
+    times = {}
+    for kind, model in (("float", source), ("int8", quantized)):
+        for line in output_of(*PEERS, "time", threads, model, check=False).splitlines():
+            peer, _, milliseconds = line.split("\t")
+            times[f"{peer} {kind}"] = float(milliseconds)
+    if text := output_of(*NCNN, threads, source, FOLDER, check=False):
+        times["ncnn float"] = float(text)
+    return times
+
+
+def measure(name: str, threads: int, isas: list[str]) -> dict[str, float]:
     """Median milliseconds by runtime. Each round gives us another picture."""
     times = defaultdict(list)
+    bench = ("npu", "bench", compile_binary(name), "--json", "--threads", threads, "--score", 0.25)
     for picture in sorted((SHARED / "data/val/images").iterdir())[:ROUNDS]:
         for isa in isas:
-            text = output_of(
-                "npu", "bench", binary, "--json", "--threads", threads, "--input", picture, isa=isa
+            times[isa].append(
+                json.loads(output_of(*bench, "--input", picture, isa=isa))["median_ms"]
             )
-            times[f"gst-npu, {isa}"].append(json.loads(text)["median_ms"])
-        for line in output_of(*PEERS, "time", threads, MODEL, quantized).splitlines():
-            peer, name, milliseconds = line.split("\t")
-            times[f"{peer}, {'float' if name == MODEL.name else 'int8'}"].append(
-                float(milliseconds)
-            )
+        for peer, milliseconds in time_peers(name, threads).items():
+            times[peer].append(milliseconds)
     return {runtime: statistics.median(each) for runtime, each in times.items()}
-
-
-def print_table(processor: str, times: dict[str, float]) -> None:
-    fastest_peer = min(ms for runtime, ms in times.items() if not runtime.startswith("gst-npu"))
-    print(f"{processor}\n\n| runtime | median, ms | speed over the fastest peer |\n|---|---|---|")
-    for runtime, milliseconds in times.items():
-        print(f"| {runtime} | {milliseconds:.1f} | {fastest_peer / milliseconds:.2f} |")
 
 
 def main() -> None:
     machine = json.loads(output_of("npu", "doctor", "--json"))
     isas = [isa for isa in machine["instruction_sets"] if isa != "scalar"] or ["scalar"]
-    with tempfile.TemporaryDirectory() as folder:
-        binary, quantized = Path(folder, "model.npu"), Path(folder, "int8.onnx")
-        output_of("npu", "compile", MODEL, "--calib", SHARED / "data/calib", "-o", binary)
-        output_of(*PEERS, "quantize", MODEL, SHARED / "data/calib", quantized)
-        print_table(machine["processor"], measure(binary, quantized, THREADS, isas))
+    peers = [f"{peer} {kind}" for peer in ("onnxruntime", "openvino") for kind in ("float", "int8")]
+    columns = [*isas, *peers, "ncnn float"]
+    print(f"{machine['processor']}; milliseconds\n")
+    print(f"| model | threads | speed over the fastest peer | {' | '.join(columns)} |")
+    print("|---" * (3 + len(columns)) + "|")
+    for name in sys.argv[1:] or MODELS:
+        for threads in (2, 1) if name == "yolov8n" else (2,):
+            times = measure(name, threads, isas)
+            fastest_peer = min(ms for runtime, ms in times.items() if runtime not in isas)
+            cells = " | ".join(f"{times[each]:.1f}" if each in times else "" for each in columns)
+            ratio = fastest_peer / times[isas[0]]
+            print(f"| {name} | {threads} | {ratio:.2f} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

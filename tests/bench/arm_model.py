@@ -62,7 +62,9 @@ def main() -> None:
         loop = max(inner_loops(function), key=lambda each: sum(map(count_macs, each)))
         macs = sum(map(count_macs, loop))
         cells = (
-            "" if "dot" in title and model == "cortex-a72" else f"{count_cycles(loop, model) / macs:.3f}"
+            ""
+            if "dot" in title and model == "cortex-a72"
+            else f"{count_cycles(loop, model) / macs:.3f}"
             for model in CORES.values()
         )
         print(f"| {title} | {' | '.join(cells)} |")

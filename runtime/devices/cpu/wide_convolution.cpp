@@ -14,6 +14,47 @@ std::ptrdiff_t window_size(const Layer& layer) {
          convolution.columns.size;
 }
 
+/// Several views of one tensor, as space-to-depth makes them, are taken in the order of memory.
+std::vector<WidePiece> list_pieces(const Layer& layer) {
+  const auto& convolution = std::get<Convolution>(layer.operation);
+  std::vector<WidePiece> pieces;
+  int first_channel = 0;
+  for (const View& input : layer.inputs) {
+    for (int y = 0; y < convolution.rows.size; ++y) {
+      for (int x = 0; x < convolution.columns.size; ++x) {
+        pieces.push_back({&input, y, x, first_channel,
+                          input.offset +
+                              std::int64_t{y} * convolution.rows.dilation * input.axes[1].stride +
+                              std::int64_t{x} * convolution.columns.dilation * input.axes[2].stride,
+                          input.channels()});
+      }
+    }
+    first_channel += input.channels();
+  }
+  if (layer.inputs.size() > 1) {
+    std::ranges::stable_sort(pieces, {}, [](const WidePiece& piece) {
+      return std::pair(piece.input->tensor, piece.offset);
+    });
+  }
+  return pieces;
+}
+
+std::vector<WidePiece> join_pieces(const std::vector<WidePiece>& pieces) {
+  std::vector<WidePiece> runs;
+  for (const WidePiece& piece : pieces) {
+    const std::vector<Axis>& axes = piece.input->axes;
+    if (!std::ranges::all_of(axes, [](const Axis& axis) { return axis.table.empty(); })) return {};
+    if (!runs.empty() && runs.back().input->tensor == piece.input->tensor &&
+        runs.back().offset + runs.back().count == piece.offset &&
+        std::equal(axes.begin(), axes.end() - 1, runs.back().input->axes.begin())) {
+      runs.back().count += piece.count;
+    } else {
+      runs.push_back(piece);
+    }
+  }
+  return runs;
+}
+
 }  // namespace
 
 bool WideConvolution::takes(const Layer& layer) {
@@ -39,7 +80,11 @@ WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
       rows_(memory.tensors[layer.output].rows()),
       rows_per_task_(
           round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)),
-      numbers_(wide_.channels * kWidePixels * 3) {
+      numbers_(wide_.channels * kWidePixels * 3),
+      pieces_(list_pieces(layer)),
+      runs_(join_pieces(pieces_)) {
+  wide_.pieces = pieces_;
+  wide_.runs = runs_;
   pack(std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel));
 }
 
@@ -49,15 +94,13 @@ void WideConvolution::pack(const WideKernel& kernel) {
   const std::ptrdiff_t inputs = wide_.depthwise ? 1 : count_channels(wide_.layer->inputs);
   const std::ptrdiff_t outputs = std::ssize(kernel.bias);
   const std::ptrdiff_t depth = std::ssize(kernel.weights) / outputs;
-  std::ptrdiff_t first = 0;
-  for (const View& input : wide_.layer->inputs) {
-    const Tensor& tensor = wide_.memory.tensors[input.tensor];
-    const int channels = wide_.depthwise ? 1 : input.channels();
-    for (std::ptrdiff_t k = 0; k < depth / inputs * channels; ++k) {
-      sources.emplace_back(k / channels * inputs + first + k % channels,
+  const std::ptrdiff_t columns = std::get<Convolution>(wide_.layer->operation).columns.size;
+  for (const WidePiece& piece : pieces_) {
+    const Tensor& tensor = wide_.memory.tensors[piece.input->tensor];
+    for (int k = 0; k < (wide_.depthwise ? 1 : piece.count); ++k) {
+      sources.emplace_back((piece.tap_y * columns + piece.tap_x) * inputs + piece.first_channel + k,
                            tensor.zero_point * widening(tensor) - kWideCentre);
     }
-    first += channels;
   }
   weights_ = AlignedBytes(sizeof(std::int16_t) * wide_.window *
                           (wide_.depthwise ? 1 : 2 * wide_.channels));

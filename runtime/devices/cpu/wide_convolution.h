@@ -29,6 +29,8 @@ class WideConvolution {
   std::int64_t rows_per_task_;
   AlignedBytes weights_;
   std::vector<std::int64_t> numbers_;
+  std::vector<WidePiece> pieces_;
+  std::vector<WidePiece> runs_;
 };
 
 }  // namespace npu::cpu

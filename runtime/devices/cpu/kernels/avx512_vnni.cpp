@@ -121,10 +121,14 @@ NPU_AVX512_INLINE void add_wide(std::int64_t* sums, __m256i high, __m256i low) {
   _mm512_storeu_si512(sums, _mm512_add_epi64(_mm512_loadu_si512(sums), products));
 }
 
-NPU_AVX512 void multiply_wide(const WideStrides& wide, const std::int16_t* windows,
-                              const std::int16_t* weights, int pairs, std::int64_t* sums) {
-  __m512i highs[kWidePixels] = {};
-  __m512i lows[kWidePixels] = {};
+[[gnu::noinline]] NPU_AVX512 void multiply_wide(const WideStrides& wide,
+                                                const std::int16_t* windows,
+                                                const std::int16_t* weights, int pairs,
+                                                std::int64_t* sums) {
+  __m512i highs[kWidePixels];
+  __m512i lows[kWidePixels];
+#pragma GCC unroll 8
+  for (int i = 0; i < kWidePixels; ++i) highs[i] = lows[i] = _mm512_setzero_si512();
   for (int pair = 0; pair < pairs;
        ++pair, windows += 2, weights += std::ptrdiff_t{4} * kBlockChannels) {
     const __m512i high = _mm512_load_si512(weights);

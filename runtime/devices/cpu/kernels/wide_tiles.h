@@ -31,6 +31,16 @@ inline void pack_wide_weight(int weight, std::ptrdiff_t k, std::ptrdiff_t lane,
   high[std::ptrdiff_t{2} * kBlockChannels] = static_cast<std::int16_t>(weight - 256 * *high);
 }
 
+/// Neighbouring values of a window: one tap of one input or, in a run, several.
+struct WidePiece {
+  const View* input;
+  int tap_y;
+  int tap_x;
+  int first_channel;    ///< Of the input, among all.
+  std::int64_t offset;  ///< In the tensor, for a window that starts at the view's first pixel.
+  int count;
+};
+
 struct WideLayer : WideStrides {
   const Layer* layer;
   Memory memory;
@@ -43,6 +53,9 @@ struct WideLayer : WideStrides {
   const std::int64_t* bias;
   const std::int64_t* mantissas;
   const std::int64_t* shifts;
+  std::span<const WidePiece> pieces;  ///< In the order of the copied window.
+  /// The same, joined where they follow each other in memory. Empty if a view is uneven.
+  std::span<const WidePiece> runs;
 };
 
 /// Adds to a tile's sums, by pixel, the products of `pairs` pairs with one block's weights.
@@ -53,40 +66,47 @@ template <typename T>
 void centre_values(const T* source, std::ptrdiff_t count, std::int16_t* __restrict values) {
   // Short runs are the rule, so they go in whole vectors, and may read and write past their end.
   for (; count > 0; count -= kBlockChannels, source += kBlockChannels, values += kBlockChannels) {
-    for (int i = 0; i < kBlockChannels; ++i) {
-      values[i] =
-          static_cast<std::int16_t>((sizeof(T) == 1 ? source[i] << 8 : source[i]) - kWideCentre);
-    }
+    using Source [[gnu::vector_size(sizeof(T) * kBlockChannels)]] = T;
+    using Words [[gnu::vector_size(2 * kBlockChannels)]] = std::uint16_t;
+    Source read;
+    std::memcpy(&read, source, sizeof read);
+    const Words words =
+        (__builtin_convertvector(read, Words) << (sizeof(T) == 1 ? 8 : 0)) ^ kWideCentre;
+    std::memcpy(values, &words, sizeof words);
   }
 }
 
-template <typename T>
-void copy_centred_taps(const Convolution& convolution, const View& input, const T* elements,
-                       int padding, const Pixel& pixel, std::int16_t* values) {
-  const int count = input.channels();
-  for (int tap_y = 0; tap_y < convolution.rows.size; ++tap_y) {
-    const int y = convolution.rows.source(pixel.y, tap_y);
-    for (int tap_x = 0; tap_x < convolution.columns.size; ++tap_x, values += count) {
-      const int x = convolution.columns.source(pixel.x, tap_x);
-      if (has_pixel(input, y, x)) {
-        centre_values(elements + pixel_offset(input, pixel.image, y, x), count, values);
-      } else {
-        std::fill_n(values, count, padding);
-      }
-    }
-  }
-}
-
-/// By input, tap and channel.
 inline void copy_centred_window(const WideLayer& wide, const Convolution& convolution,
                                 const Pixel& pixel, std::int16_t* values) {
-  for (const View& input : wide.layer->inputs) {
-    const Tensor& tensor = wide.memory.tensors[input.tensor];
-    wide.memory.with_elements(input.tensor, [&](const auto* elements) {
-      copy_centred_taps(convolution, input, elements,
-                        tensor.zero_point * widening(tensor) - kWideCentre, pixel, values);
+  const auto copy = [&](const WidePiece& piece, std::int64_t position) {
+    wide.memory.with_elements(piece.input->tensor, [&](const auto* elements) {
+      centre_values(elements + position, piece.count, values);
     });
-    values += std::ptrdiff_t{input.channels()} * convolution.rows.size * convolution.columns.size;
+  };
+  const int top = convolution.rows.source(pixel.y, 0);
+  const int left = convolution.columns.source(pixel.x, 0);
+  const View& first = wide.layer->inputs[0];
+  if (!wide.runs.empty() && has_pixel(first, top, left) &&
+      has_pixel(first, top + convolution.rows.extent() - 1,
+                left + convolution.columns.extent() - 1)) {
+    for (const WidePiece& run : wide.runs) {
+      const std::vector<Axis>& axes = run.input->axes;
+      copy(run, run.offset + std::int64_t{pixel.image} * axes[0].stride +
+                    std::int64_t{top} * axes[1].stride + std::int64_t{left} * axes[2].stride);
+      values += run.count;
+    }
+    return;
+  }
+  for (const WidePiece& piece : wide.pieces) {
+    const int y = convolution.rows.source(pixel.y, piece.tap_y);
+    const int x = convolution.columns.source(pixel.x, piece.tap_x);
+    const Tensor& tensor = wide.memory.tensors[piece.input->tensor];
+    if (has_pixel(*piece.input, y, x)) {
+      copy(piece, pixel_offset(*piece.input, pixel.image, y, x));
+    } else {
+      std::fill_n(values, piece.count, tensor.zero_point * widening(tensor) - kWideCentre);
+    }
+    values += piece.count;
   }
 }
 
