@@ -11,6 +11,7 @@ struct State {
   Properties properties;
   std::unique_ptr<Filter> filter;
   GstVideoInfo info{};
+  std::atomic<GstClockTime> latency = 0;
 };
 
 struct Instance {
@@ -56,12 +57,14 @@ const ElementDescription& description_of(GstBaseTransform* element) {
 gboolean start(GstBaseTransform* element) {
   const ElementDescription& description = description_of(element);
   State& state = state_of(element);
-  return report_failure(
-      element, [&] { state.filter = description.start({GST_ELEMENT(element), state.properties}); });
+  return report_failure(element, [&] {
+    state.filter = description.start({GST_ELEMENT(element), state.properties, state.latency});
+  });
 }
 
 gboolean stop(GstBaseTransform* element) {
   state_of(element).filter.reset();
+  state_of(element).latency = 0;
   return TRUE;
 }
 
@@ -77,18 +80,49 @@ GstFlowReturn transform(GstBaseTransform* element, GstBuffer* buffer) {
 }
 
 gboolean handle_event(GstBaseTransform* element, GstEvent* event) {
-  if (Filter* filter =
-          GST_EVENT_TYPE(event) == GST_EVENT_EOS ? state_of(element).filter.get() : nullptr) {
-    report_failure(element, [&] { filter->finish(); });
-  }
+  const GstEventType type = GST_EVENT_TYPE(event);
+  const bool restarts = type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START;
+  // These are in step with the buffers, so the filter cannot go meanwhile.
+  if (Filter* filter = restarts || type == GST_EVENT_EOS ? state_of(element).filter.get() : nullptr)
+    report_failure(element, [&] { restarts ? filter->flush() : filter->finish(); });
   return base_class()->sink_event(element, event);
+}
+
+/// Upstream is not asked for the tensors that this element gives.
+GstCaps* transform_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* caps,
+                        GstCaps* filter) {
+  GstCaps* other = gst_caps_copy(caps);
+  for (guint i = 0; direction == GST_PAD_SRC && i < gst_caps_get_size(other); ++i)
+    gst_structure_remove_field(gst_caps_get_structure(other, i), "tensors");
+  GstCaps* filtered = base_class()->transform_caps(element, direction, other, filter);
+  gst_caps_unref(other);
+  return filtered;
+}
+
+GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* caps,
+                     GstCaps* other) {
+  other = gst_caps_make_writable(gst_caps_truncate(other));
+  GstStructure* fields = gst_caps_get_structure(other, 0);
+  if (direction == GST_PAD_SINK && gst_structure_has_field(fields, "tensors") != FALSE)
+    state_of(element).filter->announce_tensors(fields);
+  return base_class()->fixate_caps(element, direction, caps, other);
 }
 
 gboolean handle_query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
   const auto overhear = description_of(element).overhear;
   if (overhear != nullptr && direction == GST_PAD_SINK)
     overhear(query, state_of(element).properties);
-  return base_class()->query(element, direction, query);
+  if (base_class()->query(element, direction, query) == FALSE) return FALSE;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && direction == GST_PAD_SRC) {
+    gboolean is_live = FALSE;
+    GstClockTime least = 0;
+    GstClockTime most = 0;
+    gst_query_parse_latency(query, &is_live, &least, &most);
+    const GstClockTime own = state_of(element).latency;
+    gst_query_set_latency(query, is_live, least + own,
+                          GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+  }
+  return TRUE;
 }
 
 void initialize_instance(GTypeInstance* instance, gpointer /*type_class*/) {
@@ -134,13 +168,20 @@ void initialize_class(gpointer type_class, gpointer data) {
   base->transform_ip = transform;
   base->sink_event = handle_event;
   base->query = handle_query;
+  if (description->gives_tensors) {
+    base->transform_caps = transform_caps;
+    base->fixate_caps = fixate_caps;
+  }
 }
 
 }  // namespace
 
-void Filter::warn(const Error& error) const {
-  GST_ELEMENT_WARNING(element_, RESOURCE, FAILED,
-                      ("%s The element goes on as it was.", word_error(error).c_str()), (nullptr));
+void post_warning(GstElement* element, const Error& error) {
+  GST_ELEMENT_WARNING(element, RESOURCE, FAILED, ("%s", word_error(error).c_str()), (nullptr));
+}
+
+void warn_of_refusal(GstElement* element, const Error& error) {
+  post_warning(element, Error(error.what(), error.advice() + " The element goes on as it was."));
 }
 
 bool register_element(GstPlugin* plugin, const ElementDescription& description) {

@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -14,6 +15,10 @@ GST_DEBUG_CATEGORY_EXTERN(npu_debug);
 
 namespace npu::gst {
 
+void post_warning(GstElement* element, const Error& error);
+/// For a change that cannot be made while playing, after which the element goes on as it was.
+void warn_of_refusal(GstElement* element, const Error& error);
+
 /// What an element does between starting and stopping. An Error that it throws, from its
 /// constructor too, goes to the bus and stops the stream.
 class Filter {
@@ -21,6 +26,7 @@ class Filter {
   struct Context {
     GstElement* element;
     Properties& properties;
+    std::atomic<GstClockTime>& latency;  ///< What the element adds, for the latency query.
   };
 
   explicit Filter(const Context& context)
@@ -34,12 +40,15 @@ class Filter {
   virtual void process(GstBuffer* buffer, const GstVideoInfo& info) = 0;
   /// At the end of the stream.
   virtual void finish() {}
+  /// After a seek or at the start of another stream, which owes nothing to the frames before.
+  virtual void flush() {}
+  /// Fills in the `tensors` field of the output's caps, where an element downstream asks for it.
+  virtual void announce_tensors(GstStructure* /*caps*/) {}
 
  protected:
   [[nodiscard]] GstElement* element() const { return element_; }
   [[nodiscard]] Properties& properties() const { return properties_; }
-  /// For a change that cannot be made while playing, after which the element goes on as it was.
-  void warn(const Error& error) const;
+  void warn(const Error& error) const { warn_of_refusal(element_, error); }
 
  private:
   GstElement* element_;
@@ -57,6 +66,7 @@ struct ElementDescription {
   std::unique_ptr<Filter> (*start)(const Filter::Context&);
   /// Sees each query on its way downstream, on any thread. May be null.
   void (*overhear)(GstQuery*, Properties&) = nullptr;
+  bool gives_tensors = false;
 };
 
 template <typename Kind>
@@ -68,6 +78,11 @@ inline constexpr auto kSetWhenStopped = static_cast<GParamFlags>(
     G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
 inline constexpr auto kSetAnyTime = static_cast<GParamFlags>(
     G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING);
+
+inline GParamSpec* stats_property(const char* summary) {
+  return g_param_spec_boxed("stats", "Statistics", summary, GST_TYPE_STRUCTURE,
+                            static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+}
 
 /// For an element that looks at pixels, and for one that looks only at metadata.
 inline constexpr const char* kPixelCaps = GST_VIDEO_CAPS_MAKE(
@@ -81,6 +96,7 @@ bool register_element(GstPlugin* plugin, const ElementDescription& description);
 
 extern const ElementDescription kInfer;
 extern const ElementDescription kNms;
+extern const ElementDescription kTrack;
 extern const ElementDescription kOverlay;
 extern const ElementDescription kExport;
 

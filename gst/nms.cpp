@@ -1,93 +1,128 @@
-#include "gst/filter.h"
-#include "gst/meta.h"
+#include "gst/decoding.h"
+#include "gst/inference.h"
+#include "gst/scene.h"
 #include "gst/score_query.h"
 #include "gst/video_frame.h"
-#include "runtime/detections/detector.h"
 #include "runtime/detections/labels.h"
+#include "runtime/detections/suppression.h"
+#include "runtime/detections/tiles.h"
 
 namespace npu::gst {
 namespace {
 
-constexpr const char* kScoreProperty = "class-confidence-threshold";
-/// More than a queue holds unless it is told otherwise.
-constexpr int kMostLateFrames = 256;
+/// A box of an earlier frame, with no track, is taken for one that it overlaps by more.
+constexpr float kLeastLateOverlap = 0.3F;
 
 void overhear_score_query(GstQuery* query, Properties& properties) {
-  const auto score = static_cast<float>(properties.number(kScoreProperty));
-  state_least_score(query, score >= 0 ? std::optional(score) : std::nullopt);
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM) return;
+  state_score(query, properties.number(kScoreProperty));
+  try {
+    for (const auto& [name, score] : parse_class_scores(properties.text("class-thresholds")))
+      state_score(query, score);
+  } catch (const Error&) {
+    state_score(query, 0);  // The next frame reports it, and the thresholds before it still hold.
+  }
+}
+
+/// The scene's box that a second model has seen as `seen`, or null.
+Annotation* find_parent(Scene& scene, const Annotation& seen, bool is_late) {
+  Annotation* best = nullptr;
+  float most = kLeastLateOverlap;
+  for (Annotation& each : scene.boxes) {
+    if (!is_late || seen.track) {
+      if (is_late ? each.track == seen.track : each.id == seen.id) return &each;
+    } else if (const float shared = overlap(each.detection.box, seen.detection.box);
+               shared > most && each.label == seen.label) {
+      most = shared;
+      best = &each;
+    }
+  }
+  return best;
 }
 
 class Nms final : public Filter {
  public:
-  using Filter::Filter;
+  explicit Nms(const Context& context) : Filter(context), decoding_(context) {}
 
   void process(GstBuffer* buffer, const GstVideoInfo& info) override {
-    const std::shared_ptr<const Results> results = find_results(buffer);
-    if (!results) {
+    const InferenceMeta* meta = InferenceMeta::find(buffer);
+    if (meta == nullptr) {
       throw Error(
           "npunms got a frame without tensors",
           "Put npuinfer before it, with nothing between them that crops or turns the picture.");
     }
-    Detector& detector = prepare(results->model());
+    const Inference& inference = *meta->payload;
     const Rectangle picture = visible_picture(buffer, info);
-    const Rectangle inferred{0, 0, results->fit.source_width, results->fit.source_height};
-    std::vector<Annotation> annotations;
-    for (Detection detection : detector.detect(*results, thresholds(*results), classes_)) {
-      detection.box = rescaled(detection.box, inferred, picture);
-      annotations.push_back({detection, label_of(labels_, detection.class_id)});
+    const Mapping mapping = meta->placement.to(picture);
+    Scene scene = read_scene(buffer, picture);
+    if (!inference.parts.empty()) {
+      for (Annotation& box : inference.is_on_boxes ? decode_boxes(inference, mapping, scene)
+                                                   : decode_frame(inference, mapping, scene)) {
+        if (clip(box, picture.width, picture.height)) scene.boxes.push_back(std::move(box));
+      }
     }
-    attach_detections(buffer, annotations, picture);
+    write_scene(buffer, std::move(scene), picture);
   }
 
  private:
-  Detector& prepare(const std::shared_ptr<const Model>& model) {
-    const bool has_new_labels = properties().take_change("label-file");
-    const bool has_new_classes = properties().take_change("classes");
-    if (!detector_ || detector_->model() != model) {
-      detector_ = std::make_unique<Detector>(model);
-      choose_classes(*model);
-    } else if (has_new_labels || has_new_classes) {
-      try {
-        choose_classes(*model);
-      } catch (const Error& error) {
-        warn(error);
+  /// In the pixels of the picture that was inferred.
+  Decoding::Found decode(const Inference::Part& part, float weak_score) {
+    Decoding::Found found = decoding_.decode(*part.results, weak_score);
+    const Mapping shift{1, 1, 1.0 * part.area.x, 1.0 * part.area.y};
+    for (Annotation& box : found.boxes) shift.apply(box);
+    for (Detection& weak : found.weak) weak.box = shift(weak.box);
+    return found;
+  }
+
+  std::vector<Annotation> decode_frame(const Inference& inference, const Mapping& mapping,
+                                       Scene& scene) {
+    const float weak_score = ask_for_scores(element()).lowest.value_or(1);
+    std::vector<TileBoxes> tiles;
+    for (const Inference::Part& part : inference.parts) {
+      auto [boxes, weak] = decode(part, weak_score);
+      tiles.push_back({to_box(part.area), std::move(boxes)});
+      for (const Detection& each : weak)
+        scene.weak.push_back({each.class_id, each.score, mapping(each.box)});
+    }
+    std::vector<Annotation> boxes =
+        tiles.size() == 1 ? std::move(tiles[0].boxes) : merge_tiles(tiles);
+    boxes.resize(std::min<std::size_t>(boxes.size(),
+                                       decoding_.most_boxes(*inference.parts[0].results->model())));
+    for (Annotation& box : boxes) mapping.apply(box);
+    scene.is_inferred = true;
+    if (inference.is_late) scene.source_pts = inference.pts;
+    return boxes;
+  }
+
+  /// A classifier's results become attributes of their box, and a detector's its children.
+  std::vector<Annotation> decode_boxes(const Inference& inference, const Mapping& mapping,
+                                       Scene& scene) {
+    std::vector<Annotation> children;
+    for (const Inference::Part& part : inference.parts) {
+      if (!part.box) continue;
+      Annotation seen = *part.box;
+      mapping.apply(seen);
+      Annotation* parent = find_parent(scene, seen, inference.is_late);
+      if (parent == nullptr) continue;
+      const Mapping to_parent =
+          inference.is_late ? Mapping::between(part.box->detection.box, parent->detection.box)
+                            : mapping;
+      const std::optional<Head>& head = part.results->model()->head;
+      for (Annotation& found : decode(part, 1).boxes) {
+        if (head && std::holds_alternative<Classifier>(*head)) {
+          parent->attributes.push_back(
+              {found.detection.class_id, found.detection.score, found.label});
+          continue;
+        }
+        to_parent.apply(found);
+        found.parent_id = parent->id;
+        children.push_back(std::move(found));
       }
     }
-    return *detector_;
+    return children;
   }
 
-  void choose_classes(const Model& model) {
-    const std::string path = properties().text("label-file");
-    std::vector<std::string> labels =
-        path.empty() ? model.labels : read_labels(path, count_classes(model));
-    classes_ = parse_classes(properties().text("classes"), labels, count_classes(model));
-    labels_ = std::move(labels);
-  }
-
-  Thresholds thresholds(const Results& results) {
-    const auto chosen = [&]<typename T>(const char* name, T fallback) {
-      const double value = properties().number(name);
-      return value >= 0 ? static_cast<T>(value) : fallback;
-    };
-    const Thresholds& suggested = results.model()->thresholds;
-    const float score = chosen(kScoreProperty, suggested.score);
-    // Frames that were inferred before the threshold was lowered keep the one that they had.
-    late_frames_ = score < results.least_score ? late_frames_ + 1 : 0;
-    if (late_frames_ == kMostLateFrames) {
-      warn(Error(
-          fmt::format("npuinfer gives only the boxes that score above {}, and npunms asks for {}",
-                      results.least_score, score),
-          "It does not hear of an npunms behind appsrc. Lower the threshold of the one in its own "
-          "pipeline."));
-    }
-    return {std::max(score, results.least_score), chosen("iou-threshold", suggested.iou),
-            chosen("max-detections", suggested.max_detections)};
-  }
-
-  std::int64_t late_frames_ = 0;
-  std::unique_ptr<Detector> detector_;
-  std::vector<std::string> labels_;
-  std::vector<int> classes_;
+  Decoding decoding_;
 };
 
 std::vector<GParamSpec*> list_nms_properties() {
@@ -95,6 +130,10 @@ std::vector<GParamSpec*> list_nms_properties() {
       g_param_spec_float(kScoreProperty, "Score threshold",
                          "Keeps boxes that score above this; -1 for the model's own", -1, 1, -1,
                          kSetAnyTime),
+      g_param_spec_string(
+          "class-thresholds", "Score thresholds by class",
+          "In place of the common one for these labels or numbers, as person=0.5,car=0.3", nullptr,
+          kSetAnyTime),
       g_param_spec_float("iou-threshold", "Overlap threshold",
                          "Suppresses a box that overlaps a better one of its class by more; -1 for "
                          "the model's own",

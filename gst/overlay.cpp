@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "gst/filter.h"
-#include "gst/meta.h"
+#include "gst/scene.h"
 #include "gst/video_frame.h"
+#include "runtime/drawing/painter.h"
 
 namespace npu::gst {
 namespace {
@@ -32,7 +33,10 @@ void blend_gray16(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
       const std::uint32_t color = sprite.pixels[(row - y) * sprite.width + column - x];
       const std::uint32_t luma =
           (77 * (color >> 16U & 0xFFU) + 150 * (color >> 8U & 0xFFU) + 29 * (color & 0xFFU)) >> 8U;
-      std::fill_n(line + 2 * column, 2, static_cast<guint8>(luma));
+      const std::uint32_t alpha = color >> 24U;
+      guint8* sample = line + 2 * column;
+      GST_WRITE_UINT16_LE(sample,
+                          (257 * luma * alpha + GST_READ_UINT16_LE(sample) * (255 - alpha)) / 255);
     }
   }
 }
@@ -59,12 +63,12 @@ class Overlay final : public Filter {
   void process(GstBuffer* buffer, const GstVideoInfo& info) override {
     require_decoded(buffer, "npuoverlay");
     const Rectangle picture = visible_picture(buffer, info);
-    const std::vector<Stamp> stamps = painter_.paint(read_detections(buffer, picture), picture);
+    const std::vector<Stamp> stamps = painter_.paint(choose_boxes(buffer, picture), picture);
     if (stamps.empty()) return;
     const MappedFrame frame(buffer, info, GST_MAP_READWRITE);
     // Blending converts whole rows of the frame that it is given, so each gets a narrow one.
     for (const auto& [x, y, sprite] : stamps) {
-      Rectangle area{x & ~1, y & ~1};
+      Rectangle area{std::max(x, picture.x) & ~1, std::max(y, picture.y) & ~1};
       area.width = std::min((x + sprite->width + 1) & ~1, picture.x + picture.width) - area.x;
       area.height = std::min(y + sprite->height, picture.y + picture.height) - area.y;
       if (area.width <= 0 || area.height <= 0) continue;
@@ -81,19 +85,39 @@ class Overlay final : public Filter {
     }
   }
 
+  void flush() override { held_.clear(); }
+
  private:
+  /// A frame that was not inferred shows the last boxes again for a while, or they would flicker.
+  std::vector<Annotation> choose_boxes(GstBuffer* buffer, const Rectangle& picture) {
+    constexpr GstClockTime kLongestHold = 2 * GST_SECOND;
+    Scene scene = read_scene(buffer, picture);
+    const GstClockTime now = pts_of(buffer).value_or(0);
+    if (scene.is_decoded && !scene.is_inferred && scene.boxes.empty() && picture == held_picture_ &&
+        now - held_since_ <= kLongestHold)
+      return held_;
+    held_ = scene.is_inferred ? scene.boxes : std::vector<Annotation>();
+    held_picture_ = picture;
+    held_since_ = now;
+    return std::move(scene.boxes);
+  }
+
   Painter painter_;
+  std::vector<Annotation> held_;
+  Rectangle held_picture_;
+  GstClockTime held_since_ = 0;
 };
 
 }  // namespace
 
-constinit const ElementDescription kOverlay{"npuoverlay",
-                                            "GstNpuOverlay",
-                                            "Detection overlay",
-                                            "Filter/Editor/Video",
-                                            "Draws boxes and their labels on the frame",
-                                            kPixelCaps,
-                                            [] { return std::vector<GParamSpec*>{}; },
-                                            start_filter<Overlay>};
+constinit const ElementDescription kOverlay{
+    "npuoverlay",
+    "GstNpuOverlay",
+    "Detection overlay",
+    "Filter/Editor/Video",
+    "Draws boxes, labels, tracks, masks and keypoints on the frame",
+    kPixelCaps,
+    [] { return std::vector<GParamSpec*>{}; },
+    start_filter<Overlay>};
 
 }  // namespace npu::gst

@@ -10,10 +10,11 @@ namespace {
 gboolean initialize_plugin(GstPlugin* plugin) {
   using namespace npu::gst;  // NOLINT(google-build-using-namespace)
   GST_DEBUG_CATEGORY_INIT(npu_debug, "npu", 0, "The gst-npu elements");
-  return static_cast<gboolean>(std::ranges::all_of(std::array{&kInfer, &kNms, &kOverlay, &kExport},
-                                                   [&](const ElementDescription* description) {
-                                                     return register_element(plugin, *description);
-                                                   }));
+  return static_cast<gboolean>(
+      std::ranges::all_of(std::array{&kInfer, &kNms, &kTrack, &kOverlay, &kExport},
+                          [&](const ElementDescription* description) {
+                            return register_element(plugin, *description);
+                          }));
 }
 
 }  // namespace

@@ -18,7 +18,14 @@ void Properties::set(const std::string& name, const GValue* value) {
 
 void Properties::get(const std::string& name, GValue* value) const {
   const std::lock_guard lock(mutex_);
-  g_value_transform(&entries_.at(name).value, value);
+  if (entries_.contains(name)) g_value_transform(&entries_.at(name).value, value);
+}
+
+void Properties::publish(const std::string& name, GstStructure* structure) {
+  const std::lock_guard lock(mutex_);
+  GValue* value = &entries_[name].value;
+  if (!G_IS_VALUE(value)) g_value_init(value, GST_TYPE_STRUCTURE);
+  g_value_take_boxed(value, structure);
 }
 
 std::string Properties::text(const std::string& name) const {
@@ -32,6 +39,7 @@ double Properties::number(const std::string& name) const {
   const GValue* value = &entries_.at(name).value;
   if (G_VALUE_HOLDS_BOOLEAN(value)) return g_value_get_boolean(value);
   if (G_VALUE_HOLDS_INT(value)) return g_value_get_int(value);
+  if (G_VALUE_HOLDS_ENUM(value)) return g_value_get_enum(value);
   return g_value_get_float(value);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glib-object.h>
+#include <gst/gst.h>
 
 #include <map>
 #include <mutex>
@@ -18,6 +18,8 @@ class Properties {
 
   void set(const std::string& name, const GValue* value);
   void get(const std::string& name, GValue* value) const;
+  /// Sets a read-only one, and takes the structure over.
+  void publish(const std::string& name, GstStructure* structure);
 
   /// Empty where it is unset.
   [[nodiscard]] std::string text(const std::string& name) const;

@@ -11,27 +11,25 @@ constexpr const char* kScoreQuery = "npu-least-score";
 
 }  // namespace
 
-float ask_for_least_score(GstElement* element, float suggested) {
-  GstQuery* query = gst_query_new_custom(
-      GST_QUERY_CUSTOM,
-      gst_structure_new(kScoreQuery, "suggested", G_TYPE_DOUBLE, double{suggested}, nullptr));
+WantedScores ask_for_scores(GstElement* element) {
+  GstQuery* query = gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(kScoreQuery));
   gst_pad_peer_query(GST_BASE_TRANSFORM_SRC_PAD(element), query);
-  double least = 0;
-  gst_structure_get_double(gst_query_get_structure(query), "least", &least);
+  const GstStructure* answer = gst_query_get_structure(query);
+  WantedScores wanted{std::nullopt, gst_structure_has_field(answer, "default") != FALSE};
+  if (double lowest = 0; gst_structure_get_double(answer, "lowest", &lowest) != FALSE)
+    wanted.lowest = static_cast<float>(lowest);
   gst_query_unref(query);
-  return static_cast<float>(least);
+  return wanted;
 }
 
-void state_least_score(GstQuery* query, std::optional<float> threshold) {
+void state_score(GstQuery* query, double threshold) {
   const GstStructure* asked =
       GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
   if (asked == nullptr || gst_structure_has_name(asked, kScoreQuery) == FALSE) return;
-  double suggested = 0;
-  double least = 1;
-  gst_structure_get_double(asked, "suggested", &suggested);
-  gst_structure_get_double(asked, "least", &least);
-  gst_structure_set(gst_query_writable_structure(query), "least", G_TYPE_DOUBLE,
-                    std::min(least, threshold ? double{*threshold} : suggested), nullptr);
+  double lowest = 1;
+  gst_structure_get_double(asked, "lowest", &lowest);
+  gst_structure_set(gst_query_writable_structure(query), threshold < 0 ? "default" : "lowest",
+                    G_TYPE_DOUBLE, std::min(lowest, threshold), nullptr);
 }
 
 }  // namespace npu::gst

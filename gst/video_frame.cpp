@@ -35,15 +35,28 @@ MappedFrame::~MappedFrame() {
   gst_video_frame_unmap(&mapped_);
 }
 
-Frame MappedFrame::frame() const {
-  const GstVideoInfo& info = mapped_.info;
+Frame MappedFrame::copy_to(std::vector<std::uint8_t>& pixels) const {
+  GstVideoFrame copy = mapped_;
+  gst_video_info_set_format(&copy.info, GST_VIDEO_FRAME_FORMAT(&mapped_), mapped_.info.width,
+                            mapped_.info.height);
+  copy.info.colorimetry = mapped_.info.colorimetry;
+  pixels.resize(copy.info.size);
+  for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(&copy); ++i) {
+    copy.data[i] = &pixels[copy.info.offset[i]];
+    gst_video_frame_copy_plane(&copy, &mapped_, i);
+  }
+  return describe(copy);
+}
+
+Frame MappedFrame::describe(const GstVideoFrame& planes) const {
+  const GstVideoInfo& info = planes.info;
   Frame frame{ColorModel::kRgb, {}, picture_, {}};
   if (GST_VIDEO_INFO_IS_YUV(&info)) frame.model = ColorModel::kYuv;
   if (GST_VIDEO_INFO_IS_GRAY(&info)) frame.model = ColorModel::kGray;
   for (guint i = 0; i < std::min(GST_VIDEO_INFO_N_COMPONENTS(&info), 3U); ++i) {
     const int high_byte = GST_VIDEO_INFO_COMP_DEPTH(&info, i) > 8 ? 1 : 0;
     frame.components[i] = {
-        GST_VIDEO_FRAME_COMP_DATA(&mapped_, i) + high_byte, GST_VIDEO_INFO_COMP_PSTRIDE(&info, i),
+        GST_VIDEO_FRAME_COMP_DATA(&planes, i) + high_byte, GST_VIDEO_INFO_COMP_PSTRIDE(&info, i),
         GST_VIDEO_INFO_COMP_STRIDE(&info, i), static_cast<int>(info.finfo->w_sub[i]),
         static_cast<int>(info.finfo->h_sub[i])};
   }
@@ -53,6 +66,7 @@ Frame MappedFrame::frame() const {
     frame.colorimetry = colors;
   }
   frame.colorimetry.full_range = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+  frame.has_16_bits = GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8;
   return frame;
 }
 

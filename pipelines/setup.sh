@@ -8,7 +8,7 @@ build_packages=(
   g++ meson pkg-config protobuf-compiler libprotobuf-dev libfmt-dev zlib1g-dev
   libonnx-dev libopencv-imgcodecs-dev libavformat-dev libswscale-dev libzip-dev
   libcli11-dev nlohmann-json3-dev libeigen3-dev
-  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libpango1.0-dev fonts-dejavu-core
+  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libmosquitto-dev libpango1.0-dev fonts-dejavu-core
   gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
   gstreamer1.0-plugins-ugly gstreamer1.0-libav ca-certificates
 )
@@ -90,6 +90,8 @@ configure() {
 # build_project [MESON OPTION...]
 build_project() {
   install_packages "${build_packages[@]}"
+  # Its analytics metadata came with GStreamer 1.24.
+  ! pkg-config --atleast-version 1.24 gstreamer-1.0 || install_packages libgstreamer-plugins-bad1.0-dev
   provide_onnxruntime
   say "Building in $build"
   configure "$build" "$@"

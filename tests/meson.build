@@ -28,6 +28,7 @@ suites = {
       'runtime/preprocess_test.cpp',
       'runtime/session_test.cpp',
       'runtime/support_test.cpp',
+      'runtime/tracking_test.cpp',
     ),
     'dependencies': [dependency('zlib')],
   },
@@ -54,9 +55,18 @@ if get_option('plugin').allowed()
   definitions += '-DNPU_PLUGIN="@0@"'.format(plugin.full_path())
   suites += {
     'gst': {
-      'sources': files('gst/export_test.cpp', 'gst/infer_test.cpp', 'gst/nms_test.cpp', 'gst/overlay_test.cpp', 'gst/rig.cpp'),
+      'sources': files(
+        'gst/export_test.cpp',
+        'gst/framing_test.cpp',
+        'gst/infer_test.cpp',
+        'gst/live_test.cpp',
+        'gst/nms_test.cpp',
+        'gst/overlay_test.cpp',
+        'gst/rig.cpp',
+      ),
       'dependencies': [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')],
     },
+    'soak': {'sources': files('gst/soak_test.cpp'), 'dependencies': [gstreamer]},
   }
 endif
 

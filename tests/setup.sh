@@ -4,7 +4,10 @@
 # shellcheck source=pipelines/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../pipelines/setup.sh"
 
-test_packages=(libgtest-dev libgmock-dev python3-venv)
+test_packages=(
+  libgtest-dev libgmock-dev python3-venv
+  mosquitto mosquitto-clients python3-gi gir1.2-gst-rtsp-server-1.0
+)
 python=$build/venv/bin/python
 
 provide_python() {

@@ -4,21 +4,17 @@
 
 namespace npu::cli {
 
-void draw_detections(Painter& painter, const std::vector<Detection>& detections,
-                     const std::vector<std::string>& labels, Image& image) {
-  std::vector<Annotation> annotations;
-  annotations.reserve(detections.size());
-  for (const Detection& each : detections)
-    annotations.push_back({each, label_of(labels, each.class_id)});
+void draw_annotations(Painter& painter, const std::vector<Annotation>& annotations, Image& image) {
   for (const auto& [left, top, sprite] :
        painter.paint(annotations, {0, 0, image.width, image.height})) {
     for (std::int64_t y = std::max(top, 0); y < std::min(top + sprite->height, image.height); ++y) {
       for (std::int64_t x = std::max(left, 0); x < std::min(left + sprite->width, image.width);
            ++x) {
         const std::uint32_t color = sprite->pixels[(y - top) * sprite->width + x - left];
+        const std::uint32_t alpha = color >> 24U;
         for (unsigned channel = 0; channel < 3; ++channel) {
-          image.pixels[(y * image.width + x) * 3 + channel] =
-              static_cast<std::uint8_t>(color >> (8 * channel));
+          std::uint8_t& sample = image.pixels[(y * image.width + x) * 3 + channel];
+          sample = ((color >> (8 * channel) & 0xFFU) * alpha + sample * (255 - alpha)) / 255;
         }
       }
     }

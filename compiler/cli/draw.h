@@ -9,7 +9,6 @@
 namespace npu::cli {
 
 /// Draws the boxes and their labels on the picture, as npuoverlay does.
-void draw_detections(Painter& painter, const std::vector<Detection>& detections,
-                     const std::vector<std::string>& labels, Image& image);
+void draw_annotations(Painter& painter, const std::vector<Annotation>& annotations, Image& image);
 
 }  // namespace npu::cli

@@ -91,12 +91,13 @@ class Runner {
     is_writing_ = true;
     if (tensors_) write_npz(tensors_.claim(stem, ".npz"), model_outputs(results_));
     if (detector_) {
-      const std::vector<std::string>& labels = session_.model().labels;
-      const std::vector<Detection>& detections = detector_->detect(results_, thresholds_);
-      for (const Detection& each : detections) line.add(each, label_of(labels, each.class_id));
+      std::vector<Annotation> annotations;
+      for (const Detection& each : detector_->detect(results_, thresholds_))
+        line.add(
+            annotations.emplace_back(detector_->annotate(results_, each, session_.model().labels)));
       if (painter_ && frame != nullptr) {
         Image image = to_image(*frame, frame->area.width, frame->area.height);
-        draw_detections(*painter_, detections, labels, image);
+        draw_annotations(*painter_, annotations, image);
         write_file(drawings_.claim(stem, ".jpg"), encode_image(image, ".jpg"));
       }
       console_.print(line.text());

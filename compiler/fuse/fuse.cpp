@@ -60,7 +60,9 @@ class Assembler {
       redirect(level.boxes);
       redirect(level.classes);
       if (level.objectness) redirect(*level.objectness);
+      if (level.extras) redirect(*level.extras);
     }
+    if (grid->prototypes) redirect(*grid->prototypes);
   }
 
   void add_output(const Port& port) {
@@ -147,8 +149,10 @@ class Assembler {
 Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
              const std::optional<FoundHead>& head, bool all_on_host) {
   const std::vector<Port> outputs = graph.outputs;
-  const bool head_gives_output = head && head->gives_output && !all_on_host;
-  if (head_gives_output) graph.outputs.clear();
+  const auto comes_from_head = [&](const Port& port) {
+    return head && !all_on_host && port.name == head->output;
+  };
+  if (std::ranges::any_of(outputs, comes_from_head)) graph.outputs.clear();
   for (const FoundHead::Source& source : head ? head->sources : std::vector<FoundHead::Source>{}) {
     graph.outputs.push_back({source.name, ElementType::kFloat32, *graph.shape(source.name)});
   }
@@ -162,7 +166,7 @@ Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
   assembler.add_segments();
   if (head) assembler.add_head(*head);
   for (const Port& port : outputs) {
-    if (head_gives_output) {
+    if (comes_from_head(port)) {
       network.model.outputs.push_back({port, Output::Source::kHead});
     } else {
       assembler.add_output(port);

@@ -44,6 +44,32 @@ std::vector<GridHead> guess_separate_branches(const Tail& tail) {
   return guesses;
 }
 
+/// A YOLOv8 with a third branch on each grid, for masks or for keypoints of either length.
+std::vector<GridHead> guess_extras(const Tail& tail, const std::optional<Port>& prototypes) {
+  std::vector<GridHead> guesses;
+  std::array<std::size_t, 3> roles = {0, 1, 2};
+  do {
+    GridHead head;
+    for (const Tail::Grid& grid : tail.grids) {
+      if (grid.branches.size() != roles.size()) return {};
+      const auto view = [&](int role) { return branch_view(tail, grid.branches[roles[role]]); };
+      head.levels.push_back({view(0), std::nullopt, view(1), grid.stride, 0, 0, view(2)});
+    }
+    const auto fits = [&](const GridHead::Level& level) {
+      return level.classes.channels() == head.classes() && level.extras &&
+             level.extras->channels() == head.extras() && level.boxes.channels() % 4 == 0 &&
+             level.boxes.channels() <= 4 * kMaxBins;
+    };
+    if (!std::ranges::all_of(head.levels, fits)) continue;
+    if (prototypes && prototypes->shape[1] == head.extras()) guesses.push_back(head);
+    for (head.keypoint_length = 2; !prototypes && head.keypoint_length <= 3;
+         ++head.keypoint_length) {
+      if (head.extras() % head.keypoint_length == 0) guesses.push_back(head);
+    }
+  } while (std::ranges::next_permutation(roles).found);
+  return guesses;
+}
+
 /// One branch a grid, which holds box, objectness and classes for each anchor. At rest, a box has
 /// its anchor's size.
 std::optional<GridHead> guess_yolov5(const Tail& tail, const Port& output, const TailProbe& probe) {
@@ -94,9 +120,14 @@ std::optional<Thresholds> find_built_in_thresholds(const Graph& graph) {
   return thresholds;
 }
 
-std::optional<GridHead> match_whole(const Graph& graph, const Tail& tail) {
+std::optional<GridHead> match_whole(const Graph& graph, const Tail& tail,
+                                    const std::optional<Port>& prototypes = {}) {
   if (graph.outputs.size() != 1) return std::nullopt;
   const TailProbe probe(graph, tail);
+  for (const GridHead& head : guess_extras(tail, prototypes)) {
+    if (probe.agrees_with(head)) return head;
+  }
+  if (prototypes) return std::nullopt;
   std::vector<GridHead> guesses = guess_separate_branches(tail);
   if (const auto head = guess_yolov5(tail, graph.outputs[0], probe)) guesses.push_back(*head);
   const std::optional<Thresholds> built_in = find_built_in_thresholds(graph);
@@ -141,16 +172,44 @@ std::optional<GridHead> match_cut(const Graph& graph, const Tail& tail) {
   });
 }
 
+/// One output has the cells, and the other the prototypes of their masks.
+std::optional<FoundHead> match_masks(Graph& graph, const Preprocessing& picture) {
+  const auto has_rank = [](std::size_t rank) {
+    return [rank](const Port& port) { return port.shape.size() == rank && port.shape[0] == 1; };
+  };
+  const auto cells = std::ranges::find_if(graph.outputs, has_rank(3));
+  const auto found = std::ranges::find_if(graph.outputs, has_rank(4));
+  if (graph.outputs.size() != 2 || cells == graph.outputs.end() || found == graph.outputs.end() ||
+      !graph.is_static_float(found->name))
+    return std::nullopt;
+  const Port prototypes = *found;
+  Graph detector = graph;
+  detector.outputs = {*cells};
+  detector.prune();
+  const std::optional<Tail> tail = find_tail(detector, picture);
+  const std::optional<GridHead> head =
+      tail ? match_whole(detector, *tail, prototypes) : std::nullopt;
+  if (!tail || !head) return std::nullopt;
+  FoundHead result = split_branches(graph, *tail, *head);
+  const Shape& shape = prototypes.shape;
+  std::get<GridHead>(result.head).prototypes =
+      dense_view(static_cast<int>(result.sources.size()), {shape[2], shape[3], shape[1]});
+  result.sources.push_back({prototypes.name});
+  result.output = detector.outputs[0].name;
+  return result;
+}
+
 }  // namespace
 
 std::optional<FoundHead> match_grid_head(Graph& graph, const Preprocessing& picture) {
+  if (std::optional<FoundHead> masks = match_masks(graph, picture)) return masks;
   const std::optional<Tail> tail = find_tail(graph, picture);
   if (!tail) return std::nullopt;
   const std::optional<GridHead> whole = match_whole(graph, *tail);
   const std::optional<GridHead> head = whole ? whole : match_cut(graph, *tail);
   if (!head) return std::nullopt;
   FoundHead found = split_branches(graph, *tail, *head);
-  found.gives_output = whole.has_value();
+  if (whole) found.output = graph.outputs[0].name;
   return found;
 }
 

@@ -22,8 +22,9 @@ struct FoundHead {
   /// A GridHead's views are of the sources, by their index here and laid out channels last.
   Head head;
   std::vector<Source> sources;
-  /// Whether the head's decoder gives the graph's output, so that the nodes for it can go.
-  bool gives_output = false;
+  /// The graph's output that the head's decoder gives, so that the nodes for it can go. May be
+  /// empty.
+  std::string output{};
 };
 
 /// It may add nodes to the graph, which give the sources.

@@ -54,6 +54,7 @@ FoundHead split_branches(Graph& graph, const Tail& tail, GridHead head) {
     readers[{level.boxes.tensor, false}].push_back(&level.boxes);
     if (level.objectness) readers[{level.objectness->tensor, true}].push_back(&*level.objectness);
     readers[{level.classes.tensor, true}].push_back(&level.classes);
+    if (level.extras) readers[{level.extras->tensor, false}].push_back(&*level.extras);
   }
   std::vector<FoundHead::Source> sources;
   for (const auto& [key, views] : readers) {

@@ -22,14 +22,28 @@ Widths stated_widths(const Graph& graph, const Network& network) {
   return widths;
 }
 
+/// At 8 bits a keypoint would move in steps of several pixels, which no box shows.
+void widen_keypoints(const Network& network, Widths& widths) {
+  const Model& model = network.model;
+  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  if (head == nullptr || head->keypoint_length == 0) return;
+  for (const GridHead::Level& level : head->levels) {
+    if (!level.extras) continue;
+    widths.tensors.insert(network.scale_owner(level.extras->tensor));
+    const auto layer = std::ranges::find(model.layers, level.extras->tensor, &Layer::output);
+    if (layer != model.layers.end())
+      widths.thrifty.insert(static_cast<int>(layer - model.layers.begin()));
+  }
+}
+
 /// All but the search for widths.
 Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples,
                          const QuantizeOptions& options, const Workers& workers) {
   const bool is_stated = !graph.quantized.empty();
-  const Widths widths =
-      pin_widths(network, options.layer_bits,
-                 options.precision == Precision::kInt16 ? Widths::all_wide(network)
-                                                        : stated_widths(graph, network));
+  Widths widths = options.precision == Precision::kInt16 ? Widths::all_wide(network)
+                                                         : stated_widths(graph, network);
+  if (options.precision == Precision::kAuto && !is_stated) widen_keypoints(network, widths);
+  widths = pin_widths(network, options.layer_bits, widths);
   const bool fits_samples =
       !is_stated && !samples.are_synthetic && widths.layers.size() < network.layers.size();
   if (fits_samples && options.equalizes) {

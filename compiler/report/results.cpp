@@ -63,7 +63,7 @@ std::string embed_picture(const Array& array, const Preprocessing& layout) {
 std::string draw_boxes(const std::vector<Detection>& detections, const Model& model) {
   const double size = std::max(model.preprocessing->width / 40.0, 2.0);
   std::string svg;
-  for (const auto& [class_id, score, box] : detections) {
+  for (const auto& [class_id, score, box, cell] : detections) {
     if (score < model.thresholds.score) continue;
     svg += fmt::format(
         R"svg(<g stroke="hsl({} 90% 60%)"><rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="none" stroke-width="{:.2f}"/>)svg"

@@ -14,6 +14,7 @@ struct Box {
 
   [[nodiscard]] float width() const { return right - left; }
   [[nodiscard]] float height() const { return bottom - top; }
+  [[nodiscard]] bool is_empty() const { return !(width() > 0 && height() > 0); }
 
   bool operator==(const Box&) const = default;
 };
@@ -22,8 +23,11 @@ struct Detection {
   int class_id = 0;
   float score = 0;
   Box box;
+  int cell = 0;  ///< Of the head.
 
-  bool operator==(const Detection&) const = default;
+  bool operator==(const Detection& other) const {
+    return class_id == other.class_id && score == other.score && box == other.box;
+  }
 };
 
 /// A class of a cell whose score passes the threshold.

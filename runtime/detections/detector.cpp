@@ -30,6 +30,11 @@ void require_boxes_above(float score, const Results& results) {
 
 }  // namespace
 
+Mapping to_source(const Fit& fit) {
+  return {1 / fit.scale_x, 1 / fit.scale_y, -fit.placed.x / fit.scale_x,
+          -fit.placed.y / fit.scale_y};
+}
+
 Detector::Detector(std::shared_ptr<const Model> model) : model_(std::move(model)) {
   const std::optional<Head>& head = model_->head;
   if (!head) {
@@ -41,23 +46,33 @@ Detector::Detector(std::shared_ptr<const Model> model) : model_(std::move(model)
 }
 
 const std::vector<Detection>& Detector::detect(const Results& results, const Thresholds& thresholds,
-                                               const std::vector<int>& classes) {
-  require_boxes_above(std::max(thresholds.score, 0.0F), results);
+                                               const ClassChoice& classes) {
+  float least = thresholds.score;
+  for (const auto& [class_id, score] : classes.scores) least = std::min(least, score);
+  require_boxes_above(std::max(least, 0.0F), results);
   candidates_.clear();
-  decoder_->find_candidates(results, thresholds.score, candidates_);
-  if (!classes.empty()) {
-    std::erase_if(candidates_, [&](const Candidate& candidate) {
-      return std::ranges::find(classes, candidate.class_id) == classes.end();
-    });
-  }
+  decoder_->find_candidates(results, least, candidates_);
+  std::erase_if(candidates_, [&](const Candidate& candidate) {
+    return candidate.score <= classes.score_of(candidate.class_id, thresholds.score) ||
+           (!classes.only.empty() && std::ranges::count(classes.only, candidate.class_id) == 0);
+  });
   suppress(
       candidates_, [&](int cell) { return decoder_->box(results, cell); }, thresholds, detections_);
   for (Detection& detection : detections_) detection.box = to_picture(detection.box, results.fit);
   // What lies wholly in the letterbox's padding is not in the picture.
-  std::erase_if(detections_, [](const Detection& detection) {
-    return !(detection.box.width() > 0 && detection.box.height() > 0);
-  });
+  std::erase_if(detections_, [](const Detection& detection) { return detection.box.is_empty(); });
   return detections_;
+}
+
+Annotation Detector::annotate(const Results& results, const Detection& detection,
+                              const std::vector<std::string>& labels) const {
+  const Fit& fit = results.fit;
+  Annotation annotation{detection, label_of(labels, detection.class_id)};
+  decoder_->add_details(results, annotation);
+  to_source(fit).apply(annotation);
+  annotation.detection = detection;
+  clip(annotation, fit.source_width, fit.source_height);
+  return annotation;
 }
 
 NamedArrays model_outputs(const Results& results) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -9,6 +10,19 @@
 
 namespace npu {
 
+/// From the pixels of the model's input to the picture's.
+Mapping to_source(const Fit& fit);
+
+/// Which classes are wanted.
+struct ClassChoice {
+  std::vector<int> only{};        ///< Empty for all.
+  std::map<int, float> scores{};  ///< Thresholds that take the place of the common one.
+
+  [[nodiscard]] float score_of(int class_id, float common) const {
+    return scores.contains(class_id) ? scores.at(class_id) : common;
+  }
+};
+
 /// Turns one model's results into boxes in the picture's own pixels.
 class Detector {
  public:
@@ -17,9 +31,13 @@ class Detector {
 
   [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
 
-  /// Best first. `classes` lists those wanted, or is empty for all. The next call overwrites them.
+  /// Best first. The next call overwrites them.
   const std::vector<Detection>& detect(const Results& results, const Thresholds& thresholds,
-                                       const std::vector<int>& classes = {});
+                                       const ClassChoice& classes = {});
+
+  /// A detection of the last call, with its label, mask and keypoints.
+  [[nodiscard]] Annotation annotate(const Results& results, const Detection& detection,
+                                    const std::vector<std::string>& labels) const;
 
  private:
   std::shared_ptr<const Model> model_;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/detections/detection.h"
+#include "runtime/detections/annotation.h"
 
 namespace npu {
 
@@ -16,6 +16,7 @@ struct FrameLabel {
   std::optional<std::uint64_t> pts;  ///< In nanoseconds.
   std::string stream{};              ///< May be empty.
   bool is_inferred = true;
+  std::optional<std::uint64_t> source_pts{};  ///< Of the earlier frame that the boxes are from.
 };
 
 /// One picture's or frame's line.
@@ -24,7 +25,8 @@ class JsonLine {
   static JsonLine for_file(std::string_view file, int width, int height);
   static JsonLine for_frame(const FrameLabel& frame, int width, int height);
 
-  void add(const Detection& detection, std::string_view label);
+  /// It must be inside the picture.
+  void add(const Annotation& annotation);
 
   /// Without a line break.
   [[nodiscard]] std::string text() const { return text_ + "]}"; }
@@ -33,6 +35,8 @@ class JsonLine {
   JsonLine(const std::string& fields, int width, int height);
 
   std::string text_;
+  int width_;
+  int height_;
 };
 
 }  // namespace npu

@@ -52,4 +52,21 @@ std::vector<int> parse_classes(std::string_view list, const std::vector<std::str
   return chosen;
 }
 
+std::vector<std::pair<std::string, float>> parse_class_scores(std::string_view list) {
+  std::vector<std::pair<std::string, float>> scores;
+  for (const std::string_view entry : split(list, ",")) {
+    const std::size_t sign = entry.rfind('=');
+    const std::string_view number = trim(entry.substr(sign + 1));
+    const char* end = number.data() + number.size();
+    float score = -1;
+    if (sign == std::string_view::npos || sign == 0 ||
+        std::from_chars(number.data(), end, score).ptr != end || !(score >= 0 && score <= 1)) {
+      throw Error(fmt::format("\"{}\" is not a class and a score from 0 to 1", entry),
+                  "Write them as person=0.5,car=0.3.");
+    }
+    scores.emplace_back(trim(entry.substr(0, sign)), score);
+  }
+  return scores;
+}
+
 }  // namespace npu

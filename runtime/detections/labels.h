@@ -20,4 +20,7 @@ std::vector<std::string> read_labels(const std::filesystem::path& path, std::opt
 std::vector<int> parse_classes(std::string_view list, const std::vector<std::string>& labels,
                                std::optional<int> classes);
 
+/// The entries of a list such as "person=0.5,2=0.3", by label or number.
+std::vector<std::pair<std::string, float>> parse_class_scores(std::string_view list);
+
 }  // namespace npu

@@ -5,11 +5,15 @@
 
 namespace npu {
 
+Box intersect(const Box& a, const Box& b) {
+  return {std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),
+          std::min(a.bottom, b.bottom)};
+}
+
 float overlap(const Box& a, const Box& b) {
-  const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
-  const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
-  if (!(width > 0 && height > 0)) return 0;
-  const float shared = width * height;
+  const Box both = intersect(a, b);
+  if (both.is_empty()) return 0;
+  const float shared = both.width() * both.height();
   return shared / (a.width() * a.height() + b.width() * b.height() - shared);
 }
 
@@ -31,7 +35,7 @@ void suppress(std::vector<Candidate>& candidates, const std::function<Box(int ce
       return better.class_id == candidate.class_id && overlap(better.box, box) > thresholds.iou;
     };
     if (thresholds.iou >= 1 || std::ranges::none_of(kept, hides)) {
-      kept.push_back({candidate.class_id, candidate.score, box});
+      kept.push_back({candidate.class_id, candidate.score, box, candidate.cell});
     }
   }
 }

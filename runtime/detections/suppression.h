@@ -11,6 +11,8 @@ namespace npu {
 /// Only the best of more candidates than this are looked at, as in the models' own evaluation.
 inline constexpr int kMaxCandidates = 30000;
 
+Box intersect(const Box& a, const Box& b);
+
 /// Intersection over union. It is 0 for boxes without area.
 float overlap(const Box& a, const Box& b);
 

@@ -9,6 +9,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "runtime/drawing/figures.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -37,6 +38,15 @@ Rectangle snap(const Box& box, const Rectangle& picture) {
   const int top = round(box.top, 0, picture.height - 1);
   return {picture.x + left, picture.y + top, round(box.right, left + 1, picture.width) - left,
           round(box.bottom, top + 1, picture.height) - top};
+}
+
+std::string word_caption(const Annotation& annotation) {
+  std::string text = annotation.label;
+  if (annotation.track) text += fmt::format(" #{}", *annotation.track);
+  if (annotation.detection.score >= 0)
+    text += fmt::format(" {:.0f}%", 100 * annotation.detection.score);
+  for (const Attribute& attribute : annotation.attributes) text += ", " + attribute.label;
+  return text;
 }
 
 }  // namespace
@@ -124,7 +134,16 @@ std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
   const int text_size = std::clamp(side / 42, 11, 96);
   std::vector<Stamp> stamps;
   std::vector<Stamp> captions;
-  for (const auto& [detection, label] : std::views::reverse(annotations)) {
+  const auto add_figure = [&](const Stamp& stamp) {
+    if (!stamp.sprite->pixels.empty())
+      stamps.push_back({stamp.x + picture.x, stamp.y + picture.y, stamp.sprite});
+  };
+  for (const Annotation& each : std::views::reverse(annotations)) {
+    if (each.mask)
+      add_figure(draw_mask(*each.mask, each.detection.box, class_color(each.detection.class_id)));
+  }
+  for (const Annotation& annotation : std::views::reverse(annotations)) {
+    const Detection& detection = annotation.detection;
     Rectangle box = snap(detection.box, picture);
     box = {box.x & ~1, box.y & ~1, (box.width + (box.x & 1) + 1) & ~1,
            (box.height + (box.y & 1) + 1) & ~1};
@@ -136,9 +155,9 @@ std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
     stamps.push_back({box.x, box.y, down});
     stamps.push_back({box.x + box.width - down->width, box.y, down});
 
-    const std::string text =
-        detection.score < 0 ? label : fmt::format("{} {:.0f}%", label, 100 * detection.score);
-    auto caption = typesetter_->caption(text, color, text_size, picture.width);
+    std::ranges::for_each(draw_keypoints(annotation.keypoints, color, line), add_figure);
+
+    auto caption = typesetter_->caption(word_caption(annotation), color, text_size, picture.width);
     const int x = std::max(picture.x, std::min(box.x, picture.x + picture.width - caption->width));
     const int y = box.y - caption->height >= picture.y ? box.y - caption->height : box.y;
     captions.push_back({x, y, std::move(caption)});

@@ -38,16 +38,23 @@ struct GridHead {
     int stride = 0;  ///< Input pixels a cell.
     float anchor_width = 0;
     float anchor_height = 0;
+    /// A cell's weights for the prototypes or, where there are none, its keypoints.
+    std::optional<View> extras{};
   };
 
   Family family = Family::kYolov8;
   Form form = Form::kDecoded;
   Thresholds built_in;  ///< Of the model's own suppression, for Form::kSuppressed.
   std::vector<Level> levels;
+  std::optional<View> prototypes{};  ///< Of masks. They cover the model's input.
+  int keypoint_length = 0;           ///< 2 for x and y, 3 with a logit, 0 without keypoints.
 
   [[nodiscard]] int classes() const { return levels[0].classes.channels(); }
+  [[nodiscard]] int extras() const { return levels[0].extras ? levels[0].extras->channels() : 0; }
   [[nodiscard]] std::int64_t cells() const;
   [[nodiscard]] Shape output_shape() const;
+  /// The tensor of each of its views.
+  [[nodiscard]] std::vector<int> tensors() const;
 };
 
 /// Outputs that list finished boxes, as corners in the input's pixels.

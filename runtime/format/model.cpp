@@ -39,10 +39,7 @@ std::vector<int> result_tensors(const Model& model) {
     for (const Mosaic::Piece& piece : output.mosaic.pieces) tensors.insert(piece.view.tensor);
   }
   if (const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr) {
-    for (const GridHead::Level& level : head->levels) {
-      tensors.insert({level.boxes.tensor, level.classes.tensor});
-      if (level.objectness) tensors.insert(level.objectness->tensor);
-    }
+    for (const int tensor : head->tensors()) tensors.insert(tensor);
   }
   return {tensors.begin(), tensors.end()};
 }

@@ -268,13 +268,17 @@ class Reader {
             read(in.classes()),
             in.stride(),
             in.anchor_width(),
-            in.anchor_height()};
+            in.anchor_height(),
+            in.has_extras() ? std::optional(read(in.extras())) : std::nullopt};
   }
 
   GridHead read(const proto::GridHead& in) {
     return {read_kind(in.family(), GridHead::Family::kYolox),
-            read_kind(in.form(), GridHead::Form::kSuppressed), read(in.built_in()),
-            read_each<GridHead::Level>(in.levels())};
+            read_kind(in.form(), GridHead::Form::kSuppressed),
+            read(in.built_in()),
+            read_each<GridHead::Level>(in.levels()),
+            in.has_prototypes() ? std::optional(read(in.prototypes())) : std::nullopt,
+            in.keypoint_length()};
   }
 
   static BoxList::Field read(const proto::BoxList::Field& in) {

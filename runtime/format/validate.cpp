@@ -161,6 +161,12 @@ class Validator : Checker {
     check_grid(level.boxes, has_bins ? 4 * std::min(level.boxes.channels() / 4, kMaxBins) : 4);
     require(level.objectness.has_value() != has_bins, "has the wrong tensors for its family");
     if (level.objectness) check_grid(*level.objectness, 1);
+    require(level.extras.has_value() == (head.prototypes || head.keypoint_length != 0),
+            "has the wrong tensors for its masks or keypoints");
+    if (level.extras) {
+      check_read(*level.extras);
+      check_grid(*level.extras, head.extras());
+    }
     require(within(level.stride, 1, kMaxSide) && within(level.anchor_width, 0.0F, 1e6F) &&
                 within(level.anchor_height, 0.0F, 1e6F),
             "has a stride or an anchor that is out of range");
@@ -170,7 +176,20 @@ class Validator : Checker {
     require(within(std::ssize(head.levels), 1, kMaxPieces), "has no levels, or too many");
     for (const GridHead::Level& level : head.levels) check(head, level);
     check(head.built_in);
-    require(count_elements({head.cells(), head.classes() + 5}) <= kMaxElements,
+    require(head.extras() == 0 ||
+                (head.family == GridHead::Family::kYolov8 && head.form == GridHead::Form::kDecoded),
+            "has masks or keypoints, which its family does not have");
+    if (head.prototypes) {
+      check_read(*head.prototypes);
+      require(head.prototypes->axes.size() == 3 && head.prototypes->channels() == head.extras() &&
+                  head.prototypes->axes[2].is_contiguous() && model_.preprocessing,
+              "has prototypes of the wrong shape");
+    }
+    require(head.keypoint_length == 0 || (within(head.keypoint_length, 2, 3) && !head.prototypes &&
+                                          head.extras() % head.keypoint_length == 0),
+            "has keypoints of the wrong length");
+    require(count_elements({head.cells(), std::int64_t{head.classes()} + head.extras() + 5}) <=
+                kMaxElements,
             "has more than 2^28 scores");
   }
 

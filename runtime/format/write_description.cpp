@@ -286,6 +286,7 @@ class Writer {
     out->set_stride(level.stride);
     out->set_anchor_width(level.anchor_width);
     out->set_anchor_height(level.anchor_height);
+    if (level.extras) write(*level.extras, out->mutable_extras());
   }
 
   void write(const GridHead& head, proto::Model* model) {
@@ -294,6 +295,8 @@ class Writer {
     out->set_form(static_cast<unsigned>(head.form));
     write(head.built_in, out->mutable_built_in());
     write_each(head.levels, out->mutable_levels());
+    if (head.prototypes) write(*head.prototypes, out->mutable_prototypes());
+    out->set_keypoint_length(head.keypoint_length);
   }
 
   static void write(const BoxList::Field& field, proto::BoxList::Field* out) {

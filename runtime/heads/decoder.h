@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/detections/detection.h"
+#include "runtime/detections/annotation.h"
 #include "runtime/session/results.h"
 
 namespace npu {
@@ -22,6 +22,9 @@ class HeadDecoder {
 
   /// In the pixels of the model's input, for the results that were last searched.
   [[nodiscard]] virtual Box box(const Results& results, int cell) const = 0;
+
+  /// Gives an annotation the mask or the keypoints of its cell, in the same pixels.
+  virtual void add_details(const Results& /*results*/, Annotation& /*annotation*/) const {}
 };
 
 /// The model must outlive the decoder.

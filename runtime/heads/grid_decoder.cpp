@@ -6,6 +6,7 @@
 
 #include "runtime/arithmetic/real.h"
 #include "runtime/detections/suppression.h"
+#include "runtime/heads/grid_extras.h"
 
 namespace npu {
 namespace {
@@ -155,8 +156,24 @@ GridDecoder::Centred GridDecoder::centred_box(const Memory& memory, const Level&
           box[2] * box[2] * layout.anchor_width, box[3] * box[3] * layout.anchor_height};
 }
 
+const GridDecoder::Level& GridDecoder::level_of(int cell) const {
+  return *std::prev(std::ranges::upper_bound(levels_, cell, {}, &Level::first_cell));
+}
+
+void GridDecoder::add_details(const Results& results, Annotation& annotation) const {
+  const int cell = annotation.detection.cell;
+  const Level& level = level_of(cell);
+  const std::vector<float> extras =
+      decode_extras(head_, *level.layout, results.memory(), cell - level.first_cell);
+  annotation.keypoints = to_keypoints(head_, extras);
+  const std::optional<Preprocessing>& input = results.model()->preprocessing;
+  if (head_.prototypes && input)
+    annotation.mask =
+        make_mask(*head_.prototypes, results.memory(), *input, extras, box(results, cell));
+}
+
 Box GridDecoder::box(const Results& results, int cell) const {
-  const Level& level = *std::prev(std::ranges::upper_bound(levels_, cell, {}, &Level::first_cell));
+  const Level& level = level_of(cell);
   const auto [x, y, width, height] = centred_box(results.memory(), level, cell - level.first_cell);
   return {static_cast<float>(x - width / 2), static_cast<float>(y - height / 2),
           static_cast<float>(x + width / 2), static_cast<float>(y + height / 2)};
@@ -183,6 +200,7 @@ Array GridDecoder::cell_output(const Results& results) const {
       for (int i = 0; i < view.channels(); ++i) {
         put(level.class_score(memory.element(view.tensor, position + i)));
       }
+      std::ranges::for_each(decode_extras(head_, *level.layout, memory, cell), put);
     });
   }
   return array;
@@ -201,7 +219,7 @@ Array GridDecoder::suppressed_output(const Results& results) {
   suppress(best, [&](int cell) { return box(results, cell); }, head_.built_in, kept);
   Array array(ElementType::kFloat32, head_.output_shape());
   std::int64_t next = 0;
-  for (const auto& [class_id, score, corners] : kept) {
+  for (const auto& [class_id, score, corners, cell] : kept) {
     for (const float value : {corners.left, corners.top, corners.right, corners.bottom, score,
                               static_cast<float>(class_id)}) {
       array.set(next++, value);

@@ -19,6 +19,7 @@ class GridDecoder final : public HeadDecoder {
   void find_candidates(const Results& results, float threshold,
                        std::vector<Candidate>& candidates) override;
   [[nodiscard]] Box box(const Results& results, int cell) const override;
+  void add_details(const Results& results, Annotation& annotation) const override;
 
   /// What the ONNX model's own decoding would give, as float32.
   [[nodiscard]] Array output(const Results& results);
@@ -50,6 +51,7 @@ class GridDecoder final : public HeadDecoder {
   /// Centre x and y, width and height.
   using Centred = std::array<double, 4>;
 
+  [[nodiscard]] const Level& level_of(int cell) const;
   [[nodiscard]] static Centred raw_box(const Memory& memory, const Level& level, int cell);
   [[nodiscard]] static double objectness(const Memory& memory, const Level& level, int cell);
   [[nodiscard]] static Centred distances(const Memory& memory, const Level& level, int cell);

@@ -39,6 +39,7 @@ struct Frame {
   std::array<Component, 3> components;  ///< Only the first for grey.
   Rectangle area;                       ///< The picture, in the pixels of the components.
   Colorimetry colorimetry;              ///< For YUV.
+  bool has_16_bits = false;             ///< Grey whose low byte comes before the high one.
 
   /// Three bytes a pixel.
   static Frame packed(const std::uint8_t* data, int width, int height, std::ptrdiff_t row_stride,

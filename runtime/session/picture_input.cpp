@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/arithmetic/real.h"
+#include "runtime/support/error.h"
 
 namespace npu {
 namespace {
@@ -52,6 +53,25 @@ PictureInput::PictureInput(const Model& model, const Preprocessing& steps, Threa
     }
   }
   if (!unchanged) pixels_.resize(count_elements(port_.shape));
+}
+
+Fit PictureInput::feed_raw(const Frame& frame, NamedArrays& values) const {
+  const auto& [x, y, width, height] = frame.area;
+  if (width != steps_.width || height != steps_.height) {
+    throw Error(fmt::format("the model takes raw frames of {}×{} pixels, but this one has {}×{}",
+                            steps_.width, steps_.height, width, height),
+                "Crop or scale the frames, or compile the model with their --input-shape.");
+  }
+  Array& array = values[port_.name];
+  array.reset(working_type(port_.type), port_.shape);
+  const Component& grey = frame.components[0];
+  for (std::int64_t row = 0; row < height; ++row) {
+    const std::uint8_t* high =
+        grey.data + (y + row) * grey.row_stride + std::ptrdiff_t{x} * grey.pixel_stride;
+    for (int i = 0; i < width; ++i, high += grey.pixel_stride)
+      array.set(row * width + i, steps_.normalize(256 * high[0] + high[-1], 0));
+  }
+  return fit_picture(steps_, width, height);
 }
 
 Fit PictureInput::feed(const Frame& frame, const Memory& memory, NamedArrays& values) {

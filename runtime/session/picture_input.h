@@ -9,6 +9,12 @@
 
 namespace npu {
 
+/// Whether a model was compiled for all of the frame's 16 bits. Others get its high bytes.
+inline bool is_raw_frame(const Frame& frame, const Preprocessing& steps) {
+  return frame.has_16_bits && steps.channels() == 1 && steps.raw_type &&
+         steps.raw_type != ElementType::kUint8;
+}
+
 /// Brings frames to a model that takes pictures, by the shortest way that it allows.
 class PictureInput {
  public:
@@ -20,6 +26,10 @@ class PictureInput {
 
   /// Makes the direct upload or, where there is none, puts the input among the `values`.
   Fit feed(const Frame& frame, const Memory& memory, NamedArrays& values);
+
+  [[nodiscard]] bool is_raw(const Frame& frame) const { return is_raw_frame(frame, steps_); }
+  /// Writes the model's input to `values`, with nothing resized.
+  Fit feed_raw(const Frame& frame, NamedArrays& values) const;
 
  private:
   const Preprocessing& steps_;

@@ -53,8 +53,10 @@ void Session::run(const Frame& frame, Results& results, const Observer& observer
     throw Error("the model takes tensors, not pictures",
                 "Give `npu run` a .npy or .npz file. `npu inspect` lists the inputs.");
   }
-  const Fit fit = picture_->feed(frame, device_->memory(), values_);
-  run_segments(picture_->direct_upload(), results, observer);
+  const bool is_raw = picture_->is_raw(frame);
+  const Fit fit = is_raw ? picture_->feed_raw(frame, values_)
+                         : picture_->feed(frame, device_->memory(), values_);
+  run_segments(is_raw ? nullptr : picture_->direct_upload(), results, observer);
   results.fit = fit;
 }
 

@@ -4,7 +4,6 @@
 
 #include "runtime/detections/detector.h"
 #include "runtime/detections/json_line.h"
-#include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
 #include "runtime/session/session.h"
 #include "runtime/support/error.h"
@@ -33,7 +32,7 @@ void detect_frame(const std::vector<std::string>& words) {
   JsonLine line = JsonLine::for_file(session.device().variant(), width, height);
   Detector detector(model);
   for (const Detection& detection : detector.detect(results, thresholds))
-    line.add(detection, label_of(model->labels, detection.class_id));
+    line.add(detector.annotate(results, detection, model->labels));
   fmt::print("{}\n", line.text());
 }
 

@@ -45,10 +45,11 @@ Rig::Rig(std::string elements, const Model& model) {
   gst_init(nullptr, nullptr);
   // By its path, since GStreamer's scanner cannot load a plugin that is built with sanitizers.
   gst_object_unref(gst_plugin_load_file(NPU_PLUGIN, nullptr));
-  if (const std::size_t place = elements.find("MODEL"); place != std::string::npos) {
-    elements.replace(place, 5, folder.write("model.npu", serialize_binary(model)));
+  for (std::size_t place = 0; (place = elements.find("=MODEL")) != std::string::npos;) {
+    elements.replace(place + 1, 5, folder.write("model.npu", serialize_binary(model)));
   }
   harness_ = gst_harness_new_parse(elements.c_str());
+  gst_harness_set_live(harness_, FALSE);
   bus_ = gst_bus_new();
   gst_element_set_bus(harness_->element, bus_);
   set_format("RGB", kToySide, kToySide);
@@ -109,6 +110,25 @@ Buffer Rig::push(Buffer buffer) {
 
 void Rig::end_stream() {
   gst_harness_push_event(harness_, gst_event_new_eos());
+}
+
+void Rig::flush() {
+  gst_harness_push_event(harness_, gst_event_new_flush_start());
+  gst_harness_push_event(harness_, gst_event_new_flush_stop(TRUE));
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_harness_push_event(harness_, gst_event_new_segment(&segment));
+}
+
+guint64 Rig::statistic(const char* element, const char* field) const {
+  GstElement* found = gst_harness_find_element(harness_, element);
+  GstStructure* stats = nullptr;
+  g_object_get(found, "stats", &stats, nullptr);
+  guint64 value = 0;
+  EXPECT_TRUE(gst_structure_get_uint64(stats, field, &value));
+  gst_structure_free(stats);
+  gst_object_unref(found);
+  return value;
 }
 
 void Rig::set(const char* element, const char* property, const std::string& value) {

@@ -51,6 +51,12 @@ class Rig {
   Buffer push(Buffer buffer);
   Buffer push(const std::vector<Patch>& patches) { return push(make_frame(patches)); }
   void end_stream();
+  /// As a seek does.
+  void flush();
+
+  [[nodiscard]] GstHarness* harness() const { return harness_; }
+  [[nodiscard]] const GstVideoInfo& info() const { return info_; }
+  [[nodiscard]] guint64 statistic(const char* element, const char* field) const;
 
   void set(const char* element, const char* property, const std::string& value);
   /// The text of the next message of this type, or the "json" of an element's. Empty for none.

@@ -73,7 +73,7 @@ TEST(Detector, GivesBoxesInThePicturesPixelsAndClipsThem) {
   EXPECT_EQ(found[0].box, (Box{16, 16, 32, 32}));
   EXPECT_NEAR(found[0].score, 0.95, 0.01);
   EXPECT_EQ(found[1].box, (Box{112, 112, 128, 126}));
-  EXPECT_THAT(detector.detect(results, low, {1}), ElementsAre(found[1]));
+  EXPECT_THAT(detector.detect(results, low, {{1}}), ElementsAre(found[1]));
   EXPECT_THAT(detector.detect(results, {.score = found[0].score}), testing::IsEmpty());
 }
 
@@ -82,9 +82,25 @@ TEST(Detector, SaysWhenThereIsNoHead) {
               HasSubstr("no head"));
 }
 
+TEST(JsonLines, HaveTracksKeypointsMasksAndAttributes) {
+  JsonLine line = JsonLine::for_frame({0, 9, "", true, 5}, 4, 3);
+  const auto logits = std::make_shared<std::vector<float>>(std::vector<float>{1, -1, 1, 1});
+  line.add({{0, 0.5F, {1, 1, 3, 3}},
+            "a",
+            7,
+            {{1, 2, 0.25F}},
+            Mask{{1, 1, 3, 3}, 2, 2, logits},
+            {{3, 0.5F, "b\""}}});
+  EXPECT_EQ(line.text(),
+            R"({"frame":0,"pts":9,"source_pts":5,"width":4,"height":3,"detections":[{"label":"a",)"
+            R"("class":0,"score":0.5,"box":[1.00,1.00,2.00,2.00],"track":7,)"
+            R"("keypoints":[[1.00,2.00,0.2500]],"mask":{"size":[3,4],"counts":[4,2,2,1,3]},)"
+            R"("attributes":[{"label":"b\"","class":3,"score":0.5}]}]})");
+}
+
 TEST(JsonLines, HaveTheDocumentedFieldsAndKeepTextText) {
   JsonLine line = JsonLine::for_file("a\"\\\n\xFF.jpg", 640, 480);
-  line.add({0, 0.91F, {12.5F, 40, 108.7F, 250.7F}}, "<é>");
+  line.add({{0, 0.91F, {12.5F, 40, 108.7F, 250.7F}}, "<é>"});
   EXPECT_EQ(line.text(),
             R"({"file":"a\"\\\u000a�.jpg","width":640,"height":480,"detections":[)"
             R"({"label":"<é>","class":0,"score":0.91,"box":[12.50,40.00,96.20,210.70]}]})");

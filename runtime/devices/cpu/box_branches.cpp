@@ -19,11 +19,7 @@ std::vector<int> count_readers(const Model& model, const GridHead& head) {
   for (const Download& download : model.segments[0].downloads) {
     for (const Mosaic::Piece& piece : download.mosaic.pieces) ++readers[piece.view.tensor];
   }
-  for (const GridHead::Level& level : head.levels) {
-    ++readers[level.boxes.tensor];
-    ++readers[level.classes.tensor];
-    if (level.objectness) ++readers[level.objectness->tensor];
-  }
+  for (const int tensor : head.tensors()) ++readers[tensor];
   return readers;
 }
 
@@ -66,9 +62,9 @@ BoxBranches::BoxBranches(const Model& model) : model_(model) {
   std::vector<bool> is_lazy(model.layers.size());
   if (head != nullptr && model.segments.size() == 1) {
     const std::vector<int> readers = count_readers(model, *head);
-    for (const GridHead::Level& level : head->levels) {
+    const auto add_branch = [&](const GridHead::Level& level, const View& last) {
       Branch branch{&level, {}};
-      for (const View* view = &level.boxes; !level.objectness && readers[view->tensor] == 1;) {
+      for (const View* view = &last; !level.objectness && readers[view->tensor] == 1;) {
         const auto layer = std::ranges::find(model.layers, view->tensor, &Layer::output);
         const Tensor& tensor = model.tensors[view->tensor];
         if (layer == model.layers.end() || !TiledConvolution::takes(*layer) ||
@@ -80,6 +76,10 @@ BoxBranches::BoxBranches(const Model& model) : model_(model) {
         view = layer->inputs.data();
       }
       if (!branch.stages.empty()) branches_.push_back(std::move(branch));
+    };
+    for (const GridHead::Level& level : head->levels) {
+      add_branch(level, level.boxes);
+      if (level.extras) add_branch(level, *level.extras);
     }
   }
   for (const bool lazy : {false, true}) {

@@ -1,0 +1,61 @@
+#include "gst/background.h"
+
+#include <utility>
+
+namespace npu::gst {
+
+Background::Background(ModelRunner& runner, Observer observer)
+    : runner_(runner),
+      observer_(std::move(observer)),
+      thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+
+bool Background::offer(const MappedFrame& frame, Request request) {
+  const std::lock_guard lock(mutex_);
+  request.frame = frame.copy_to(waiting_pixels_);
+  offered_.notify_one();
+  return std::exchange(waiting_, std::move(request)).has_value();
+}
+
+std::optional<Inference> Background::take() {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  return std::exchange(finished_, std::nullopt);
+}
+
+void Background::flush() {
+  const std::lock_guard lock(mutex_);
+  waiting_.reset();
+  finished_.reset();
+  is_flushed_ = true;
+}
+
+void Background::serve(const std::stop_token& stop) {
+  std::vector<std::uint8_t> pixels;
+  std::unique_lock lock(mutex_);
+  while (offered_.wait(lock, stop, [&] { return waiting_.has_value(); }) &&
+         !stop.stop_requested()) {
+    lock.unlock();
+    std::optional<Request> request;
+    std::exception_ptr failure;
+    try {
+      runner_.run(stop, [&] {
+        const std::lock_guard inner(mutex_);
+        request.swap(waiting_);
+        pixels.swap(waiting_pixels_);
+        is_flushed_ = false;
+        return request ? &*request : nullptr;
+      });
+      if (request) observer_(*request);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (failure) {
+      failure_ = failure;
+    } else if (request && !is_flushed_) {
+      finished_ = std::move(request->inference);
+    }
+  }
+}
+
+}  // namespace npu::gst

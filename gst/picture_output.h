@@ -1,0 +1,15 @@
+// For a model whose output is a picture, which then takes the frame's place.
+#pragma once
+
+#include "gst/video_frame.h"
+#include "runtime/session/results.h"
+
+namespace npu::gst {
+
+/// Throws unless the model's one output has the layout and the channels of its input.
+void require_picture_output(const Model& model);
+
+/// Undoes the model's normalisation and resizing, into a frame that is mapped for writing.
+void write_picture(const Results& results, const MappedFrame& frame);
+
+}  // namespace npu::gst

@@ -1,0 +1,180 @@
+#include "gst/scene.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "gst/analytics.h"
+#include "gst/inference.h"
+#include "runtime/detections/suppression.h"
+#include "runtime/support/error.h"
+#include "runtime/support/text.h"
+
+namespace npu::gst {
+namespace {
+
+using Region = GstVideoRegionOfInterestMeta;
+
+/// What a region of interest cannot hold or, in some versions of GStreamer, loses when it is
+/// scaled.
+struct WrittenScene {
+  static constexpr const char* kName = "GstNpuSceneMeta";
+  Scene scene;
+  AnalyticsLedger analytics;
+};
+using SceneMeta = SharedMeta<WrittenScene>;
+
+/// The whole pixels that cover the box.
+Box covering(const Box& box) {
+  return {std::floor(box.left), std::floor(box.top), std::ceil(box.right), std::ceil(box.bottom)};
+}
+
+std::vector<Region*> find_regions(GstBuffer* buffer) {
+  std::vector<Region*> regions;
+  gpointer state = nullptr;
+  while (GstMeta* meta = gst_buffer_iterate_meta_filtered(
+             buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+    regions.push_back(reinterpret_cast<Region*>(meta));
+  }
+  return regions;
+}
+
+/// Returns the next id that is free.
+int make_ids_unique(const std::vector<Region*>& regions) {
+  constexpr int kLargestId = 1 << 30;
+  int next = 0;
+  for (const Region* region : regions) {
+    if (region->id < kLargestId) next = std::max(next, region->id + 1);
+  }
+  std::set<int> taken;
+  for (Region* region : regions) {
+    if (region->id < 0 || !taken.insert(region->id).second) region->id = next++;
+  }
+  return next;
+}
+
+/// `seen` is where its region lies now.
+Annotation restore(Annotation written, const Placement& placement, const Box& seen) {
+  const Box picture = to_box({0, 0, placement.picture.width, placement.picture.height});
+  const Box whole = intersect(placement.mapping(covering(written.detection.box)), picture);
+  // Scaling rounds the corner and the size down.
+  const float slack = placement.mapping.scale_x == 1 && placement.mapping.scale_y == 1 ? 0 : 2;
+  placement.mapping.apply(written);
+  if (std::max({std::abs(whole.left - seen.left), std::abs(whole.top - seen.top),
+                std::abs(whole.right - seen.right), std::abs(whole.bottom - seen.bottom)}) >
+      slack) {
+    Mapping::between(written.detection.box, seen).apply(written);
+    written.detection.box = seen;
+  }
+  return written;
+}
+
+Annotation read_region(Region& region, const SceneMeta* meta) {
+  const auto number = [](double value) { return static_cast<float>(value); };
+  const Box seen{number(region.x), number(region.y), number(1.0 * region.x + region.w),
+                 number(1.0 * region.y + region.h)};
+  Annotation annotation{{-1, -1, seen}, ""};
+  if (meta != nullptr) {
+    const std::vector<Annotation>& written = meta->payload->scene.boxes;
+    const auto found = std::ranges::find(written, region.id, &Annotation::id);
+    if (found != written.end()) annotation = restore(*found, meta->placement, seen);
+  }
+  if (const GstStructure* stated =
+          gst_video_region_of_interest_meta_get_param(&region, "detection")) {
+    double score = annotation.detection.score;
+    int track = 0;
+    gst_structure_get_double(stated, "confidence", &score);
+    gst_structure_get_int(stated, "label_id", &annotation.detection.class_id);
+    if (gst_structure_get_int(stated, "track", &track) != FALSE) annotation.track = track;
+    if (std::abs(score) < 1e6) annotation.detection.score = number(score);
+  }
+  const char* label = g_quark_to_string(region.roi_type);
+  annotation.label = label == nullptr ? "" : label;
+  annotation.id = region.id;
+  annotation.parent_id = region.parent_id;
+  return annotation;
+}
+
+void write_region(const Annotation& annotation, Region& region) {
+  const Box box = covering(annotation.detection.box);
+  region.x = static_cast<guint>(box.left);
+  region.y = static_cast<guint>(box.top);
+  region.w = static_cast<guint>(box.width());
+  region.h = static_cast<guint>(box.height());
+  region.id = annotation.id;
+  region.parent_id = annotation.parent_id;
+  const auto add = [&](const char* name, int class_id, float score) {
+    GstStructure* parameter = gst_structure_new(name, "confidence", G_TYPE_DOUBLE, double{score},
+                                                "label_id", G_TYPE_INT, class_id, nullptr);
+    gst_video_region_of_interest_meta_add_param(&region, parameter);
+    return parameter;
+  };
+  GstStructure* stated = gst_video_region_of_interest_meta_get_param(&region, "detection");
+  if (stated == nullptr)
+    stated = add("detection", annotation.detection.class_id, annotation.detection.score);
+  gst_structure_remove_field(stated, "track");
+  if (annotation.track) gst_structure_set(stated, "track", G_TYPE_INT, *annotation.track, nullptr);
+  std::size_t known = 0;
+  for (const GList* item = region.params; item != nullptr; item = item->next)
+    known += gst_structure_has_name(static_cast<const GstStructure*>(item->data), "attribute");
+  for (; known < annotation.attributes.size(); ++known) {
+    const auto& [class_id, score, label] = annotation.attributes[known];
+    gst_structure_set(add("attribute", class_id, score), "label", G_TYPE_STRING,
+                      valid_utf8(label).c_str(), nullptr);
+  }
+}
+
+}  // namespace
+
+void require_decoded(GstBuffer* buffer, const char* element) {
+  if (SceneMeta::find(buffer) != nullptr || InferenceMeta::find(buffer) == nullptr ||
+      !find_regions(buffer).empty())
+    return;
+  throw Error(fmt::format("{} got a frame with tensors, but no boxes", element),
+              "Put npunms between npuinfer and it.");
+}
+
+Scene read_scene(GstBuffer* buffer, const Rectangle& picture) {
+  const SceneMeta* meta = SceneMeta::find(buffer);
+  const std::vector<Region*> regions = find_regions(buffer);
+  make_ids_unique(regions);
+  Scene scene{.is_inferred = !regions.empty()};
+  if (meta != nullptr) {
+    const Scene& written = meta->payload->scene;
+    scene = {{}, written.weak, true, written.is_inferred, written.source_pts};
+    for (Detection& weak : scene.weak) weak.box = meta->placement.to(picture)(weak.box);
+  }
+  for (Region* region : regions) {
+    Annotation annotation = read_region(*region, meta);
+    if (meta != nullptr) meta->placement.shift_to(picture).apply(annotation);
+    if (clip(annotation, picture.width, picture.height))
+      scene.boxes.push_back(std::move(annotation));
+  }
+  return scene;
+}
+
+void write_scene(GstBuffer* buffer, Scene scene, const Rectangle& picture) {
+  const std::vector<Region*> regions = find_regions(buffer);
+  int next_id = make_ids_unique(regions);
+  for (Region* region : regions) {
+    const auto kept = std::ranges::find(scene.boxes, region->id, &Annotation::id);
+    if (kept != scene.boxes.end()) {
+      write_region(*kept, *region);
+    } else {
+      gst_buffer_remove_meta(buffer, &region->meta);
+    }
+  }
+  for (Annotation& box : scene.boxes) {
+    if (box.id >= 0) continue;
+    box.id = next_id++;
+    write_region(box, *gst_buffer_add_video_region_of_interest_meta(
+                          buffer, valid_utf8(box.label).c_str(), 0, 0, 0, 0));
+  }
+  const SceneMeta* earlier = SceneMeta::find(buffer);
+  AnalyticsLedger ledger = earlier == nullptr ? AnalyticsLedger() : earlier->payload->analytics;
+  if (scene.is_inferred || !scene.boxes.empty()) add_analytics(buffer, scene.boxes, ledger);
+  SceneMeta::attach(buffer, std::make_shared<WrittenScene>(WrittenScene{std::move(scene), ledger}),
+                    {picture});
+}
+
+}  // namespace npu::gst

@@ -1,0 +1,83 @@
+// A meta that shares a C++ object between the copies of a buffer, and keeps track of where the
+// object's pixels have gone.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "runtime/detections/annotation.h"
+
+namespace npu::gst {
+
+struct Placement {
+  /// The part of the buffer that is meant. A crop that only adds its meta leaves this as it was.
+  Rectangle picture;
+  Mapping mapping{};  ///< From the object's pixels to that picture's.
+
+  /// From that picture's pixels to those of what is visible now.
+  [[nodiscard]] Mapping shift_to(const Rectangle& visible) const {
+    return {1, 1, 1.0 * picture.x - visible.x, 1.0 * picture.y - visible.y};
+  }
+  [[nodiscard]] Mapping to(const Rectangle& visible) const {
+    return mapping.then(shift_to(visible));
+  }
+
+  /// After an element has copied, scaled or cropped the buffer. Nothing if it has turned it.
+  [[nodiscard]] std::optional<Placement> after(GQuark kind, gpointer data) const;
+};
+
+template <typename Payload>
+struct SharedMeta {
+  GstMeta base;
+  std::shared_ptr<const Payload> payload;
+  Placement placement;
+
+  /// Takes the place of any that is there.
+  static void attach(GstBuffer* buffer, std::shared_ptr<const Payload> shared,
+                     const Placement& where) {
+    SharedMeta* meta = find(buffer);
+    if (meta == nullptr) meta = from(gst_buffer_add_meta(buffer, info(), nullptr));
+    meta->payload = std::move(shared);
+    meta->placement = where;
+  }
+
+  static SharedMeta* find(GstBuffer* buffer) {
+    return from(gst_buffer_get_meta(buffer, info()->api));
+  }
+
+ private:
+  static const GstMetaInfo* info() {
+    static const GstMetaInfo* const kInfo = [] {
+      std::array<const gchar*, 4> tags = {GST_META_TAG_VIDEO_STR,
+                                          GST_META_TAG_VIDEO_ORIENTATION_STR,
+                                          GST_META_TAG_VIDEO_SIZE_STR, nullptr};
+      const GType api =
+          gst_meta_api_type_register((std::string(Payload::kName) + "API").c_str(), tags.data());
+      return gst_meta_register(api, Payload::kName, sizeof(SharedMeta), construct, destroy, copy);
+    }();
+    return kInfo;
+  }
+
+  static SharedMeta* from(GstMeta* meta) { return reinterpret_cast<SharedMeta*>(meta); }
+
+  static gboolean construct(GstMeta* meta, gpointer /*parameters*/, GstBuffer* /*buffer*/) {
+    std::construct_at(&from(meta)->payload);
+    return TRUE;
+  }
+
+  static void destroy(GstMeta* meta, GstBuffer* /*buffer*/) {
+    std::destroy_at(&from(meta)->payload);
+  }
+
+  static gboolean copy(GstBuffer* target, GstMeta* meta, GstBuffer* /*source*/, GQuark kind,
+                       gpointer data) {
+    const std::optional<Placement> where = from(meta)->placement.after(kind, data);
+    if (where) attach(target, from(meta)->payload, *where);
+    return static_cast<gboolean>(where.has_value());
+  }
+};
+
+}  // namespace npu::gst

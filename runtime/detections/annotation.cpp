@@ -1,0 +1,87 @@
+#include "runtime/detections/annotation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/detections/suppression.h"
+
+namespace npu {
+namespace {
+
+/// The two cells on either side of a pixel's centre.
+struct CellPair {
+  std::size_t first;
+  std::size_t second;
+  float weight;
+
+  CellPair(int pixel, float start, float extent, int cells) {
+    const double place = (pixel + 0.5 - start) / extent * cells - 0.5;
+    const double inside = place > 0 ? std::min(place, cells - 1.0) : 0;
+    first = static_cast<std::size_t>(inside);
+    second = std::min<std::size_t>(first + 1, cells - 1);
+    weight = static_cast<float>(inside - static_cast<double>(first));
+  }
+
+  [[nodiscard]] float blend(float a, float b) const { return a + (b - a) * weight; }
+};
+
+}  // namespace
+
+Mapping Mapping::between(const Box& from, const Box& to) {
+  const double across = double{to.width()} / from.width();
+  const double down = double{to.height()} / from.height();
+  return {across, down, to.left - from.left * across, to.top - from.top * down};
+}
+
+Mapping Mapping::then(const Mapping& next) const {
+  return {scale_x * next.scale_x, scale_y * next.scale_y, shift_x * next.scale_x + next.shift_x,
+          shift_y * next.scale_y + next.shift_y};
+}
+
+void Mapping::apply(Annotation& annotation) const {
+  annotation.detection.box = (*this)(annotation.detection.box);
+  for (Keypoint& point : annotation.keypoints) point = {x(point.x), y(point.y), point.score};
+  if (annotation.mask) annotation.mask->area = (*this)(annotation.mask->area);
+}
+
+Box to_box(const Rectangle& rectangle) {
+  return {static_cast<float>(rectangle.x), static_cast<float>(rectangle.y),
+          static_cast<float>(rectangle.x + rectangle.width),
+          static_cast<float>(rectangle.y + rectangle.height)};
+}
+
+bool clip(Annotation& annotation, int width, int height) {
+  const Box picture = to_box({0, 0, width, height});
+  annotation.detection.box = intersect(annotation.detection.box, picture);
+  for (Keypoint& point : annotation.keypoints) {
+    point.x = std::clamp(point.x, 0.0F, picture.right);
+    point.y = std::clamp(point.y, 0.0F, picture.bottom);
+  }
+  return !annotation.detection.box.is_empty();
+}
+
+Stencil rasterize(const Mask& mask, const Box& box) {
+  const auto whole = [](float value) { return static_cast<int>(std::nearbyint(value)); };
+  Stencil stencil{{whole(box.left), whole(box.top), whole(box.right) - whole(box.left),
+                   whole(box.bottom) - whole(box.top)}};
+  const Rectangle& area = stencil.area;
+  std::vector<CellPair> columns;
+  columns.reserve(area.width);
+  for (int x = area.x; x < area.x + area.width; ++x)
+    columns.emplace_back(x, mask.area.left, mask.area.width(), mask.width);
+  stencil.marks.resize(columns.size() * area.height);
+  std::uint8_t* next = stencil.marks.data();
+  std::vector<float> line(mask.width);
+  const std::vector<float>& logits = *mask.logits;
+  for (int y = area.y; y < area.y + area.height; ++y) {
+    const CellPair rows(y, mask.area.top, mask.area.height(), mask.height);
+    for (std::size_t i = 0; i < line.size(); ++i)
+      line[i] =
+          rows.blend(logits[rows.first * line.size() + i], logits[rows.second * line.size() + i]);
+    for (const CellPair& pair : columns)
+      *next++ = pair.blend(line[pair.first], line[pair.second]) > 0 ? 1 : 0;
+  }
+  return stencil;
+}
+
+}  // namespace npu

@@ -1,0 +1,82 @@
+// A detection with all that is known about it, in the pixels of a picture.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/detections/detection.h"
+#include "runtime/preprocess/frame.h"
+
+namespace npu {
+
+struct Keypoint {
+  float x = 0;
+  float y = 0;
+  float score = 0;
+};
+
+/// A coarse grid that is positive on the object. It is interpolated at whatever size is wanted.
+struct Mask {
+  Box area;  ///< What the grid's cells cover.
+  int width = 0;
+  int height = 0;
+  std::shared_ptr<const std::vector<float>> logits;
+};
+
+/// What a second model says of a box.
+struct Attribute {
+  int class_id = 0;
+  float score = 0;
+  std::string label;
+};
+
+struct Annotation {
+  Detection detection;  ///< A class or a score that is not known is −1.
+  std::string label;
+  std::optional<int> track{};
+  std::vector<Keypoint> keypoints{};
+  std::optional<Mask> mask{};
+  std::vector<Attribute> attributes{};
+  int id = -1;  ///< Among a frame's, once it is attached to one.
+  int parent_id = -1;
+};
+
+/// From one picture's pixels to another's: first a scale, then a shift.
+struct Mapping {
+  double scale_x = 1;
+  double scale_y = 1;
+  double shift_x = 0;
+  double shift_y = 0;
+
+  static Mapping between(const Box& from, const Box& to);
+
+  [[nodiscard]] Mapping then(const Mapping& next) const;
+  [[nodiscard]] float x(double value) const {
+    return static_cast<float>(value * scale_x + shift_x);
+  }
+  [[nodiscard]] float y(double value) const {
+    return static_cast<float>(value * scale_y + shift_y);
+  }
+  [[nodiscard]] Box operator()(const Box& box) const {
+    return {x(box.left), y(box.top), x(box.right), y(box.bottom)};
+  }
+  void apply(Annotation& annotation) const;
+};
+
+Box to_box(const Rectangle& rectangle);
+
+/// Returns whether any of the box is inside a picture of this size.
+bool clip(Annotation& annotation, int width, int height);
+
+/// The whole pixels of a box that a mask marks.
+struct Stencil {
+  Rectangle area;
+  std::vector<std::uint8_t> marks;  ///< 0 or 1, row by row.
+};
+
+/// The box must be inside the picture.
+Stencil rasterize(const Mask& mask, const Box& box);
+
+}  // namespace npu

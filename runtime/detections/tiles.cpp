@@ -1,0 +1,102 @@
+#include "runtime/detections/tiles.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "runtime/detections/suppression.h"
+
+namespace npu {
+namespace {
+
+/// Of a tile's side. An object that is smaller than this is whole in some tile.
+constexpr double kTileOverlap = 0.2;
+/// A box that comes this near to a tile's edge, in shares of its side, may go on beyond it.
+constexpr float kEdgeMargin = 0.01F;
+constexpr float kSameObject = 0.5F;
+constexpr float kContained = 0.7F;
+
+struct Sighting {
+  Annotation annotation;
+  bool is_cut;
+  Box tile;
+  std::set<std::size_t> tiles;  ///< Those whose boxes it stands for.
+};
+
+bool is_cut(const Box& box, const Box& tile, const Box& whole) {
+  const float across = kEdgeMargin * tile.width();
+  const float down = kEdgeMargin * tile.height();
+  return (tile.left > whole.left && box.left < tile.left + across) ||
+         (tile.top > whole.top && box.top < tile.top + down) ||
+         (tile.right < whole.right && box.right > tile.right - across) ||
+         (tile.bottom < whole.bottom && box.bottom > tile.bottom - down);
+}
+
+Box unite(const Box& a, const Box& b) {
+  return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right),
+          std::max(a.bottom, b.bottom)};
+}
+
+bool is_same_object(const Sighting& kept, const Sighting& other) {
+  const Box& a = kept.annotation.detection.box;
+  const Box& b = other.annotation.detection.box;
+  if (kept.annotation.detection.class_id != other.annotation.detection.class_id ||
+      kept.tiles.contains(*other.tiles.begin()))
+    return false;
+  // They are compared where both tiles can see.
+  const Box both = intersect(kept.tile, other.tile);
+  return overlap(intersect(a, both), intersect(b, both)) > kSameObject ||
+         (other.is_cut && overlap(intersect(a, b), b) > kContained);
+}
+
+}  // namespace
+
+std::vector<Rectangle> list_tiles(int width, int height, int columns, int rows) {
+  const auto span = [](int side, int count, int index) {
+    const int size = static_cast<int>(std::ceil(side / (count - (count - 1) * kTileOverlap)));
+    return std::pair(count == 1 ? 0 : (side - size) * index / (count - 1), size);
+  };
+  std::vector<Rectangle> tiles = {{0, 0, width, height}};
+  for (int i = 0; columns * rows > 1 && i < columns * rows; ++i) {
+    const auto [x, across] = span(width, columns, i % columns);
+    const auto [y, down] = span(height, rows, i / columns);
+    tiles.push_back({x, y, across, down});
+  }
+  return tiles;
+}
+
+std::vector<Annotation> merge_tiles(const std::vector<TileBoxes>& tiles) {
+  std::vector<Sighting> sightings;
+  for (std::size_t i = 0; i < tiles.size(); ++i) {
+    for (const Annotation& each : tiles[i].boxes) {
+      sightings.push_back(
+          {each, is_cut(each.detection.box, tiles[i].tile, tiles[0].tile), tiles[i].tile, {i}});
+    }
+  }
+  std::ranges::stable_sort(sightings, {}, [](const Sighting& each) {
+    return std::pair(each.is_cut, -each.annotation.detection.score);
+  });
+  std::vector<Sighting> kept;
+  for (Sighting& sighting : sightings) {
+    const auto same = std::ranges::find_if(
+        kept, [&](const Sighting& each) { return is_same_object(each, sighting); });
+    if (same == kept.end()) {
+      kept.push_back(std::move(sighting));
+      continue;
+    }
+    same->tiles.merge(sighting.tiles);
+    Detection& merged = same->annotation.detection;
+    merged.score = std::max(merged.score, sighting.annotation.detection.score);
+    if (!same->is_cut) continue;
+    merged.box = unite(merged.box, sighting.annotation.detection.box);
+    same->tile = unite(same->tile, sighting.tile);
+  }
+  std::vector<Annotation> merged;
+  merged.reserve(kept.size());
+  for (Sighting& each : kept) merged.push_back(std::move(each.annotation));
+  std::ranges::stable_sort(merged, {},
+                           [](const Annotation& each) { return -each.detection.score; });
+  return merged;
+}
+
+}  // namespace npu

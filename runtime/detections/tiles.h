@@ -1,0 +1,23 @@
+// Small objects in a large picture: the model sees overlapping parts of it, and the whole.
+#pragma once
+
+#include <vector>
+
+#include "runtime/detections/annotation.h"
+
+namespace npu {
+
+/// The whole picture, then its tiles unless there is only one.
+std::vector<Rectangle> list_tiles(int width, int height, int columns, int rows);
+
+struct TileBoxes {
+  Box tile;
+  std::vector<Annotation> boxes;  ///< In the pixels of the whole picture, as the tile is.
+};
+
+/// Leaves one box of an object that several tiles have seen, best first. Pieces that their tiles'
+/// edges have cut off are dropped for a whole box, or else put together. The first tile is the
+/// whole.
+std::vector<Annotation> merge_tiles(const std::vector<TileBoxes>& tiles);
+
+}  // namespace npu

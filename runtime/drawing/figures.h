@@ -1,0 +1,15 @@
+// Masks and keypoints as sprites, in the pixels of their picture.
+#pragma once
+
+#include "runtime/detections/annotation.h"
+#include "runtime/drawing/sprite.h"
+
+namespace npu {
+
+Stamp draw_mask(const Mask& mask, const Box& box, std::uint32_t color);
+
+/// Dots for those that are likely to be seen. COCO's 17 are joined to a skeleton.
+std::vector<Stamp> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
+                                  int line);
+
+}  // namespace npu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace npu {
+
+struct Sprite {
+  int width = 0;
+  int height = 0;
+  std::vector<std::uint32_t> pixels;  ///< 0xAARRGGBB, not multiplied by the alpha.
+  bool is_plain = false;              ///< Whether all pixels are the same, and opaque.
+};
+
+/// A sprite, and its top left corner in the frame. It may stick out.
+struct Stamp {
+  int x = 0;
+  int y = 0;
+  std::shared_ptr<const Sprite> sprite;
+};
+
+}  // namespace npu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/detections/annotation.h"
+#include "runtime/tracking/motion.h"
+
+namespace npu {
+
+/// Boxes that score above this, but not above the threshold, keep a track alive.
+inline constexpr float kLeastTrackedScore = 0.1F;
+
+/// Gives boxes identities that last, after ByteTrack: strong boxes are matched with the tracks
+/// first, and weak ones with those that are left. Times are in seconds.
+class Tracker {
+ public:
+  /// Sets the track of each box whose object has been seen often enough.
+  void update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak, double time);
+
+  /// Where the objects of the last update's boxes should be by now.
+  [[nodiscard]] std::vector<Annotation> predict(double time) const;
+
+  /// Moves a box of the last update on to where it should be by now.
+  void carry(Annotation& box, double time) const;
+
+  /// For a picture that has changed its size.
+  void remap(const Mapping& mapping);
+
+  /// Forgets all tracks. Their identities are not given again.
+  void reset() { tracks_.clear(); }
+
+ private:
+  struct Track {
+    Motion motion;
+    Annotation last;
+    int sightings = 1;
+    bool is_shown = true;  ///< Whether the last update had a strong box for it.
+  };
+
+  template <typename Gain>
+  void match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes, bool are_strong,
+             const Gain& gain);
+
+  std::vector<Track> tracks_;
+  double time_ = 0;
+  int last_identity_ = 0;
+};
+
+}  // namespace npu

@@ -1,0 +1,91 @@
+#include "compiler/support/random.h"
+#include "runtime/detections/tiles.h"
+#include "runtime/tracking/assignment.h"
+#include "runtime/tracking/tracker.h"
+#include "tests/support/helpers.h"
+
+namespace npu::test {
+namespace {
+
+Annotation walker(double x, float score = 0.9F) {
+  const auto left = static_cast<float>(x);
+  return {{0, score, {left, 0, left + 20, 50}}, "person"};
+}
+
+TEST(Assignment, IsTheBestOfAllPermutations) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    std::vector gains(1 + random.below(5), std::vector<double>(random.below(6)));
+    for (auto& row : gains) std::ranges::generate(row, [&] { return random.uniform(-0.5, 1); });
+    const auto total = [&](const std::vector<int>& columns) {
+      double sum = 0;
+      for (std::size_t i = 0; i < gains.size(); ++i) {
+        if (columns[i] >= 0 && columns[i] < std::ssize(gains[i]))
+          sum += std::max(gains[i][columns[i]], 0.0);
+      }
+      return sum;
+    };
+    std::vector<int> order = {0, 1, 2, 3, 4};
+    double best = total(order);
+    while (std::ranges::next_permutation(order).found) best = std::max(best, total(order));
+    ASSERT_NEAR(total(assign(gains)), best, 1e-9) << "seed " << seed;
+  }
+}
+
+TEST(Tracker, KeepsTwoApartThatCross) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int frame = 0; frame < 50; ++frame) {
+    boxes = {walker(4.0 * frame), walker(201 - 4.0 * frame)};
+    if (frame > 22 && frame < 28) boxes.pop_back();
+    tracker.update(boxes, {}, frame / 10.0);
+    ASSERT_EQ(boxes[0].track, frame < 2 ? std::nullopt : std::optional(1)) << frame;
+  }
+  EXPECT_EQ(boxes[1].track, 2);
+}
+
+TEST(Tracker, FollowsWeakBoxesButStartsNothingFromThem) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int frame = 0; frame <= 100; ++frame) {
+    const bool is_strong = frame < 5 || frame == 100;
+    boxes.assign(is_strong ? 1 : 0, walker(frame));
+    tracker.update(boxes, {walker(is_strong ? 500 : frame, 0.15F).detection}, frame / 10.0);
+    ASSERT_EQ(tracker.predict(frame / 10.0).size(), boxes.size());
+  }
+  EXPECT_EQ(boxes[0].track, 1);
+}
+
+TEST(Tracker, CarriesBoxesOnAndForgetsThemInTheEnd) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int frame = 0; frame < 10; ++frame)
+    tracker.update(boxes = {walker(12.0 * frame)}, {}, frame / 5.0);
+  EXPECT_NEAR(tracker.predict(1.9).at(0).detection.box.left, 114, 1);
+  EXPECT_THAT(tracker.predict(60), testing::IsEmpty());
+  tracker.update(boxes = {walker(900)}, {}, 2);
+  EXPECT_EQ(boxes[0].track, std::nullopt);
+}
+
+TEST(Tiles, CoverThePictureAndOverlap) {
+  EXPECT_THAT(
+      list_tiles(180, 50, 2, 1),
+      ElementsAre(Rectangle{0, 0, 180, 50}, Rectangle{0, 0, 100, 50}, Rectangle{80, 0, 100, 50}));
+  for (const Rectangle& tile : list_tiles(1, 1, 3, 3)) EXPECT_EQ(tile, (Rectangle{0, 0, 1, 1}));
+}
+
+TEST(Tiles, GiveOneBoxOfEachObject) {
+  const auto found = [](float left, float right, float top) {
+    return Annotation{{0, 0.5F, {left, top, right, top + 10}}, ""};
+  };
+  std::vector<Box> boxes;
+  for (const Annotation& each : merge_tiles(
+           {{{0, 0, 180, 50}, {}},
+            {{0, 0, 100, 50}, {found(85, 95, 2), found(92, 100, 14), found(40, 100, 30)}},
+            {{80, 0, 180, 50}, {found(85, 96, 2), found(92, 120, 14), found(80, 150, 30)}}}))
+    boxes.push_back(each.detection.box);
+  EXPECT_THAT(boxes, ElementsAre(Box{85, 2, 95, 12}, Box{92, 14, 120, 24}, Box{40, 30, 150, 40}));
+}
+
+}  // namespace
+}  // namespace npu::test
