@@ -99,10 +99,12 @@ void add_tensors(GstBuffer* buffer, const Results& results, const Mapping& to_fr
     Array array = output.converted(ElementType::kFloat32);
     if (is_yolo) move_boxes(array, to_source(results.fit).then(to_frame));
     std::vector<gsize> sizes(array.shape.begin(), array.shape.end());
+    // The stock decoder calls the order of ONNX's 1 × values × cells column-major.
     tensors[count++] = gst_tensor_new_simple(
         g_quark_from_string(is_yolo ? kYoloTensor : name.c_str()), GST_TENSOR_DATA_TYPE_FLOAT32,
         gst_buffer_new_memdup(array.bytes.data(), array.bytes.size()),
-        GST_TENSOR_DIM_ORDER_ROW_MAJOR, sizes.size(), sizes.data());
+        is_yolo ? GST_TENSOR_DIM_ORDER_COL_MAJOR : GST_TENSOR_DIM_ORDER_ROW_MAJOR, sizes.size(),
+        sizes.data());
   }
   gst_tensor_meta_set(gst_buffer_add_tensor_meta(buffer), count, tensors);
 }

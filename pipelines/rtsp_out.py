@@ -32,7 +32,7 @@ Gst.init(None)
 factory = GstRtspServer.RTSPMediaFactory()
 factory.set_shared(True)
 factory.set_launch(
-    f"( {os.environ.get('SOURCE', 'v4l2src ! decodebin')} ! npuinfer name=infer ! npunms ! nputrack"
+    f"( {os.environ.get('SOURCE', 'v4l2src ! decodebin ! videoconvert')} ! npuinfer name=infer ! npunms ! nputrack"
     " ! npuoverlay ! videoconvert ! video/x-raw,format=I420"
     " ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=30 ! rtph264pay name=pay0 )"
 )

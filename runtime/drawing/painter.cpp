@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <list>
 #include <ranges>
 #include <tuple>
 
@@ -15,7 +15,7 @@
 namespace npu {
 namespace {
 
-constexpr std::size_t kMaxCaptionsKept = 512;
+constexpr std::size_t kMaxCaptionsKept = 128;
 
 template <typename T>
 using Object = std::unique_ptr<T, decltype(&g_object_unref)>;
@@ -67,13 +67,21 @@ class Painter::Typesetter {
  public:
   std::shared_ptr<const Sprite> caption(const std::string& text, std::uint32_t color, int size,
                                         int max_width) {
-    if (captions_.size() >= kMaxCaptionsKept) captions_.clear();
-    std::shared_ptr<const Sprite>& kept = captions_[{text, color, size, max_width}];
-    if (!kept) kept = render(valid_utf8(text), color, size, max_width);
-    return kept;
+    const Key key{text, color, size, max_width};
+    auto kept = std::ranges::find(captions_, key, &Caption::first);
+    if (kept == captions_.end()) {
+      if (captions_.size() == kMaxCaptionsKept) captions_.pop_back();
+      kept =
+          captions_.emplace(captions_.end(), key, render(valid_utf8(text), color, size, max_width));
+    }
+    captions_.splice(captions_.begin(), captions_, kept);
+    return kept->second;
   }
 
  private:
+  using Key = std::tuple<std::string, std::uint32_t, int, int>;
+  using Caption = std::pair<Key, std::shared_ptr<const Sprite>>;
+
   std::shared_ptr<Sprite> render(const std::string& text, std::uint32_t color, int size,
                                  int max_width) {
     const int margin = size / 4;
@@ -117,8 +125,7 @@ class Painter::Typesetter {
   Object<PangoFontMap> fonts_{pango_cairo_font_map_new(), g_object_unref};
   Object<PangoContext> context_{make_context(fonts_.get()), g_object_unref};
   Object<PangoLayout> layout_{pango_layout_new(context_.get()), g_object_unref};
-  std::map<std::tuple<std::string, std::uint32_t, int, int>, std::shared_ptr<const Sprite>>
-      captions_;
+  std::list<Caption> captions_;  ///< The last used first.
 };
 
 Painter::Painter() : typesetter_(std::make_unique<Typesetter>()) {}

@@ -13,7 +13,7 @@ namespace {
 
 /// A track gets its identity with this many strong boxes, so that a flicker gets none.
 constexpr int kSightingsNeeded = 3;
-constexpr double kSecondsRemembered = 4;
+constexpr double kSecondsRemembered = 3;
 constexpr double kLeastStrongOverlap = 0.2;
 constexpr double kLeastWeakOverlap = 0.4;
 /// A box that overlaps no track may still be one's: within this many standard deviations,

@@ -33,8 +33,8 @@ def test_people_keep_their_identities(yolov8n, video):
     print(f"{len(tracks)} identities, {boxes} boxes; the longest step is {ways.max():.0f} pixels")
     assert len(tracks) <= 35
     assert boxes >= 4300
-    # People are about 80 pixels tall, and walk up to 10 a frame.
-    assert (ways < 35 + 10 * steps[:, 0]).all()
+    # People are 50 to 140 pixels tall, and the nearest walk 12 a frame.
+    assert (ways < 40 + 12 * steps[:, 0]).all()
 
 
 def test_tiles_find_small_people_once(yolov8n, frames, tmp_path):

@@ -15,27 +15,40 @@ namespace {
 /// A red ball, so that there is something to track, draw and write.
 constexpr const char* kSoakSource =
     "videotestsrc pattern=ball foreground-color=0xFFFF0000 ! capsfilter name=size "
+    "caps-change-mode=delayed "
     "caps=video/x-raw,format=NV12,width=96,height=64,framerate=30/1";
+
+/// The leak tracer reports when GStreamer ends.
+class Gstreamer : public testing::Environment {
+ public:
+  void SetUp() override {
+    gst_init(nullptr, nullptr);
+    gst_object_unref(gst_plugin_load_file(NPU_PLUGIN, nullptr));
+  }
+  void TearDown() override { gst_deinit(); }
+};
+[[maybe_unused]] const testing::Environment* const kGstreamer =
+    testing::AddGlobalTestEnvironment(new Gstreamer);
 
 class Soak : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
-    gst_init(nullptr, nullptr);
-    gst_object_unref(gst_plugin_load_file(NPU_PLUGIN, nullptr));
     Model model = toy_detector();
     models_.push_back(folder_.write("first.npu", serialize_binary(model)));
     model.labels[0] = "scarlet";
     models_.push_back(folder_.write("second.npu", serialize_binary(model)));
     models_.push_back(folder_.write("bad.npu", "nonsense"));
+    // Sinks that wait for a first frame would deadlock with tee at a change of size.
     const std::string rest = fmt::format(
         "model-file={} mode={} ! npunms ! nputrack ! npuoverlay ! npuexport location=/dev/null ! "
-        "fakesink",
+        "fakesink async=false",
         models_[0], GetParam());
-    pipeline_ = gst_parse_launch(
-        fmt::format("{} ! tee name=t ! queue ! npuinfer name=infer {} t. ! queue ! npuinfer {}",
-                    kSoakSource, rest, rest)
-            .c_str(),
-        nullptr);
+    pipeline_ =
+        gst_parse_launch(fmt::format("{} ! tee name=t ! queue max-size-buffers=2 ! npuinfer "
+                                     "name=infer {} t. ! queue max-size-buffers=2 ! npuinfer {}",
+                                     kSoakSource, rest, rest)
+                             .c_str(),
+                         nullptr);
   }
 
   void TearDown() override {
@@ -45,7 +58,7 @@ class Soak : public testing::TestWithParam<const char*> {
 
   void change_state(GstState state) {
     gst_element_set_state(pipeline_, state);
-    ASSERT_EQ(gst_element_get_state(pipeline_, nullptr, nullptr, 60 * GST_SECOND),
+    ASSERT_EQ(gst_element_get_state(pipeline_, nullptr, nullptr, 20 * GST_SECOND),
               GST_STATE_CHANGE_SUCCESS);
   }
 
@@ -68,13 +81,13 @@ class Soak : public testing::TestWithParam<const char*> {
 
   void play(guint64 frames) {
     const guint64 end = count_frames() + frames;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(120);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(40);
     do {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline) << "the stream hangs";
       // This also drops the other messages.
-      ASSERT_EQ(
-          gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline_), GST_MSECOND, GST_MESSAGE_ERROR),
-          nullptr);
+      if (GstMessage* error = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline_), GST_MSECOND,
+                                                         GST_MESSAGE_ERROR))
+        FAIL() << gst_structure_to_string(gst_message_get_structure(error));
     } while (count_frames() < end);
   }
 
@@ -103,7 +116,7 @@ class Soak : public testing::TestWithParam<const char*> {
     const auto after = measure_use();
     fmt::print("{}: {:+} KiB, {:+} threads, {:+} descriptors\n", GetParam(),
                (after[0] - bytes) / 1024, after[1] - threads, after[2] - descriptors);
-    // Captions are kept up to a limit, and GLib's idle threads linger.
+    // The frames in flight differ, and GLib's idle threads linger.
     EXPECT_LT(after[0] - bytes, 1 << 20);
     EXPECT_LE(after[1] - threads, 2);
     EXPECT_LE(after[2], descriptors);

@@ -21,7 +21,7 @@ def clip(video, tmp_path_factory):
 
 def test_a_file_has_every_frame_inferred_and_tracked(person, clip):
     found = lines(call(ROOT / "pipelines/file", person, clip, env=EXPORT).stdout)
-    assert [line["frame"] for line in found] == [*range(12)]
+    assert [line["frame"] for line in found] == [*range(13)]
     assert not any("inferred" in line or "source_pts" in line for line in found)
     assert any("track" in box for box in found[-1]["detections"])
 
