@@ -15,6 +15,9 @@ namespace {
 
 using Region = GstVideoRegionOfInterestMeta;
 
+/// New ids follow the largest one below this.
+constexpr int kLargestId = 1 << 30;
+
 /// What a region of interest cannot hold or, in some versions of GStreamer, loses when it is
 /// scaled.
 struct WrittenScene {
@@ -41,7 +44,6 @@ std::vector<Region*> find_regions(GstBuffer* buffer) {
 
 /// Returns the next id that is free.
 int make_ids_unique(const std::vector<Region*>& regions) {
-  constexpr int kLargestId = 1 << 30;
   int next = 0;
   for (const Region* region : regions) {
     if (region->id < kLargestId) next = std::max(next, region->id + 1);
@@ -93,6 +95,17 @@ Annotation read_region(Region& region, const SceneMeta* meta) {
   annotation.id = region.id;
   annotation.parent_id = region.parent_id;
   return annotation;
+}
+
+void recover_edge_boxes(const SceneMeta& meta, const Rectangle& picture, Scene& scene) {
+  const Box inside = to_box({1, 1, picture.width - 2, picture.height - 2});
+  for (Annotation each : meta.payload->scene.boxes) {
+    meta.placement.to(picture).apply(each);
+    if (std::ranges::count(scene.boxes, each.id, &Annotation::id) == 0 &&
+        intersect(each.detection.box, inside) != each.detection.box &&
+        clip(each, picture.width, picture.height))
+      scene.boxes.push_back(std::move(each));
+  }
 }
 
 void write_region(const Annotation& annotation, Region& region) {
@@ -150,13 +163,19 @@ Scene read_scene(GstBuffer* buffer, const Rectangle& picture) {
     if (clip(annotation, picture.width, picture.height))
       scene.boxes.push_back(std::move(annotation));
   }
+  if (meta != nullptr && meta->placement.loses_edges) recover_edge_boxes(*meta, picture, scene);
   return scene;
 }
 
 void write_scene(GstBuffer* buffer, Scene scene, const Rectangle& picture) {
   const std::vector<Region*> regions = find_regions(buffer);
   int next_id = make_ids_unique(regions);
+  for (const Annotation& box : scene.boxes) {
+    if (box.id < kLargestId) next_id = std::max(next_id, box.id + 1);
+  }
+  std::set<int> written;
   for (Region* region : regions) {
+    written.insert(region->id);
     const auto kept = std::ranges::find(scene.boxes, region->id, &Annotation::id);
     if (kept != scene.boxes.end()) {
       write_region(*kept, *region);
@@ -165,8 +184,8 @@ void write_scene(GstBuffer* buffer, Scene scene, const Rectangle& picture) {
     }
   }
   for (Annotation& box : scene.boxes) {
-    if (box.id >= 0) continue;
-    box.id = next_id++;
+    if (written.contains(box.id)) continue;
+    if (box.id < 0) box.id = next_id++;
     write_region(box, *gst_buffer_add_video_region_of_interest_meta(
                           buffer, valid_utf8(box.label).c_str(), 0, 0, 0, 0));
   }

@@ -21,7 +21,8 @@ std::optional<Placement> Placement::after(GQuark kind, gpointer data) const {
         {0, 0, change.out_info->width, change.out_info->height},
         mapping.then(to_rectangle)
             .then({matrix[0][0], matrix[1][1], double{matrix[0][2]} + change.out_rectangle.x,
-                   double{matrix[1][2]} + change.out_rectangle.y})};
+                   double{matrix[1][2]} + change.out_rectangle.y}),
+        true};
   }
 #endif
   return std::nullopt;

@@ -16,6 +16,8 @@ struct Placement {
   /// The part of the buffer that is meant. A crop that only adds its meta leaves this as it was.
   Rectangle picture;
   Mapping mapping{};  ///< From the object's pixels to that picture's.
+  /// Since 1.28, cropping and scaling drop the regions of interest that reach the picture's edge.
+  bool loses_edges = false;
 
   /// From that picture's pixels to those of what is visible now.
   [[nodiscard]] Mapping shift_to(const Rectangle& visible) const {

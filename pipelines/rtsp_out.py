@@ -29,10 +29,11 @@ def set_model(_: GstRtspServer.RTSPMediaFactory, media: GstRtspServer.RTSPMedia)
 if not os.path.isfile(arguments.model):
     sys.exit(f"error: there is no file {arguments.model}\n  Give one that `npu compile` wrote.")
 Gst.init(None)
+source = os.environ.get("SOURCE", "v4l2src ! decodebin ! videoconvert")
 factory = GstRtspServer.RTSPMediaFactory()
 factory.set_shared(True)
 factory.set_launch(
-    f"( {os.environ.get('SOURCE', 'v4l2src ! decodebin ! videoconvert')} ! npuinfer name=infer ! npunms ! nputrack"
+    f"( {source} ! npuinfer name=infer ! npunms ! nputrack"
     " ! npuoverlay ! videoconvert ! video/x-raw,format=I420"
     " ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=30 ! rtph264pay name=pay0 )"
 )

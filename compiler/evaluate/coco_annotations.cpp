@@ -114,7 +114,7 @@ Annotations read_coco_annotations(const std::filesystem::path& file,
         R"(Give JSON with "images", "annotations" and "categories", or a folder of YOLO labels.)");
   }
   if (!annotations.pictures.empty()) return annotations;
-  throw Error(fmt::format("\"{}\" annotates none of the pictures, such as \"{}\"", file.string(),
+  throw Error(fmt::format(R"("{}" annotates none of the pictures, such as "{}")", file.string(),
                           pictures.at(0).filename().string()),
               "Give the annotations that belong to these pictures.");
 }

@@ -78,7 +78,7 @@ Annotations read_yolo_labels(const std::filesystem::path& folder, const std::fil
     if (!is_there) ++missing;
   }
   if (missing == pictures.size()) {
-    throw Error(fmt::format("\"{}\" has a label file for none of the pictures, such as \"{}.txt\"",
+    throw Error(fmt::format(R"("{}" has a label file for none of the pictures, such as "{}.txt")",
                             folder.string(), pictures.at(0).stem().string()),
                 "Give the folder of labels that belongs to these pictures.");
   }

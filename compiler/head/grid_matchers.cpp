@@ -182,7 +182,7 @@ std::optional<FoundHead> match_masks(Graph& graph, const Preprocessing& picture)
   if (graph.outputs.size() != 2 || cells == graph.outputs.end() || found == graph.outputs.end() ||
       !graph.is_static_float(found->name))
     return std::nullopt;
-  const Port prototypes = *found;
+  const Port& prototypes = *found;
   Graph detector = graph;
   detector.outputs = {*cells};
   detector.prune();

@@ -56,7 +56,7 @@ std::vector<std::pair<std::string, float>> parse_class_scores(std::string_view l
   std::vector<std::pair<std::string, float>> scores;
   for (const std::string_view entry : split(list, ",")) {
     const std::size_t sign = entry.rfind('=');
-    const std::string_view number = trim(entry.substr(sign + 1));
+    const std::string number(trim(entry.substr(sign + 1)));
     const char* end = number.data() + number.size();
     float score = -1;
     if (sign == std::string_view::npos || sign == 0 ||

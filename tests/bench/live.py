@@ -48,9 +48,8 @@ def main() -> None:
     seconds = lines[-1]["came"] - lines[0]["came"]
     ages = [(line["pts"] - line["source_pts"]) / 1e6 for line in lines if "source_pts" in line]
     delays = [1000 * line["came"] - line["pts"] / 1e6 for line in lines]
-    print(
-        f"one stream: {(len(lines) - 1) / seconds:.1f} frames and {len(ages) / seconds:.1f} results a second"
-    )
+    rate, results = (len(lines) - 1) / seconds, len(ages) / seconds
+    print(f"one stream: {rate:.1f} frames and {results:.1f} results a second")
     for title, values in (
         ("a frame's delay, ms", delays),
         ("a result's age, ms", ages),

@@ -97,7 +97,8 @@ def test_the_denoiser_cleans_a_stream(shared, raw_frames, tmp_path):
     compile_model(shared / "models/denoiser.onnx", binary, *options, "--precision", "int16")
     launch(
         f"filesrc location={raw_frames}/noisy/3.bin ! rawvideoparse format=gray16-le width=1920"
-        f" height=1056 ! npuinfer model-file={binary} output=picture ! filesink location={tmp_path}/out"
+        f" height=1056 ! npuinfer model-file={binary} output=picture"
+        f" ! filesink location={tmp_path}/out"
     )
     clean = np.fromfile(raw_frames / "clean/3.bin", np.uint16).astype(float)
     before, after = (

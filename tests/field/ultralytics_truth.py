@@ -1,4 +1,4 @@
-"""Ultralytics' own post-processing: ultralytics_truth.py TENSORS.npz WIDTH HEIGHT CLASSES OUT.npz"""
+"""Ultralytics' post-processing: ultralytics_truth.py TENSORS.npz WIDTH HEIGHT CLASSES OUT.npz"""
 
 import sys
 

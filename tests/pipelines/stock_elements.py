@@ -1,4 +1,4 @@
-"""Checks our metadata with the stock elements that there are: stock_elements.py YOLO.npu PICTURE.jpg"""
+"""Checks our metadata with stock elements: stock_elements.py YOLO.npu PICTURE.jpg"""
 
 import json
 import sys

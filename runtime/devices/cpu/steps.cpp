@@ -44,7 +44,8 @@ template <typename Fits>
 void split_steps(std::vector<Step>& steps, std::size_t bit, const Fits& fits) {
   for (std::size_t i = 0, count = steps.size(); i < count; ++i) {
     if (fits(steps[i])) continue;
-    steps.push_back(Step(steps[i]));
+    const Step copy = steps[i];
+    steps.push_back(copy);
     for (std::size_t k = 0; k < kBlockWeights; ++k)
       ((k & bit) == 0 ? steps[i] : steps.back()).weights[k] = 0;
   }
