@@ -94,7 +94,7 @@ Segments cover(const Domain& domain, int count, double slack) {
 constexpr std::array kPlaces = {0.0669873, 0.5, 0.9330127, 0.0, 0.25, 0.75, 255.0 / 256};
 /// Rescaling saturates no sooner than this many positions from 0.
 constexpr int kFarthestPosition = 16350;
-/// Checks of what lies right of the segments.
+/// Checks on each side, of what the segments may leave out.
 constexpr int kOuterChecks = 16;
 
 std::int16_t to_coefficient(double steps) {
@@ -115,8 +115,10 @@ struct Layout {
       for (const double place : kPlaces)
         positions.push_back((segment - chosen.below + place) * (1 << (kSegmentBits - zoom)));
     }
-    for (int i = 1; i <= kOuterChecks; ++i)
-      positions.push_back(std::round(domain.high / unit() * i / kOuterChecks));
+    for (int i = 1; i <= kOuterChecks; ++i) {
+      for (const double end : {domain.low, domain.high})
+        positions.push_back(std::round(end / unit() * i / kOuterChecks));
+    }
   }
 
   [[nodiscard]] double unit() const { return segments.width / (1 << (kSegmentBits - zoom)); }

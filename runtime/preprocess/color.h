@@ -13,9 +13,8 @@ namespace npu {
 inline constexpr int kColorBits = 13;
 
 constexpr std::int16_t color_weight(double value) {
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): the value is not negative, and there is no libm
-  return static_cast<std::int16_t>(value * (1 << kColorBits) +
-                                   0.5);  // NOLINT(*-roundings): positive
+  // NOLINTNEXTLINE(*-roundings): the value is positive
+  return static_cast<std::int16_t>(value * (1 << kColorBits) + 0.5);
 }
 
 constexpr std::uint8_t color_byte(int value) {

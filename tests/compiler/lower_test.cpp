@@ -32,6 +32,20 @@ TEST(Curves, FollowSiluWithinAFractionOfAStep) {
   }
 }
 
+TEST(Curves, FollowSiluIntoItsDipWhereTheRangeIsSmall) {
+  for (const double top : {0.05, 0.2, 0.5, 1.0}) {
+    const double step = (top + 0.25) / 255;
+    const Activation activation{gated("Sigmoid"), step, -0.25 / step, top / step};
+    const auto [curve, unit, error, lead] = fit_curve(activation);
+    for (int hundredths = -600; hundredths <= 0; hundredths += 7) {
+      const int position = saturate16(std::llround(hundredths / 100.0 / unit));
+      ASSERT_NEAR(std::max(evaluate(curve, position) / 32.0 * step, -0.25),
+                  std::max(silu(hundredths / 100.0), -0.25), 0.002)
+          << "up to " << top << ", at " << hundredths;
+    }
+  }
+}
+
 TEST(Curves, AreExactForTheIdentity) {
   const auto [curve, unit, error, lead] = fit_curve({std::nullopt, 0.1, -100, 155});
   for (int steps = -100; steps <= 155; ++steps) {
