@@ -45,6 +45,13 @@ void ModelRunner::load() {
     throw Error(fmt::format("the model \"{}\" takes tensors, not pictures", path),
                 "Run it with `npu run` on .npy or .npz files.");
   }
+  if (shared_ && shared_->session().model().head && !session.model().head) {
+    throw Error(
+        fmt::format(
+            "the model \"{}\" has no head, and so cannot give the boxes that the running one does",
+            path),
+        "Stop the pipeline to change to it.");
+  }
   check_(session.model());
   GST_INFO_OBJECT(context_.element, "%s runs on %s with %d threads", path.c_str(),
                   std::string(session.device().variant()).c_str(), session.threads());

@@ -4,7 +4,21 @@
 
 #include "runtime/support/error.h"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace npu::gst {
+namespace {
+
+/// GStreamer orders the users of a memory with atomics that ThreadSanitizer cannot see.
+void note_handover([[maybe_unused]] void* pixels, [[maybe_unused]] bool is_taken) {
+#ifdef __SANITIZE_THREAD__
+  is_taken ? __tsan_acquire(pixels) : __tsan_release(pixels);
+#endif
+}
+
+}  // namespace
 
 Rectangle visible_picture(GstBuffer* buffer, const GstVideoInfo& info) {
   const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
@@ -24,7 +38,10 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
     : picture_(visible_picture(buffer, info)) {
   const auto flags =
       static_cast<GstMapFlags>(static_cast<int>(access) | GST_VIDEO_FRAME_MAP_FLAG_NO_REF);
-  if (gst_video_frame_map(&mapped_, &info, buffer, flags) != FALSE) return;
+  if (gst_video_frame_map(&mapped_, &info, buffer, flags) != FALSE) {
+    note_handover(mapped_.data[0], true);
+    return;
+  }
   throw Error(
       fmt::format("cannot map a buffer of {} bytes as a {}×{} {} frame",
                   gst_buffer_get_size(buffer), info.width, info.height, GST_VIDEO_INFO_NAME(&info)),
@@ -32,6 +49,7 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
 }
 
 MappedFrame::~MappedFrame() {
+  note_handover(mapped_.data[0], false);
   gst_video_frame_unmap(&mapped_);
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/evaluate/annotations.h"
 #include "compiler/support/json.h"
 #include "runtime/detections/detector.h"
+#include "runtime/detections/json_line.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/files.h"
@@ -67,6 +68,8 @@ std::vector<JudgedPicture> detect_all(const std::shared_ptr<const Model>& model,
     session.run(image.frame(), results);
     JudgedPicture& picture =
         judged.emplace_back(JudgedPicture{boxes, detector.detect(results, thresholds)});
+    // So that another tool finds the same figure in what `npu run` prints.
+    for (Detection& found : picture.found) found.box = as_printed(found.box);
     const auto width = static_cast<float>(annotations.are_fractions ? image.width : 1);
     const auto height = static_cast<float>(annotations.are_fractions ? image.height : 1);
     for (TrueBox& truth : picture.truth) {

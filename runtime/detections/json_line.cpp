@@ -57,6 +57,11 @@ std::string class_fields(std::string_view label, int class_id, float score) {
 
 }  // namespace
 
+Box as_printed(const Box& box) {
+  const auto round = [](float value) { return static_cast<float>(hundredths(value) / 100); };
+  return {round(box.left), round(box.top), round(box.right), round(box.bottom)};
+}
+
 JsonLine::JsonLine(const std::string& fields, int width, int height)
     : text_(fmt::format(R"({{{},"width":{},"height":{},"detections":[)", fields, width, height)),
       width_(width),

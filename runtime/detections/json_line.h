@@ -19,6 +19,9 @@ struct FrameLabel {
   std::optional<std::uint64_t> source_pts{};  ///< Of the earlier frame that the boxes are from.
 };
 
+/// With its corners at hundredths of a pixel, as a line has them.
+Box as_printed(const Box& box);
+
 /// One picture's or frame's line.
 class JsonLine {
  public:

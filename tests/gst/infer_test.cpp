@@ -73,6 +73,13 @@ TEST(Infer, SwapsItsModelWhilePlayingAndKeepsTheOldOneForABadOne) {
   rig.set("npuinfer", "model-file", rig.folder.write("bad.npu", "nonsense"));
   EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "scarlet");
   EXPECT_THAT(rig.next_message(GST_MESSAGE_WARNING), HasSubstr("bad.npu"));
+  other.head.reset();
+  other.outputs = {{{"cells", ElementType::kFloat32, {8, 8, 2}},
+                    Output::Source::kDevice,
+                    {{8, 8, 2}, {{{0, 0, 0}, dense_view(2, {8, 8, 2})}}}}};
+  rig.set("npuinfer", "model-file", rig.folder.write("headless.npu", serialize_binary(other)));
+  EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "scarlet");
+  EXPECT_THAT(rig.next_message(GST_MESSAGE_WARNING), HasSubstr("has no head"));
 }
 
 TEST(Infer, RefusesABufferThatIsTooSmall) {
