@@ -84,9 +84,9 @@ class Soak : public testing::TestWithParam<const char*> {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(40);
     do {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline) << "the stream hangs";
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
       // This also drops the other messages.
-      if (GstMessage* error = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline_), GST_MSECOND,
-                                                         GST_MESSAGE_ERROR))
+      if (GstMessage* error = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline_), GST_MESSAGE_ERROR))
         FAIL() << gst_structure_to_string(gst_message_get_structure(error));
     } while (count_frames() < end);
   }
