@@ -6,6 +6,7 @@ endforeach
 plugin_sources = files(
   'analytics.cpp',
   'background.cpp',
+  'blender.cpp',
   'decoding.cpp',
   'export.cpp',
   'filter.cpp',

@@ -34,6 +34,17 @@ Rectangle visible_picture(GstBuffer* buffer, const GstVideoInfo& info) {
           static_cast<int>(std::min(crop->height, height - y))};
 }
 
+GstVideoFrame frame_like(const GstVideoFrame& original, std::vector<std::uint8_t>& pixels) {
+  GstVideoFrame frame = original;
+  gst_video_info_set_format(&frame.info, GST_VIDEO_FRAME_FORMAT(&original), original.info.width,
+                            original.info.height);
+  frame.info.colorimetry = original.info.colorimetry;
+  pixels.resize(frame.info.size);
+  for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(&frame); ++i)
+    frame.data[i] = &pixels[frame.info.offset[i]];
+  return frame;
+}
+
 MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
     : picture_(visible_picture(buffer, info)) {
   const auto flags =
@@ -54,15 +65,8 @@ MappedFrame::~MappedFrame() {
 }
 
 Frame MappedFrame::copy_to(std::vector<std::uint8_t>& pixels) const {
-  GstVideoFrame copy = mapped_;
-  gst_video_info_set_format(&copy.info, GST_VIDEO_FRAME_FORMAT(&mapped_), mapped_.info.width,
-                            mapped_.info.height);
-  copy.info.colorimetry = mapped_.info.colorimetry;
-  pixels.resize(copy.info.size);
-  for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(&copy); ++i) {
-    copy.data[i] = &pixels[copy.info.offset[i]];
-    gst_video_frame_copy_plane(&copy, &mapped_, i);
-  }
+  GstVideoFrame copy = frame_like(mapped_, pixels);
+  gst_video_frame_copy(&copy, &mapped_);
   return describe(copy);
 }
 

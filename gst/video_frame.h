@@ -17,6 +17,9 @@ inline std::optional<std::uint64_t> pts_of(GstBuffer* buffer) {
   return GST_BUFFER_PTS_IS_VALID(buffer) ? std::optional(GST_BUFFER_PTS(buffer)) : std::nullopt;
 }
 
+/// A frame of the same format and size, whose planes lie in `pixels`. It must not be unmapped.
+GstVideoFrame frame_like(const GstVideoFrame& original, std::vector<std::uint8_t>& pixels);
+
 /// A buffer's pixels, for as long as this lives.
 class MappedFrame {
  public:

@@ -25,8 +25,8 @@ double share(std::uint32_t color, unsigned shift) {
 }
 
 std::shared_ptr<Sprite> fill(int width, int height, std::uint32_t color) {
-  return std::make_shared<Sprite>(
-      Sprite{width, height, std::vector(static_cast<std::size_t>(width) * height, color), true});
+  return std::make_shared<Sprite>(Sprite{
+      width, height, std::vector(static_cast<std::size_t>(width) * height, color), true, true});
 }
 
 /// In whole pixels of the frame, and never empty.
@@ -96,7 +96,7 @@ class Painter::Typesetter {
     PangoRectangle extent;
     pango_layout_get_pixel_extents(layout_.get(), nullptr, &extent);
 
-    auto sprite = fill(extent.width + 2 * margin, extent.height + 2, color);
+    auto sprite = fill((extent.width + 2 * margin + 1) & ~1, (extent.height + 3) & ~1, color);
     sprite->is_plain = false;
     cairo_surface_t* surface = cairo_image_surface_create_for_data(
         reinterpret_cast<unsigned char*>(sprite->pixels.data()), CAIRO_FORMAT_ARGB32, sprite->width,

@@ -10,7 +10,8 @@ struct Sprite {
   int width = 0;
   int height = 0;
   std::vector<std::uint32_t> pixels;  ///< 0xAARRGGBB, not multiplied by the alpha.
-  bool is_plain = false;              ///< Whether all pixels are the same, and opaque.
+  bool is_opaque = false;
+  bool is_plain = false;  ///< Whether it is opaque, and all its pixels are the same.
 };
 
 /// A sprite, and its top left corner in the frame. It may stick out.

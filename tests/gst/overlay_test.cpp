@@ -63,6 +63,20 @@ TEST(Overlay, DrawsInEveryLayoutAndUpToTheEdges) {
   }
 }
 
+TEST(Overlay, DrawsALabelThatItHasDrawnBeforeTheSame) {
+  Rig running("npuoverlay");
+  for (const char* format : {"I420", "NV12", "Y42B", "YUY2", "RGB", "xBGR", "GRAY8"}) {
+    running.set_format(format, kCanvas, kCanvas);
+    for (const Rectangle& area : {Rectangle{40, 60, 100, 80}, {75, 31, 20, 20}, {190, 0, 9, 9}}) {
+      Rig fresh("npuoverlay");
+      fresh.set_format(format, kCanvas, kCanvas);
+      EXPECT_TRUE(bytes_of(running.push(frame_with_region(running, "again", area))) ==
+                  bytes_of(fresh.push(frame_with_region(fresh, "again", area))))
+          << format << " at " << area.x;
+    }
+  }
+}
+
 TEST(Overlay, LeavesASharedBufferClean) {
   Rig rig("npuoverlay");
   const Buffer kept = frame_with_region(rig, "a", {10, 20, 30, 30});
