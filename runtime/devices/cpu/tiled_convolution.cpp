@@ -17,6 +17,9 @@ constexpr int kTasksPerThread = 24;
 /// Less than this, in MACs, is not worth handing to another thread.
 constexpr std::int64_t kLeastTaskWork = 1 << 17;
 
+/// More than these would not stay in the second-level cache while the chunks go by.
+constexpr std::int64_t kCachedWeights = 1 << 18;
+
 int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors) {
   int bytes = 0;
   for (const View& input : layer.inputs) bytes += input.channels() * tensors[input.tensor].bits / 8;
@@ -98,6 +101,10 @@ void TiledConvolution::share_out_panels() {
                                    : static_cast<int>(std::clamp<std::int64_t>(
                                          worth, 1, std::int64_t{kTasksPerThread} * threads_));
   panels_per_task_ = divide_up(panels, divide_up(wanted, chunks));
+  const Tensor& output = memory_.tensors[layer_->output];
+  const std::int64_t weights = count_macs(*layer_, output) / output.rows();
+  shares_out_weights_ = weights > kCachedWeights && weights > count_elements(output.shape);
+  if (shares_out_weights_) panels_per_task_ = std::min(panels_per_task_, 2);
   tasks_per_chunk_ = divide_up(panels, panels_per_task_);
 }
 
@@ -191,11 +198,14 @@ void TiledConvolution::find_addresses(const Chunks::Chunk& chunk, Scratch& scrat
 }
 
 void TiledConvolution::run(int task, Scratch& scratch) const {
-  const Chunks::Chunk& chunk = chunks_.all()[task / tasks_per_chunk_];
+  const auto chunks = static_cast<int>(chunks_.all().size());
+  const int part = shares_out_weights_ ? task / chunks : task % tasks_per_chunk_;
+  const Chunks::Chunk& chunk =
+      chunks_.all()[shares_out_weights_ ? task % chunks : task / tasks_per_chunk_];
   find_addresses(chunk, scratch);
   const Tiles tiles{divide_up(chunk.pixels, kernels_->tile_pixels), scratch.addresses.data(),
                     chunk_pixels_, chunk.is_border};
-  const int first = task % tasks_per_chunk_ * panels_per_task_;
+  const int first = part * panels_per_task_;
   const int end = std::min(first + panels_per_task_, static_cast<int>(weights_.panels.size()));
   for (int panel = first; panel < end; ++panel)
     kernels_->convolve(weights_.ending, weights_.panels[panel], tiles);

@@ -43,6 +43,9 @@ class TiledConvolution {
   Chunks chunks_;
   int panels_per_task_ = 1;
   int tasks_per_chunk_ = 1;
+  /// Whether a thread takes some panels through all chunks, rather than some chunks through all
+  /// panels.
+  bool shares_out_weights_ = false;
 };
 
 }  // namespace npu::cpu
