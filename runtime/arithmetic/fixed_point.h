@@ -150,9 +150,9 @@ constexpr int knot_position(std::int64_t sum, std::int64_t mantissa, std::int64_
   return static_cast<int>(bounded(scaled + origin, 0, kKnotPositions - 1));
 }
 
-constexpr int interpolate(const std::int32_t* knots, int position) {
-  const int before = knots[position >> kKnotBits];
-  const int rise = knots[(position >> kKnotBits) + 1] - before;
+/// Between the knots on either side of the position.
+constexpr int interpolate(int before, int after, int position) {
+  const int rise = after - before;
   const int fraction = position & ((1 << kKnotBits) - 1);
   // The rounded rise × fraction / 2^12, in two parts that each fit 32 bits.
   const int rest =
@@ -175,7 +175,8 @@ constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int ch
   const Factor factor = kernel.factors[channel];
   const int position =
       knot_position(sum + kernel.bias[channel], factor.mantissa, factor.shift, kernel.origin);
-  const int value = interpolate(kernel.knots.data(), position);
+  const std::int32_t* knots = &kernel.knots[position >> kKnotBits];
+  const int value = interpolate(knots[0], knots[1], position);
   return add_wide_residual(kernel.gains.empty() ? value : amplify(value, kernel.gains[channel]),
                            residual, kernel.residual_factor);
 }

@@ -21,20 +21,21 @@ View without_single_axes(View view) {
 std::optional<ElementPlan> ElementJob::plan(const Layer& layer, const Memory& memory) {
   const auto* arithmetic = std::get_if<Arithmetic>(&layer.operation);
   if (arithmetic == nullptr) return std::nullopt;
-  const bool multiplies = arithmetic->kind == Arithmetic::Kind::kMultiply;
-  const double a = memory.tensors[layer.inputs[0].tensor].largest();
-  const double b = memory.tensors[layer.inputs[1].tensor].largest();
+  const Tensor& a = memory.tensors[layer.inputs[0].tensor];
+  const Tensor& b = memory.tensors[layer.inputs[1].tensor];
+  ElementPlan plan{memory,
+                   {without_single_axes(layer.inputs[0]), without_single_axes(layer.inputs[1])},
+                   layer.output,
+                   *arithmetic};
   const auto [mantissa, shift] = arithmetic->factor;
-  const std::optional<double> first = exact_factor(multiplies ? a * b : a, mantissa, shift);
-  const std::optional<double> second =
-      exact_factor(b, multiplies ? 0 : arithmetic->second_mantissa, shift);
-  if (!first || !second || (!multiplies && arithmetic->kind != Arithmetic::Kind::kAdd))
-    return std::nullopt;
-  return ElementPlan{memory,
-                     {without_single_axes(layer.inputs[0]), without_single_axes(layer.inputs[1])},
-                     layer.output,
-                     multiplies,
-                     {*first, *second}};
+  if (arithmetic->kind == Arithmetic::Kind::kAdd && std::max(a.bits, b.bits) <= 16 &&
+      shift > kLowMantissaBits && shift <= kLowMantissaBits + 30)
+    return plan;
+  const std::optional<double> factor =
+      exact_factor(1.0 * a.largest() * b.largest(), mantissa, shift);
+  if (arithmetic->kind != Arithmetic::Kind::kMultiply || !factor) return std::nullopt;
+  plan.product_factor = *factor;
+  return plan;
 }
 
 ElementJob::ElementJob(ElementPlan plan, const InstructionSet& instructions)

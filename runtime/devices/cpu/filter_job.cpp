@@ -62,6 +62,9 @@ bool plan_resampling(const Resample& resample, FilterPlan& plan) {
   plan.factor = resample.factor;
   if (reach * static_cast<double>(plan.unit) <= kMaxScaled)
     plan.exact = exact_factor(reach, plan.unit * plan.factor.mantissa, plan.factor.shift);
+  if (int exponent = 0; plan.exact && std::frexp(*plan.exact, &exponent) == 0.5 && exponent <= 0 &&
+                        exponent > -30 && reach < 0x1p30)
+    plan.shift = 1 - exponent;
   return reach < 0x1p31 &&
          (product % (1 << kRoundedBits) == 0 || (rows.are_equal && columns.are_equal));
 }

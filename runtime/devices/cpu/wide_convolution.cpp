@@ -106,6 +106,7 @@ void WideConvolution::pack(const WideKernel& kernel) {
                           (wide_.depthwise ? 1 : 2 * wide_.channels));
   auto* packed = reinterpret_cast<std::int16_t*>(weights_.data());
   const std::ptrdiff_t tile = kWidePixels * wide_.channels;
+  if (!kernel.gains.empty()) gains_.resize(tile);
   for (std::ptrdiff_t output = 0; output < outputs; ++output) {
     const std::ptrdiff_t lane = output % kBlockChannels;
     std::int64_t bias = kernel.bias[output];
@@ -122,12 +123,14 @@ void WideConvolution::pack(const WideKernel& kernel) {
       numbers_[i] = bias;
       numbers_[tile + i] = kernel.factors[output].mantissa;
       numbers_[2 * tile + i] = kernel.factors[output].shift;
+      if (!gains_.empty()) gains_[i] = kernel.gains[output];
     }
   }
   wide_.weights = packed;
   wide_.bias = numbers_.data();
   wide_.mantissas = &numbers_[tile];
   wide_.shifts = &numbers_[2 * tile];
+  wide_.gains = gains_.empty() ? nullptr : gains_.data();
 }
 
 void WideConvolution::reserve(Scratch& scratch) const {

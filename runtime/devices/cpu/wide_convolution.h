@@ -29,6 +29,7 @@ class WideConvolution {
   std::int64_t rows_per_task_;
   AlignedBytes weights_;
   std::vector<std::int64_t> numbers_;
+  std::vector<std::int32_t> gains_;
   std::vector<WidePiece> pieces_;
   std::vector<WidePiece> runs_;
 };

@@ -9,12 +9,15 @@
 
 namespace npu::cpu {
 
+/// A sum takes each mantissa in two parts, whose products with 16-bit values fit 32 bits.
+inline constexpr int kLowMantissaBits = 10;
+
 struct ElementPlan {
   Memory memory;
   std::array<View, 2> inputs;  ///< Of two axes or more.
   int output;
-  bool multiplies;
-  std::array<double, 2> factors;  ///< A product has only the first.
+  Arithmetic arithmetic;  ///< A product, or a sum whose shift is more than kLowMantissaBits.
+  double product_factor = 0;
 };
 
 /// Rows that differ only in their index along the last axis but one.
@@ -47,15 +50,20 @@ inline void combine_elements(const ElementPlan& plan, Scratch& scratch, std::int
   load_rows(plan.memory, plan.inputs[0], first, rows, a);
   load_rows(plan.memory, plan.inputs[1], first, rows, b);
   const int length = plan.inputs[0].channels();
-  const double f = plan.factors[0];
-  const double g = plan.factors[1];
-  if (plan.multiplies) {
+  if (plan.arithmetic.kind == Arithmetic::Kind::kMultiply) {
     plan.memory.store(plan.output, first * length, rows * length,
-                      [=](int i) { return round_exact(a[i] * f * b[i]); });
-  } else {
-    plan.memory.store(plan.output, first * length, rows * length,
-                      [=](int i) { return round_exact(a[i] * f + b[i] * g); });
+                      [=, f = plan.product_factor](int i) { return round_exact(a[i] * f * b[i]); });
+    return;
   }
+  constexpr int kLowMask = (1 << kLowMantissaBits) - 1;
+  const int m = plan.arithmetic.factor.mantissa;
+  const int n = plan.arithmetic.second_mantissa;
+  const int shift = plan.arithmetic.factor.shift - kLowMantissaBits;
+  plan.memory.store(plan.output, first * length, rows * length, [=](int i) {
+    const int high = a[i] * (m >> kLowMantissaBits) + b[i] * (n >> kLowMantissaBits);
+    const int low = a[i] * (m & kLowMask) + b[i] * (n & kLowMask);
+    return (high + (low >> kLowMantissaBits) + (1 << (shift - 1))) >> shift;
+  });
 }
 
 }  // namespace npu::cpu

@@ -24,15 +24,16 @@ struct FilterPlan {
   std::int64_t unit = 1;
   Factor factor{};
   std::optional<double> exact{};  ///< Both in one.
+  int shift = 0;  ///< Unless 0, that is this shift to the right, and its half fits beside any sum.
 };
 
 /// `add(sums, values, weight)` works on a vector of channels.
 template <typename Vector, typename T, typename Add>
-void filter_columns(const Taps& taps, int channels, const T* line, T* results, const Add& add) {
+void filter_columns_by(int count, const Taps& taps, int channels, const T* line, T* results,
+                       const Add& add) {
   constexpr int kLanes = sizeof(Vector) / sizeof(T);
   const std::int32_t* indices = taps.indices.data();
   const std::int32_t* weights = taps.weights.data();
-  const int count = taps.count;
   for (const std::int32_t* end = indices + taps.indices.size(); indices != end;
        indices += count, weights += count, results += channels) {
     for (int channel = 0; channel < channels; channel += kLanes) {
@@ -45,6 +46,13 @@ void filter_columns(const Taps& taps, int channels, const T* line, T* results, c
       std::memcpy(results + channel, &sums, sizeof sums);
     }
   }
+}
+
+/// Most filters have two taps, and are much faster for knowing it.
+template <typename Vector, typename... Arguments>
+void filter_columns(const Taps& taps, const Arguments&... arguments) {
+  taps.count == 2 ? filter_columns_by<Vector>(2, taps, arguments...)
+                  : filter_columns_by<Vector>(taps.count, taps, arguments...);
 }
 
 template <typename T>
@@ -78,16 +86,24 @@ void filter_row_of(const FilterPlan& plan, const T* image, Scratch& scratch, std
   std::int32_t* results = scratch.second.data();
   const int zero_point = plan.memory.tensors[input.tensor].zero_point;
   // What lies past the end goes into lanes that are dropped, and must not overflow there.
-  std::fill_n(line, span + kFilterSlack, 0);
+  std::fill_n(line + span, kFilterSlack, 0);
   for (int tap = 0; tap < plan.rows.count; ++tap) {
     const T* values = image + input.axes[1].at(indices[tap]);
     const int weight = weights[tap];
-    for (int i = 0; i < span; ++i) line[i] += (values[i] - zero_point) * weight;
+    if (tap == 0) {
+      for (int i = 0; i < span; ++i) line[i] = (values[i] - zero_point) * weight;
+    } else {
+      for (int i = 0; i < span; ++i) line[i] += (values[i] - zero_point) * weight;
+    }
   }
   filter_columns<Vector>(
       plan.columns, channels, line, results,
       [](Vector& sums, const Vector& values, int weight) { sums += values * weight; });
-  if (plan.exact) {
+  if (plan.shift > 0) {
+    plan.memory.store(plan.output, row * length, length, [results, shift = plan.shift](int i) {
+      return (results[i] + (1 << (shift - 1))) >> shift;
+    });
+  } else if (plan.exact) {
     plan.memory.store(plan.output, row * length, length, [results, factor = *plan.exact](int i) {
       return round_exact(results[i] * factor);
     });

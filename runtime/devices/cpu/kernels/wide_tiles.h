@@ -53,6 +53,7 @@ struct WideLayer : WideStrides {
   const std::int64_t* bias;
   const std::int64_t* mantissas;
   const std::int64_t* shifts;
+  const std::int32_t* gains;          ///< Likewise. Null where the kernel has none.
   std::span<const WidePiece> pieces;  ///< In the order of the copied window.
   /// The same, joined where they follow each other in memory. Empty if a view is uneven.
   std::span<const WidePiece> runs;
@@ -110,6 +111,36 @@ inline void copy_centred_window(const WideLayer& wide, const Convolution& convol
   }
 }
 
+/// The same for pixels that follow each other, which is quick where they have one input and one
+/// row, and no padding.
+inline void copy_centred_windows(const WideLayer& wide, const Convolution& convolution,
+                                 const Row& row, int count, std::int16_t* windows) {
+  Pixel pixel(row);
+  const View& input = row.inputs[0];
+  const int top = convolution.rows.source(pixel.y, 0);
+  const int left = convolution.columns.source(pixel.x, 0);
+  if (row.inputs.size() > 1 || wide.runs.empty() || pixel.x + count > row.shape[2] ||
+      !has_pixel(input, top, left) ||
+      !has_pixel(input, top + convolution.rows.extent() - 1,
+                 convolution.columns.source(pixel.x + count - 1, convolution.columns.size - 1))) {
+    for (; count > 0; --count, pixel.advance(row.shape), windows += wide.window)
+      copy_centred_window(wide, convolution, pixel, windows);
+    return;
+  }
+  const std::int64_t step = std::int64_t{convolution.columns.stride} * input.axes[2].stride;
+  wide.memory.with_elements(
+      input.tensor, [&, runs = wide.runs, window = wide.window](const auto* elements) {
+        const std::int64_t start = pixel_offset(input, pixel.image, top, left) - input.offset;
+        for (std::ptrdiff_t i = 0, end = count; i < end; ++i) {
+          std::int16_t* values = windows + i * window;
+          for (const WidePiece& run : runs) {
+            centre_values(elements + (start + i * step + run.offset), run.count, values);
+            values += run.count;
+          }
+        }
+      });
+}
+
 inline void add_depthwise(const std::int16_t* window, const std::int16_t* weights, int taps,
                           int channels, std::int64_t* __restrict sums) {
   for (int tap = 0; tap < taps; ++tap, window += channels, weights += channels) {
@@ -132,20 +163,36 @@ inline void finish_wide_tile(const WideLayer& wide, const Convolution& convoluti
   for (std::ptrdiff_t i = 0; i < count; ++i) {
     values[i] = knot_position(sums[i], numbers.mantissas[i], numbers.shifts[i], origin);
   }
-  const std::int32_t* __restrict knots = kernel.knots.data();
-#if !defined(__clang__)
-#pragma GCC ivdep
-#endif
-  for (std::ptrdiff_t i = 0; i < count; ++i) values[i] = interpolate(knots, values[i]);
-  const std::int16_t* __restrict gains = kernel.gains.data();
-  for (std::int32_t* own = values; rows-- > 0; ++row.index, own += wide.channels) {
-    for (std::size_t i = 0, end = kernel.gains.size(); i < end; ++i)
-      own[i] = amplify(own[i], gains[i]);
+  // Vectors gather slowly, so both knots of a position are fetched as one number.
+  std::int64_t* __restrict knots = row.scratch.sums.data();
+  const std::int32_t* table = kernel.knots.data();
+#pragma GCC unroll 8
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    std::int64_t both = 0;
+    std::memcpy(&both, table + (static_cast<unsigned>(values[i]) >> kKnotBits), sizeof both);
+    asm("" : "+r"(both));  // Keeps the compiler from gathering after all.
+    knots[i] = both;
+  }
+  for (std::ptrdiff_t i = 0; i < count; ++i)
+    values[i] =
+        interpolate(static_cast<int>(knots[i]), static_cast<int>(knots[i] >> 32), values[i]);
+  if (const std::int32_t* __restrict gains = numbers.gains) {
+    for (std::ptrdiff_t i = 0; i < count; ++i) values[i] = amplify(values[i], gains[i]);
+  }
+  const auto rounded = [](const std::int32_t* own) {
+    return [own](int i) { return (own[i] + (1 << (kFractionBits - 1))) >> kFractionBits; };
+  };
+  if (!convolution.residual && row.length() == wide.channels) {
+    row.memory.store(row.output, row.index * wide.channels, static_cast<int>(count),
+                     rounded(values));
+    return;
+  }
+  for (const std::int32_t* own = values; rows-- > 0; ++row.index, own += wide.channels) {
     if (convolution.residual) {
       row.store([own, residual = load_residual(convolution, row), factor = kernel.residual_factor](
                     int i) { return add_wide_residual(own[i], residual[i], factor); });
     } else {
-      row.store([own](int i) { return (own[i] + (1 << (kFractionBits - 1))) >> kFractionBits; });
+      row.store(rounded(own));
     }
   }
 }
@@ -160,10 +207,8 @@ void convolve_wide_tile(const WideLayer& wide, Scratch& scratch, std::int64_t fi
   std::int16_t* windows = scratch.shorts.data();
   std::int64_t* sums = scratch.sums.data();
   std::copy_n(wide.bias, kWidePixels * wide.channels, sums);
-  Pixel pixel(row);
-  for (int i = 0; i < count; ++i, pixel.advance(shape)) {
-    copy_centred_window(wide, convolution, pixel, windows + i * wide.window);
-    if (!wide.depthwise) continue;
+  copy_centred_windows(wide, convolution, row, count, windows);
+  for (int i = 0; wide.depthwise && i < count; ++i) {
     add_depthwise(windows + i * wide.window, wide.weights,
                   convolution.rows.size * convolution.columns.size, static_cast<int>(shape[3]),
                   sums + i * wide.channels);
