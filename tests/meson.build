@@ -58,6 +58,7 @@ if get_option('plugin').allowed()
       'sources': files(
         'gst/export_test.cpp',
         'gst/framing_test.cpp',
+        'gst/glib_locks.cpp',
         'gst/infer_test.cpp',
         'gst/live_test.cpp',
         'gst/nms_test.cpp',
@@ -66,7 +67,7 @@ if get_option('plugin').allowed()
       ),
       'dependencies': [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')],
     },
-    'soak': {'sources': files('gst/soak_test.cpp'), 'dependencies': [gstreamer]},
+    'soak': {'sources': files('gst/glib_locks.cpp', 'gst/soak_test.cpp'), 'dependencies': [gstreamer]},
   }
 endif
 
