@@ -1,10 +1,14 @@
 import os
+import signal
 
 import cv2
 import numpy as np
 import pytest
 
 from command import ROOT, compile_model
+
+# A shell's background job ignores interrupts, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

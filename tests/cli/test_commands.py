@@ -162,7 +162,6 @@ def test_an_interrupt_leaves_no_file(frames, tmp_path):
     with subprocess.Popen(
         command,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stderr.readline()
         process.send_signal(signal.SIGINT)

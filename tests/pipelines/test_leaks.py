@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from command import ROOT, call
@@ -10,4 +12,4 @@ def test_the_soaks_leave_nothing_for_the_leak_tracer():
     )
     print(*(line for line in done.stdout.splitlines() if "KiB" in line), sep="\n")
     assert "object-alive.class" in done.stderr, "the tracer did not run"
-    assert "object-alive, " not in done.stderr
+    assert not re.findall(r"object-alive, type-name=\(string\)(\w+)", done.stderr)
