@@ -8,6 +8,8 @@ from ultralytics.utils import nms, ops
 
 tensors = {name: torch.from_numpy(array) for name, array in np.load(sys.argv[1]).items()}
 width, height, classes = map(int, sys.argv[2:5])
+# Integer scores tie, and PyTorch takes equal ones in any order. Ours is that of the cells.
+tensors["output0"][0, 4 : 4 + classes] -= 2e-7 * torch.arange(tensors["output0"].shape[2])
 rows = nms.non_max_suppression(tensors["output0"], 0.25, 0.7, nc=classes, multi_label=True)[0]
 truth = {"boxes": ops.scale_boxes((640, 640), rows[:, :4].clone(), (height, width))}
 if "output1" in tensors:
