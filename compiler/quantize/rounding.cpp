@@ -27,7 +27,7 @@ WindowSample plan_windows(const Model& model, int index, std::int64_t samples, E
   const std::int64_t size =
       std::int64_t{count_channels(layer.inputs)} * convolution.rows.size * convolution.columns.size;
   const std::int64_t wanted =
-      std::min<std::int64_t>(effort == Effort::kThorough ? 24576 : 6144, kWindowBudget / 8 / size);
+      std::min<std::int64_t>(effort == Effort::kThorough ? 24576 : 12288, kWindowBudget / 8 / size);
   return {index, size,
           std::clamp<std::int64_t>(wanted / samples, 1, model.tensors[layer.output].rows())};
 }
