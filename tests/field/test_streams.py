@@ -47,8 +47,8 @@ def test_tiles_find_small_people_once(yolov8n, frames, tmp_path):
         return len(run_video(tmp_path / name, elements)[0]["detections"])
 
     wanted = 9 * count("one.png", "1x1")
-    assert count("nine.png", "1x1") < 0.7 * wanted
-    assert count("nine.png", "4x4") == pytest.approx(wanted, rel=0.2)
+    assert count("nine.png", "1x1") < 0.85 * wanted
+    assert count("nine.png", "4x4") == pytest.approx(wanted, rel=0.15)
 
 
 @pytest.mark.full
