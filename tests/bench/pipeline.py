@@ -6,32 +6,28 @@ It needs what against_peers.py needs:
 """
 
 import json
+import re
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 from against_peers import ROOT, SHARED, compile_binary, output_of
 
-ROUNDS, LOOPS, FRAMES = 5, 400, 4
+ROUNDS, LOOPS, FRAMES = 15, 100, 4
 CAPS = "video/x-raw,format=NV12,width=1920,height=1080,framerate=30/1"
 
 
-def seconds_of(pipeline: str) -> float:
-    start = time.perf_counter()
-    output_of("gst-launch-1.0", "-q", *pipeline.split())
-    return time.perf_counter() - start
-
-
 def pipeline_milliseconds(folder: str, binary: Path) -> float:
-    """For each frame, beyond what starting and reading the frames take."""
-    source = f"multifilesrc location={folder}/%d.nv12 loop=true caps={CAPS} num-buffers="
-    elements = f"npuinfer model-file={binary} ! npunms ! npuoverlay ! fakesink"
-    added = [
-        seconds_of(f"{source}{count} ! {elements}") - seconds_of(f"{source}{count} ! fakesink")
-        for count in (10, 10 + LOOPS)
-    ]
-    return 1000 * (added[1] - added[0]) / LOOPS
+    """A frame's median time from the source to the sink, by GStreamer's latency tracer."""
+    pipeline = (
+        f"multifilesrc location={folder}/%d.nv12 loop=true caps={CAPS} num-buffers={LOOPS}"
+        f" ! npuinfer model-file={binary} ! npunms ! npuoverlay ! fakesink"
+    )
+    log = Path(folder, "trace")
+    tracing = ("GST_TRACERS=latency", "GST_DEBUG=GST_TRACER:7", f"GST_DEBUG_FILE={log}")
+    output_of("env", *tracing, "gst-launch-1.0", "-q", *pipeline.split())
+    times = re.findall(r" latency, .* time=\(guint64\)(\d+)", log.read_text())
+    return statistics.median(map(int, times)) / 1e6
 
 
 def main() -> None:
@@ -39,12 +35,14 @@ def main() -> None:
     rounds = []
     with tempfile.TemporaryDirectory() as folder:
         picture = min((SHARED / "data/val/images").iterdir())
-        seconds_of(
+        recording = (
             f"filesrc location={picture} ! jpegdec ! videoconvert ! videoscale ! imagefreeze"
             f" num-buffers={FRAMES} ! {CAPS} ! multifilesink location={folder}/%d.nv12"
         )
+        output_of("gst-launch-1.0", "-q", *recording.split())
+        options = ("--input", picture, "--frames", LOOPS, "--json")
         for _ in range(ROUNDS):
-            bench = json.loads(output_of("npu", "bench", binary, "--input", picture, "--json"))
+            bench = json.loads(output_of("npu", "bench", binary, *options))
             pipeline = pipeline_milliseconds(folder, binary)
             costs = json.loads(output_of(ROOT / "build/tests/frame-cost", binary))
             rounds.append(
@@ -55,7 +53,7 @@ def main() -> None:
                         100 * costs["preprocessing_ms"] / bench["median_ms"]
                     ),
                     "`npuinfer ! npunms ! npuoverlay` on it, % of `npu bench`'s frame rate": (
-                        100 * 1000 / pipeline / bench["fps"]
+                        100 * bench["median_ms"] / pipeline
                     ),
                 }
             )
