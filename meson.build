@@ -31,17 +31,14 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
 endif
 
 devenv = environment()
-plugin_folder = get_option('libdir') / 'gstreamer-1.0'
-
 compiler_option = get_option('compiler')
-needs_onnxruntime = compiler_option.allowed() or get_option('onnxruntime').enabled()
-onnxruntime = dependency(
-  'libonnxruntime',
-  version: '>=1.20',
-  include_type: 'system',
-  required: needs_onnxruntime ? true : get_option('onnxruntime'),
-  fallback: needs_onnxruntime ? ['onnxruntime-' + host_machine.cpu_family(), 'onnxruntime_dep'] : [],
-)
+is_wheel = get_option('wheel')
+
+plugin_folder = get_option('libdir') / 'gstreamer-1.0'
+program_folder = get_option('bindir')
+library_folder = get_option('libdir')
+private_folder = get_option('libdir') / 'gst-npu'
+subdir('python')
 
 subdir('runtime')
 if get_option('plugin').allowed() or compiler_option.allowed()

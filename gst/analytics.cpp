@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 

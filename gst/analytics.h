@@ -7,7 +7,7 @@
 #include <map>
 
 #include "runtime/detections/annotation.h"
-#include "runtime/session/results.h"
+#include "runtime/heads/results.h"
 
 namespace npu::gst {
 

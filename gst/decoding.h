@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gst/filter.h"
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 
 namespace npu::gst {
 

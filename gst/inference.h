@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gst/shared_meta.h"
-#include "runtime/session/results.h"
+#include "runtime/heads/results.h"
 
 namespace npu::gst {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gst/video_frame.h"
-#include "runtime/session/results.h"
+#include "runtime/heads/results.h"
 
 namespace npu::gst {
 

@@ -52,27 +52,21 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# The system's package, else conda-forge's. Failing both, Meson fetches the makers' archive.
+# Where the distribution has none, Meson fetches a private copy.
 provide_onnxruntime() {
-  local prefix=$build/deps/onnxruntime
-  export PKG_CONFIG_PATH=$build/deps${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
   pkg-config --atleast-version 1.20 libonnxruntime && return
   if [[ $(LC_ALL=C apt-cache policy libonnxruntime-dev 2>/dev/null) == *'Candidate: '[0-9]* ]]; then
     install_packages libonnxruntime-dev
-  elif command -v micromamba >/dev/null; then
-    say "Installing ONNX Runtime 1.20.1 from conda-forge into $prefix"
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" -c conda-forge --no-deps 'onnxruntime-cpp=1.20.1=*cpu' >&2
-    cat >"$build/deps/libonnxruntime.pc" <<EOF
-libdir=\${pcfiledir}/onnxruntime/lib
-Name: onnxruntime
-Description: ONNX Runtime
-Version: 1.20.1
-Cflags: -I\${pcfiledir}/onnxruntime/include/onnxruntime/core/session
-EOF
-  else
-    say "Meson will download ONNX Runtime 1.20.1 from its makers into $root/subprojects"
+  elif [[ ! -f $build/build.ninja ]]; then
+    say "Meson will download ONNX Runtime 1.20.1: with micromamba from conda-forge, or else from its makers"
   fi
+}
+
+provide_build_packages() {
+  install_packages "${build_packages[@]}"
+  # Its analytics metadata came with GStreamer 1.24.
+  ! pkg-config --atleast-version 1.24 gstreamer-1.0 || install_packages libgstreamer-plugins-bad1.0-dev
+  provide_onnxruntime
 }
 
 # configure FOLDER [MESON OPTION...]
@@ -89,10 +83,7 @@ configure() {
 
 # build_project [MESON OPTION...]
 build_project() {
-  install_packages "${build_packages[@]}"
-  # Its analytics metadata came with GStreamer 1.24.
-  ! pkg-config --atleast-version 1.24 gstreamer-1.0 || install_packages libgstreamer-plugins-bad1.0-dev
-  provide_onnxruntime
+  provide_build_packages
   say "Building in $build"
   configure "$build" "$@"
   meson compile -C "$build" -j "$(count_jobs)" >&2

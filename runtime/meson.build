@@ -6,7 +6,6 @@ runtime_sources = files(
   'arithmetic/memory.cpp',
   'arithmetic/transfer.cpp',
   'detections/annotation.cpp',
-  'detections/detector.cpp',
   'detections/json_line.cpp',
   'detections/labels.cpp',
   'detections/suppression.cpp',
@@ -30,13 +29,14 @@ runtime_sources = files(
   'heads/box_list_decoder.cpp',
   'heads/classifier_decoder.cpp',
   'heads/decoder.cpp',
+  'heads/detector.cpp',
   'heads/grid_decoder.cpp',
   'heads/grid_extras.cpp',
+  'heads/results.cpp',
   'preprocess/fit.cpp',
-  'preprocess/preprocessor.cpp',
   'preprocess/resize.cpp',
   'session/picture_input.cpp',
-  'session/results.cpp',
+  'session/preprocessor.cpp',
   'session/session.cpp',
   'session/shared_session.cpp',
   'support/aligned_bytes.cpp',
@@ -52,16 +52,10 @@ runtime_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
 runtime_dependencies = [dependency('fmt'), dependency('threads')]
 private_dependencies = [dependency('protobuf-lite'), dependency('zlib'), dependency('dl')]
 
-if onnxruntime.found()
-  runtime_sources += files('host/library.cpp', 'host/onnx_session.cpp')
-  # Only its header: the library is opened at run time, and only for a binary that needs it.
-  private_dependencies += onnxruntime.partial_dependency(compile_args: true, includes: true)
-  runtime_arguments += '-DNPU_ONNXRUNTIME_PATH="@0@"'.format(
-    onnxruntime.get_variable('libdir') / 'libonnxruntime.so',
-  )
-else
-  runtime_sources += files('host/no_onnx_runtime.cpp')
-endif
+subdir('host')
+
+# Another project's build type must not make the runtime slow.
+runtime_options = meson.is_subproject() ? ['optimization=3', 'unity=on', 'unity_size=12'] : []
 
 # A library of their own, since the files share private names and so cannot join a unity build.
 kernel_sources = {
@@ -77,7 +71,7 @@ if host_machine.cpu_family() in kernel_sources
     cpp_args: '-fno-trapping-math',
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
-    override_options: ['unity=off'],
+    override_options: runtime_options + ['unity=off'],
   )
 endif
 
@@ -92,5 +86,8 @@ runtime = declare_dependency(
     dependencies: runtime_dependencies + private_dependencies,
     link_whole: kernels,
     gnu_symbol_visibility: 'hidden',
+    override_options: runtime_options,
   ),
 )
+
+subdir('api')

@@ -1,3 +1,8 @@
+# A sanitizer calls dlopen in our place, and then only this older kind of run path counts.
+test_linking = {
+  'build_rpath': finds_onnxruntime['program'].get('build_rpath', ''),
+  'link_args': '-Wl,--disable-new-dtags',
+}
 gtest = dependency('gtest', main: true, required: get_option('tests'))
 gmock = dependency('gmock', required: get_option('tests'))
 if not gtest.found() or not gmock.found()
@@ -5,24 +10,29 @@ if not gtest.found() or not gmock.found()
 endif
 
 test_options = ['optimization=0']
-support = declare_dependency(
-  dependencies: [runtime, gtest, gmock],
+test_models = declare_dependency(
+  dependencies: runtime,
   link_with: static_library(
-    'test-support',
+    'test-models',
     'support/models.cpp',
     'support/random_model.cpp',
-    dependencies: runtime,
+    dependencies: [runtime, dependency('zlib')],
     override_options: test_options,
   ),
 )
+if compiler_option.allowed()
+  subdir('fuzz')
+endif
 
 suites = {
   'runtime': {
     'sources': files(
       'runtime/allocation_test.cpp',
+      'runtime/api_test.cpp',
       'runtime/arithmetic_test.cpp',
       'runtime/detections_test.cpp',
       'runtime/format_test.cpp',
+      'runtime/limits_test.cpp',
       'runtime/machine_test.cpp',
       'runtime/paths_test.cpp',
       'runtime/preprocess_test.cpp',
@@ -30,7 +40,7 @@ suites = {
       'runtime/support_test.cpp',
       'runtime/tracking_test.cpp',
     ),
-    'dependencies': [dependency('zlib')],
+    'dependencies': [gst_npu_dep],
   },
 }
 if compiler_option.allowed()
@@ -76,8 +86,9 @@ foreach name, suite : suites
     name + '-tests',
     suite['sources'],
     cpp_args: definitions,
-    dependencies: [support] + suite['dependencies'],
+    dependencies: [test_models, gtest, gmock] + suite['dependencies'],
     override_options: test_options,
+    kwargs: test_linking,
   )
   programs += program
   test(name, program, depends: programs, protocol: 'gtest', timeout: 600)

@@ -5,8 +5,8 @@
 #include "compiler/data/input_files.h"
 #include "compiler/data/synthetic.h"
 #include "compiler/support/json.h"
-#include "runtime/detections/detector.h"
 #include "runtime/format/binary.h"
+#include "runtime/heads/detector.h"
 
 namespace npu::cli {
 namespace {

@@ -1,4 +1,4 @@
-// The commands of `npu`. main.cpp turns the arguments into these.
+// The commands of `npu`. command_line.cpp turns the arguments into these.
 #pragma once
 
 #include <filesystem>

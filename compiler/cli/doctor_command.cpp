@@ -53,7 +53,8 @@ ExitStatus doctor_command(Console& console) {
   const std::optional<std::string> plugin = find_plugin();
   if (!plugin) {
     problems.emplace_back(
-        "the GStreamer plugin was not found. Run inside `meson devenv -C build`, or install it.");
+        "the GStreamer plugin was not found. Install it (the package gstreamer1.0-npu), or run "
+        "inside `meson devenv -C build`.");
   }
   Json json = {{"version", version()},
                {"format_version", kFormatVersion},

@@ -5,10 +5,10 @@
 #include "compiler/data/input_files.h"
 #include "compiler/evaluate/annotations.h"
 #include "compiler/support/json.h"
-#include "runtime/detections/detector.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
+#include "runtime/heads/detector.h"
 #include "runtime/support/files.h"
 
 namespace npu::cli {

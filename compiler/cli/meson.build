@@ -1,5 +1,6 @@
 cli_sources = files(
   'bench_command.cpp',
+  'command_line.cpp',
   'compare_command.cpp',
   'compile_command.cpp',
   'console.cpp',
@@ -8,7 +9,6 @@ cli_sources = files(
   'eval_command.cpp',
   'inspect_command.cpp',
   'layer_times.cpp',
-  'main.cpp',
   'options.cpp',
   'output_folder.cpp',
   'profile_command.cpp',
@@ -16,12 +16,29 @@ cli_sources = files(
   'summary.cpp',
 )
 
+cli = declare_dependency(
+  dependencies: compiler,
+  link_with: static_library(
+    'npu-cli',
+    cli_sources,
+    cpp_args: '-DNPU_PLUGIN_FOLDER="@0@"'.format(get_option('prefix') / plugin_folder),
+    dependencies: [compiler, drawing, dependency('CLI11')],
+    override_options: light_optimization,
+    gnu_symbol_visibility: 'hidden',
+  ),
+)
+
 npu = executable(
   'npu',
-  cli_sources,
-  cpp_args: '-DNPU_PLUGIN_FOLDER="@0@"'.format(get_option('prefix') / plugin_folder),
-  dependencies: [compiler, drawing, dependency('CLI11')],
+  'main.cpp',
+  dependencies: cli,
   override_options: light_optimization,
   install: true,
+  install_dir: program_folder,
+  kwargs: finds_onnxruntime['program'],
 )
 devenv.prepend('PATH', meson.current_build_dir())
+
+if meson.can_run_host_binaries() and not is_wheel
+  subdir('manuals')
+endif

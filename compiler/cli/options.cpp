@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/targets/targets.h"
 #include "runtime/support/text.h"
 
 namespace npu::cli {
@@ -104,7 +105,8 @@ void add_compile_options(CLI::App& app, CompileArguments& arguments) {
       std::vector{Precision::kAuto, Precision::kInt8, Precision::kInt16, Precision::kFloat},
       "auto (the default) raises the layers that need it to 16 bits; float runs all on the host");
   app.add_option("--target", options.target,
-                 "The accelerator: edge13 (the default), edge26, dsp8, or a JSON description");
+                 "The accelerator: edge13 (the default), edge26, dsp8, or a JSON description")
+      ->type_name(fmt::format("{{{}}} or PATH", join(built_in_target_names(), ",")));
   add_model_options(app, options);
   add_list(app, "--start-nodes", options.parse.start_nodes,
            "Leaves out what comes before these nodes or tensors");
@@ -125,8 +127,8 @@ void add_compile_options(CLI::App& app, CompileArguments& arguments) {
 }
 
 void add_run_options(CLI::App& app, RunArguments& arguments) {
-  app.add_option("--device", arguments.session.device,
-                 "auto, or one of: " + join(device_names(), ", "));
+  app.add_option("--device", arguments.session.device, "What runs the layers; auto is the default")
+      ->type_name(fmt::format("{{auto,{}}}", join(device_names(), ",")));
   app.add_option("--threads", arguments.session.threads, "Threads to use; 0 for all processors")
       ->check(CLI::Range(0, kMaxThreads));
   add_fraction(app, "--score", arguments.score, "Keeps boxes that score above this");

@@ -2,9 +2,9 @@
 #include "compiler/cli/draw.h"
 #include "compiler/cli/output_folder.h"
 #include "compiler/data/video.h"
-#include "runtime/detections/detector.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/format/binary.h"
+#include "runtime/heads/detector.h"
 #include "runtime/support/files.h"
 
 namespace npu::cli {

@@ -1,9 +1,10 @@
 #include "compiler/data/image.h"
 
+#include <mutex>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
-#include "runtime/preprocess/preprocessor.h"
+#include "runtime/session/preprocessor.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 
@@ -22,20 +23,55 @@ bool is_cut_off_jpeg(std::string_view bytes) {
   return bytes.find("\xFF\xD9", position) == std::string_view::npos;
 }
 
+/// OpenCV tells a picture's size no sooner than it asks for the memory, so the limit is kept here.
+class LimitedAllocator final : public cv::MatAllocator {
+ public:
+  cv::UMatData* allocate(int rank, const int* sizes, int type, void* data, std::size_t* steps,
+                         cv::AccessFlag access, cv::UMatUsageFlags usage) const override {
+    if (rank == 2 && sizes[0] > 1) check_picture_size(sizes[1], sizes[0], "it");
+    return standard_.allocate(rank, sizes, type, data, steps, access, usage);
+  }
+  bool allocate(cv::UMatData* data, cv::AccessFlag access,
+                cv::UMatUsageFlags usage) const override {
+    return standard_.allocate(data, access, usage);
+  }
+  void deallocate(cv::UMatData* data) const override { standard_.deallocate(data); }
+
+ private:
+  const cv::MatAllocator& standard_ = *cv::Mat::getStdAllocator();
+};
+
+void set_up_opencv() {
+  static LimitedAllocator allocator;
+  cv::Mat::setDefaultAllocator(&allocator);
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+}
+
+/// Empty where the bytes are no picture.
+cv::Mat decode_picture(std::string& bytes) {
+  static std::once_flag is_set_up;
+  std::call_once(is_set_up, set_up_opencv);
+  if (bytes.empty() || is_cut_off_jpeg(bytes)) return {};
+  try {
+    return cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()),
+                        cv::IMREAD_COLOR);
+  } catch (const cv::Exception& error) {
+    if (error.err.find("CV_IO_MAX_IMAGE") == std::string::npos) return {};
+    throw Error("it has more than 2^28 pixels, or a side of more than 2^20",
+                "Scale it down, or cut it into parts.");
+  }
+}
+
 }  // namespace
 
 Image read_image(const std::filesystem::path& path) {
-  [[maybe_unused]] static const auto kEarlierLevel =
-      cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   std::string bytes = read_file(path, "picture");
   cv::Mat decoded;
   try {
-    if (!bytes.empty() && !is_cut_off_jpeg(bytes)) {
-      decoded = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()),
-                             cv::IMREAD_COLOR);
-    }
-  } catch (const cv::Exception&) {
-    decoded.release();
+    decoded = decode_picture(bytes);
+  } catch (const Error& error) {
+    throw Error(fmt::format("the picture \"{}\" is too large: {}", path.string(), error.what()),
+                error.advice());
   }
   if (decoded.empty() || decoded.type() != CV_8UC3) {
     throw Error(

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "runtime/support/error.h"
+#include "runtime/support/files.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -73,7 +74,7 @@ void add_folder(const fs::path& folder, InputFiles& found, std::set<fs::path>& v
 
 /// An entry counts from the list's folder or, failing that, from the current one.
 void add_list(const fs::path& list, InputFiles& found) {
-  for (std::string line : read_lines(list, "list")) {
+  for (std::string line : read_lines(list, "list", kMaxFileBytes)) {
     if (line.starts_with('#')) continue;
     for (const auto& [open, close] :
          {std::pair<std::string, std::string>{"\"", "\""}, {"'", "'"}, {"“", "”"}}) {

@@ -83,9 +83,15 @@ void ArrayReader::undo_column_major() {
     throw Error(fmt::format("\"{}\" is too large to read in Fortran order", name_),
                 "Save numpy.ascontiguousarray of it.");
   }
-  const auto bytes =
-      std::make_shared<std::vector<std::uint8_t>>(count_elements(shape_) * item_size_);
-  read_bytes(bytes->data(), bytes->size());
+  // In parts, so that a header which promises too much takes no memory for it.
+  constexpr std::size_t kPart = 1 << 20;
+  const auto bytes = std::make_shared<std::vector<std::uint8_t>>();
+  for (std::size_t left = count_elements(shape_) * item_size_; left > 0;) {
+    const std::size_t part = std::min(left, kPart);
+    bytes->resize(bytes->size() + part);
+    read_bytes(&*(bytes->end() - static_cast<std::ptrdiff_t>(part)), part);
+    left -= part;
+  }
   View view = dense_view(0, {shape_.rbegin(), shape_.rend()});
   std::ranges::reverse(view.axes);
   source_ = [bytes, view, size = item_size_, next = std::int64_t{0}](std::uint8_t* buffer,

@@ -7,9 +7,9 @@
 
 #include "compiler/data/numpy.h"
 #include "compiler/data/utf32.h"
-#include "runtime/support/aligned_bytes.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
+#include "runtime/support/rounding.h"
 
 namespace npu {
 namespace {

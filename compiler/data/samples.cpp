@@ -7,7 +7,7 @@
 #include "compiler/data/input_files.h"
 #include "compiler/data/synthetic.h"
 #include "compiler/data/video.h"
-#include "runtime/preprocess/preprocessor.h"
+#include "runtime/session/preprocessor.h"
 #include "runtime/support/error.h"
 
 namespace npu {

@@ -13,19 +13,17 @@ extern "C" {
 #include <utility>
 #include <vector>
 
+#include "runtime/preprocess/fit.h"
 #include "runtime/support/error.h"
 
 namespace npu {
 namespace {
 
-/// Where the stream does not say, GStreamer takes BT.709 above standard definition. So do we.
 Colorimetry read_colorimetry(const AVFrame& frame, const AVPixFmtDescriptor& format) {
-  Colorimetry colors;
-  if (frame.colorspace == AVCOL_SPC_BT709 ||
-      (frame.colorspace == AVCOL_SPC_UNSPECIFIED && frame.height > 576)) {
-    colors = {0.2126, 0.0722};
-  }
-  if (frame.colorspace == AVCOL_SPC_BT2020_NCL) colors = {0.2627, 0.0593};
+  Colorimetry colors = kBt601;
+  if (frame.colorspace == AVCOL_SPC_UNSPECIFIED) colors = assume_colorimetry(frame.height);
+  if (frame.colorspace == AVCOL_SPC_BT709) colors = kBt709;
+  if (frame.colorspace == AVCOL_SPC_BT2020_NCL) colors = kBt2020;
   colors.full_range =
       frame.color_range == AVCOL_RANGE_JPEG || std::string_view(format.name).starts_with("yuvj");
   return colors;
@@ -98,6 +96,11 @@ VideoReader::VideoReader(const std::filesystem::path& path) : state_(std::make_u
       avformat_open_input(&state.file, ("file:" + path.string()).c_str(), nullptr, &options);
   av_dict_free(&options);
   check(status);
+  for (const AVStream* stream : std::span(state.file->streams, state.file->nb_streams)) {
+    if (const AVCodecParameters& stated = *stream->codecpar; stated.width > 0 && stated.height > 0)
+      check_picture_size(stated.width, stated.height,
+                         fmt::format("the video \"{}\"", path.string()));
+  }
   check(avformat_find_stream_info(state.file, nullptr));
   const AVCodec* codec = nullptr;
   state.stream =

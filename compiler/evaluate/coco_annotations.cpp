@@ -6,6 +6,7 @@
 #include "compiler/evaluate/annotations.h"
 #include "compiler/support/json.h"
 #include "runtime/support/error.h"
+#include "runtime/support/files.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -105,8 +106,8 @@ Annotations read_coco_annotations(const std::filesystem::path& file,
                                   const std::vector<std::string>& labels, Reporter& reporter) {
   Annotations annotations;
   try {
-    annotations =
-        read_dataset(Json::parse(read_text(file, "annotations")), pictures, labels, reporter);
+    annotations = read_dataset(Json::parse(read_text(file, "annotations", kMaxFileBytes)), pictures,
+                               labels, reporter);
   } catch (const Json::exception& error) {
     throw Error(
         fmt::format("\"{}\" is not a COCO file of boxes: {}", file.string(),

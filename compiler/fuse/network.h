@@ -6,6 +6,7 @@
 
 #include "compiler/fuse/function.h"
 #include "compiler/graph/graph.h"
+#include "compiler/head/exact_tensor.h"
 #include "runtime/format/model.h"
 
 namespace npu {
@@ -26,13 +27,6 @@ struct TensorPlan {
   bool holds_scores = false;    ///< Logits, of which those far below 0 are all the same.
   bool is_rectified = false;    ///< Saturation at 0 does the work of a Relu.
 };
-
-/// Gives it the 32 bits of TensorPlan::Kind::kExact.
-inline void make_exact(Tensor& tensor) {
-  tensor.bits = 32;
-  tensor.scale = 0x1p-20F;
-  tensor.zero_point = 1 << 30;
-}
 
 /// What a layer's integers are yet to be made from. Each kind of layer uses a few of these.
 struct LayerPlan {

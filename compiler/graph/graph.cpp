@@ -6,6 +6,9 @@
 #include <ranges>
 #include <utility>
 
+#include "runtime/format/limits.h"
+#include "runtime/support/error.h"
+
 namespace npu {
 
 const Array* Graph::constant(const std::string& name) const {
@@ -115,10 +118,13 @@ const Node* Links::only_consumer(const std::string& name) const {
   return consumers(name).size() == 1 && !is_output(name) ? consumers(name)[0] : nullptr;
 }
 
-std::vector<std::string> names_of(const std::vector<Port>& ports) {
-  std::vector<std::string> names(ports.size());
-  std::ranges::transform(ports, names.begin(), &Port::name);
-  return names;
+void check_tensor_size(const std::string& name, const Shape& shape) {
+  Shape known = shape;
+  std::erase_if(known, [](std::int64_t size) { return size < 0; });
+  if (count_elements(known) <= kMaxElements) return;
+  throw Error(fmt::format("the tensor \"{}\" has the shape {}, which is more than 2^28 elements",
+                          name, to_string(shape)),
+              "That is the limit. Compile the model for a smaller input.");
 }
 
 Array float_array(const Shape& shape, const std::vector<float>& values) {

@@ -100,7 +100,8 @@ class Links {
   std::set<std::string> outputs_;
 };
 
-std::vector<std::string> names_of(const std::vector<Port>& ports);
+/// Throws where a value of this shape is past the limit. Sizes that are not known count as 1.
+void check_tensor_size(const std::string& name, const Shape& shape);
 
 Array float_array(const Shape& shape, const std::vector<float>& values);
 Array integer_array(const Shape& values);

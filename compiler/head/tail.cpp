@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/fuse/network.h"
 #include "compiler/graph/export.h"
+#include "compiler/head/exact_tensor.h"
 #include "compiler/support/random.h"
 #include "runtime/arithmetic/real.h"
 #include "runtime/heads/grid_decoder.h"

@@ -2,7 +2,7 @@
 
 #include "compiler/lower/factor.h"
 #include "compiler/lower/lower_convolution.h"
-#include "compiler/quantize/stated_weights.h"
+#include "compiler/lower/stated_weights.h"
 #include "runtime/arithmetic/real.h"
 #include "runtime/format/validate.h"
 #include "runtime/support/error.h"

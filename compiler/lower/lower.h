@@ -1,8 +1,8 @@
 // From a network's real numbers to the integers of its layers.
 #pragma once
 
-#include "compiler/quantize/rounding.h"
-#include "compiler/quantize/scales.h"
+#include "compiler/lower/scales.h"
+#include "compiler/lower/weights.h"
 
 namespace npu {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "compiler/quantize/weights.h"
+#include "compiler/lower/weights.h"
 
 namespace npu {
 

@@ -62,7 +62,9 @@ void run_fixed_part(Graph& graph, const Inferred& inferred, const Dependence& de
   for (const auto& [name, port] : inferred) {
     if (dependence.constant.contains(name)) continue;
     Value& value = graph.values[name] = {port.type, std::nullopt};
-    if (shape_names.contains(name)) value.shape = to_integers(results[shape_names[name]]);
+    if (!shape_names.contains(name)) continue;
+    value.shape = to_integers(results[shape_names[name]]);
+    check_tensor_size(name, *value.shape);
   }
   for (const std::string& name : std::set(constants.begin(), constants.end())) {
     graph.constants[name] = std::make_shared<const Array>(std::move(results[name]));
@@ -77,6 +79,11 @@ void find_constants_and_shapes(Graph& graph, const Inferred& inferred, int threa
       run_fixed_part(graph, inferred, trace_dependence(graph, inferred, untried), threads);
       return;
     } catch (const OnnxRuntimeError& error) {
+      // A size that nodes compute shows no sooner than its memory is asked for.
+      if (std::string_view(error.what()).find("Failed to allocate") != std::string_view::npos) {
+        throw Error(fmt::format("a tensor of the model does not fit the memory: {}", error.what()),
+                    "The limit is 2^28 elements. Compile the model for a smaller input.");
+      }
       // Zeros are no fit indices or texts for some operators. Those then stay on the host.
       for (const Port& input : graph.inputs) {
         if (traits(input.type).kind != 'f') untried.insert(input.name);
@@ -136,6 +143,7 @@ void fold(Graph& graph, const Blockers& blockers, int threads) {
     graph.prune();
     inferred = infer_types(graph, blockers);
     for (const Port& input : graph.inputs) inferred.erase(input.name);
+    for (const auto& [name, port] : inferred) check_tensor_size(name, port.shape);
     find_constants_and_shapes(graph, inferred, threads);
     graph.prune();
   } while (inline_decided_branches(graph));

@@ -4,14 +4,19 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
+#include "runtime/format/limits.h"
 #include "runtime/support/error.h"
 
 namespace npu {
 namespace {
 
-constexpr int kMaxCalls = 100000;
+/// What inlining may add to the bytes of the functions themselves.
+constexpr std::int64_t kMaxGrowth = std::int64_t{128} << 20;
+/// A node's name has that of each call that led to it.
+constexpr std::size_t kLongestName = 4096;
 
 /// The call's attributes, and the function's defaults for the rest.
 std::map<std::string, onnx::AttributeProto> bind_attributes(const onnx::NodeProto& call,
@@ -77,38 +82,75 @@ onnx::GraphProto instantiate(const onnx::NodeProto& call, const onnx::FunctionPr
   return body;
 }
 
-}  // namespace
-
-void inline_functions(onnx::ModelProto& model) {
-  std::map<std::pair<std::string, std::string>, const onnx::FunctionProto*> functions;
-  for (const onnx::FunctionProto& function : model.functions()) {
-    functions[{function.domain(), function.name()}] = &function;
-    for (const onnx::OperatorSetIdProto& opset : function.opset_import()) {
-      const auto is_same = [&](const auto& other) { return other.domain() == opset.domain(); };
-      if (std::ranges::none_of(model.opset_import(), is_same)) *model.add_opset_import() = opset;
+class Inliner {
+ public:
+  explicit Inliner(const onnx::ModelProto& model) {
+    for (const onnx::FunctionProto& function : model.functions()) {
+      functions_[{function.domain(), function.name()}] = &function;
+      bytes_left_ += static_cast<std::int64_t>(function.ByteSizeLong());
     }
   }
-  if (functions.empty()) return;
-  int calls = 0;
-  for_each_graph(*model.mutable_graph(), [&](onnx::GraphProto& graph) {
-    std::vector<onnx::NodeProto> stack(graph.node().rbegin(), graph.node().rend());
+
+  void inline_into(onnx::GraphProto& graph, int nesting) {
+    if (nesting > kMaxNesting) refuse("subgraphs more than 16 deep");
+    std::vector<onnx::NodeProto> stack(std::make_move_iterator(graph.mutable_node()->rbegin()),
+                                       std::make_move_iterator(graph.mutable_node()->rend()));
     graph.clear_node();
     while (!stack.empty()) {
       onnx::NodeProto node = std::move(stack.back());
       stack.pop_back();
-      const auto called = functions.find({node.domain(), node.op_type()});
-      if (called == functions.end()) {
-        *graph.add_node() = std::move(node);
+      if (++nodes_ > kMaxNodes) refuse("more than 100,000 nodes and calls");
+      if (const auto called = functions_.find({node.domain(), node.op_type()});
+          called != functions_.end()) {
+        onnx::GraphProto body = expand(node, *called->second);
+        std::move(body.mutable_node()->rbegin(), body.mutable_node()->rend(),
+                  std::back_inserter(stack));
         continue;
       }
-      if (++calls > kMaxCalls || node.name().size() > 4096) {
-        throw Error(fmt::format("the model's function \"{}\" calls itself", node.op_type()),
-                    "ONNX allows no recursion. Export the model again.");
+      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+        if (attribute.has_g()) inline_into(*attribute.mutable_g(), nesting + 1);
       }
-      const onnx::GraphProto body = instantiate(node, *called->second, calls);
-      stack.insert(stack.end(), body.node().rbegin(), body.node().rend());
+      *graph.add_node() = std::move(node);
     }
-  });
+  }
+
+ private:
+  [[noreturn]] static void refuse(std::string_view excess) {
+    throw Error(
+        fmt::format("with its functions written out, the model has {}", excess),
+        "That is past the limit. Check that no function calls itself, and export it again.");
+  }
+
+  onnx::GraphProto expand(const onnx::NodeProto& call, const onnx::FunctionProto& function) {
+    if (call.name().size() > kLongestName) {
+      throw Error(fmt::format("the model's function \"{}\" calls itself", call.op_type()),
+                  "ONNX allows no recursion. Export the model again.");
+    }
+    onnx::GraphProto body = instantiate(call, function, ++calls_);
+    bytes_left_ -=
+        static_cast<std::int64_t>(std::max(body.ByteSizeLong(), function.ByteSizeLong()));
+    if (bytes_left_ < 0) refuse("grown by more than 128 MiB");
+    return body;
+  }
+
+  std::map<std::pair<std::string, std::string>, const onnx::FunctionProto*> functions_;
+  std::int64_t bytes_left_ = kMaxGrowth;
+  int nodes_ = 0;
+  int calls_ = 0;
+};
+
+}  // namespace
+
+void inline_functions(onnx::ModelProto& model) {
+  if (model.functions().empty()) return;
+  std::set<std::string> domains;
+  for (const onnx::OperatorSetIdProto& opset : model.opset_import()) domains.insert(opset.domain());
+  for (const onnx::FunctionProto& function : model.functions()) {
+    for (const onnx::OperatorSetIdProto& opset : function.opset_import()) {
+      if (domains.insert(opset.domain()).second) *model.add_opset_import() = opset;
+    }
+  }
+  Inliner(model).inline_into(*model.mutable_graph(), 0);
   model.clear_functions();
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/graph/proto.h"
+#include "compiler/parse/external_data.h"
 #include "compiler/parse/float16.h"
 #include "compiler/parse/functions.h"
 #include "compiler/parse/load.h"
@@ -138,6 +139,13 @@ void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t positio
     if (node.name.empty()) node.name = node.outputs[0];
     check_sizes(node);
   }
+  // ONNX Runtime spreads a sparse tensor out as soon as it loads one.
+  for (const Node& node : nodes) {
+    if (const onnx::AttributeProto* sparse = node.attribute("sparse_value")) {
+      const auto& sizes = sparse->sparse_tensor().dims();
+      check_tensor_size(node.outputs[0], {sizes.begin(), sizes.end()});
+    }
+  }
   graph.nodes.insert(graph.nodes.begin() + static_cast<std::ptrdiff_t>(position), nodes.begin(),
                      nodes.end());
 }
@@ -145,6 +153,7 @@ void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t positio
 Imported import_onnx(const std::filesystem::path& path) {
   onnx::ModelProto proto = load_onnx(path);
   inline_functions(proto);
+  read_external_data(*proto.mutable_graph(), path);
   Imported model;
   Graph& graph = model.graph;
   for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "runtime/format/validate.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
@@ -170,11 +169,7 @@ void fix_input_shapes(Imported& model, const std::vector<std::string>& shapes, R
       options.push_back(sizer.option(sizer.example()));
       continue;
     }
-    if (count_elements(input.shape) > kMaxElements) {
-      throw Error(fmt::format("input \"{}\" has the shape {}, which is more than 2^28 elements",
-                              input.name, to_string(input.shape)),
-                  "Compile the model for a smaller input.");
-    }
+    check_tensor_size(input.name, input.shape);
     model.graph.values[input.name] = {working_type(input.type), input.shape};
   }
   if (causes.empty()) return;

@@ -6,7 +6,7 @@
 
 namespace npu {
 
-/// Reads an ONNX file, and the weights that it keeps in other files.
+/// Reads an ONNX file that is within the limits. Weights that it keeps in other files stay there.
 onnx::ModelProto load_onnx(const std::filesystem::path& path);
 
 }  // namespace npu

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "compiler/quantize/weights.h"
+#include "compiler/lower/weights.h"
 
 namespace npu {
 

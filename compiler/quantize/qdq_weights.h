@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/fuse/cluster.h"
-#include "compiler/quantize/weights.h"
+#include "compiler/lower/weights.h"
 
 namespace npu {
 

@@ -1,6 +1,7 @@
 #include "compiler/quantize/quantize.h"
 
 #include "compiler/quantize/equalize.h"
+#include "compiler/quantize/rounding.h"
 #include "compiler/quantize/width_search.h"
 
 namespace npu {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compiler/lower/lower.h"
+#include "compiler/quantize/options.h"
 #include "compiler/verify/judge.h"
 
 namespace npu {

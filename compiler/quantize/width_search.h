@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/lower/lower.h"
+#include "compiler/quantize/options.h"
 #include "compiler/verify/judge.h"
 
 namespace npu {

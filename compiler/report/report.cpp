@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/quantize/gate.h"
 #include "compiler/report/chart.h"
 #include "compiler/report/html.h"
 #include "compiler/report/results.h"
 #include "compiler/report/schedule.h"
 #include "compiler/verify/compare.h"
-#include "compiler/verify/gate.h"
 #include "runtime/arithmetic/real.h"
 
 namespace npu {

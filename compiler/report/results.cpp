@@ -15,7 +15,7 @@ extern "C" {
 #include "compiler/data/image.h"
 #include "compiler/report/html.h"
 #include "compiler/verify/device_model.h"
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 
 namespace npu {
 namespace {

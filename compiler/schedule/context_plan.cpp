@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime/accelerator/timing.h"
-#include "runtime/support/aligned_bytes.h"
+#include "runtime/support/rounding.h"
 
 namespace npu::accelerator {
 

@@ -4,7 +4,7 @@
 
 #include "runtime/accelerator/parameters.h"
 #include "runtime/accelerator/timing.h"
-#include "runtime/support/aligned_bytes.h"
+#include "runtime/support/rounding.h"
 
 namespace npu::accelerator {
 namespace {

@@ -8,8 +8,8 @@
 #include "compiler/schedule/draft.h"
 #include "runtime/accelerator/clocks.h"
 #include "runtime/accelerator/ledger.h"
-#include "runtime/support/aligned_bytes.h"
 #include "runtime/support/error.h"
+#include "runtime/support/rounding.h"
 
 namespace npu::accelerator {
 namespace {

@@ -14,7 +14,7 @@ namespace npu {
 namespace {
 
 constexpr const char* kStartFromBuiltIn =
-    "Start from one of the descriptions in compiler/targets/.";
+    "docs/accelerator.md lists the fields, with those of the built-in targets.";
 
 void check_target_keys(const Json& json, const std::string& file) {
   std::vector<std::string> keys = {"name", "description"};
@@ -72,16 +72,22 @@ std::vector<accelerator::Target> built_in_targets() {
   return targets;
 }
 
+std::vector<std::string> built_in_target_names() {
+  const std::vector<accelerator::Target> targets = built_in_targets();
+  std::vector<std::string> names(targets.size());
+  std::ranges::transform(targets, names.begin(), &accelerator::Target::name);
+  return names;
+}
+
 accelerator::Target load_target(const std::string& name) {
-  std::vector<std::string> names;
   for (const accelerator::Target& target : built_in_targets()) {
     if (target.name == name) return target;
-    names.push_back(target.name);
   }
   std::error_code ignored;
   if (std::filesystem::exists(name, ignored)) return parse_target(read_text(name, "target"), name);
   throw Error(fmt::format("there is no target \"{}\", and no such file", name),
-              fmt::format("Give {}, or the path of a JSON description.", join(names, ", ")));
+              fmt::format("Give {}, or the path of a JSON description.",
+                          join(built_in_target_names(), ", ")));
 }
 
 }  // namespace npu

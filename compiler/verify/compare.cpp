@@ -93,7 +93,7 @@ std::vector<TensorError> compare_tensors(const Graph& graph,
             apply_gains(tensor, value);
             (is_own ? error.own : error.accumulated) = measure_tensor(*model, *view, memory, value);
             if (is_own) {
-              upload(value, {tensor.name, *view}, memory);
+              upload(value.view(), {tensor.name, *view}, memory);
             } else if (dump) {
               download({tensor.name, value.type, value.shape}, whole(*view), memory,
                        got[tensor.name]);

@@ -11,7 +11,7 @@
 #include "compiler/verify/device_model.h"
 #include "compiler/verify/noise.h"
 #include "runtime/arithmetic/transfer.h"
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 
 namespace npu {
 namespace {
@@ -77,7 +77,7 @@ class FloatHead {
     for (const int index : result_tensors(*model_)) {
       const Tensor& tensor = model_->tensors[index];
       addresses[index] = bytes.emplace_back(tensor.size_in_bytes()).data();
-      if (tensor.value) upload(values.at(tensor.name), {tensor.name, *tensor.value}, memory);
+      if (tensor.value) upload(values.at(tensor.name).view(), {tensor.name, *tensor.value}, memory);
     }
     Results results;
     results.keep(model_, memory);

@@ -8,6 +8,7 @@
 #include "runtime/accelerator/program.pb.h"
 #include "runtime/format/binary.h"
 #include "runtime/format/validate.h"
+#include "runtime/format/wire.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
@@ -45,6 +46,10 @@ Instruction read_instruction(const proto::Instruction& in) {
 }
 
 Program parse_program(const ScheduleSection& section) {
+  // As many contexts as instructions, at the most.
+  constexpr std::int64_t kMostParts = std::int64_t{2} * kMaxInstructions;
+  if (count_parts(section.bytes, 0, kMostParts) > kMostParts)
+    throw InvalidModel("it has more than 2^22 instructions");
   proto::Program in;
   if (!in.ParseFromString(section.bytes) || in.target_size() != std::ssize(kTargetFields) ||
       in.contexts_size() != section.contexts) {

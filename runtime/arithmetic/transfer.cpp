@@ -6,7 +6,7 @@
 namespace npu {
 namespace {
 
-void check_indices(const Array& array, const Upload& target) {
+void check_indices(const ArrayView& array, const Upload& target) {
   for (std::int64_t i = 0, count = array.size(); i < count; ++i) {
     const double index = array.get(i);
     if (index >= -target.index_limit && index < target.index_limit) continue;
@@ -47,18 +47,19 @@ void walk_piece(const Mosaic& mosaic, const Mosaic::Piece& piece, std::size_t ax
 
 }  // namespace
 
-void upload(const Array& array, const Upload& target, const Memory& memory) {
+void upload(const ArrayView& array, const Upload& target, const Memory& memory) {
   const View& view = target.view;
   if (array.type == ElementType::kString || array.size() != view.rows() * view.channels()) {
     throw Error(fmt::format("\"{}\" has the shape {}, but was compiled with {}", target.name,
-                            to_string(array.shape), to_string(view.shape())),
+                            to_string(Shape(array.shape.begin(), array.shape.end())),
+                            to_string(view.shape())),
                 "Compile the model again, with --precision float if its shapes follow the data.");
   }
   if (target.index_limit > 0) check_indices(array, target);
   const Tensor& tensor = memory.tensors[view.tensor];
   const Axis& last = view.axes.back();
   const bool is_float = array.type == ElementType::kFloat32;
-  const float* floats = array.as<float>().data();
+  const auto* floats = reinterpret_cast<const float*>(array.bytes);
   memory.with_elements(view.tensor, [&]<typename T>(T* elements) {
     for (std::int64_t row = 0, rows = view.rows(); row < rows; ++row) {
       const std::int64_t start = view.row_offset(row);

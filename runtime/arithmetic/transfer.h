@@ -6,7 +6,7 @@
 namespace npu {
 
 /// Quantizes the array into the upload's tensor. Throws where it does not fit.
-void upload(const Array& array, const Upload& target, const Memory& memory);
+void upload(const ArrayView& array, const Upload& target, const Memory& memory);
 
 /// Dequantizes into an array of the port's type and shape, reusing its memory.
 void download(const Port& port, const Mosaic& mosaic, const Memory& memory, Array& array);

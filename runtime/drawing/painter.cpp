@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "runtime/drawing/figures.h"
+#include "runtime/support/rounding.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -96,7 +97,8 @@ class Painter::Typesetter {
     PangoRectangle extent;
     pango_layout_get_pixel_extents(layout_.get(), nullptr, &extent);
 
-    auto sprite = fill((extent.width + 2 * margin + 1) & ~1, (extent.height + 3) & ~1, color);
+    auto sprite =
+        fill(round_up(extent.width + 2 * margin, 2), round_up(extent.height + 2, 2), color);
     sprite->is_plain = false;
     cairo_surface_t* surface = cairo_image_surface_create_for_data(
         reinterpret_cast<unsigned char*>(sprite->pixels.data()), CAIRO_FORMAT_ARGB32, sprite->width,
@@ -152,8 +154,8 @@ std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
   for (const Annotation& annotation : std::views::reverse(annotations)) {
     const Detection& detection = annotation.detection;
     Rectangle box = snap(detection.box, picture);
-    box = {box.x & ~1, box.y & ~1, (box.width + (box.x & 1) + 1) & ~1,
-           (box.height + (box.y & 1) + 1) & ~1};
+    box = {box.x & ~1, box.y & ~1, round_up(box.width + (box.x & 1), 2),
+           round_up(box.height + (box.y & 1), 2)};
     const std::uint32_t color = class_color(detection.class_id);
     const auto across = fill(box.width, std::min(line, box.height), color);
     const auto down = fill(std::min(line, box.width), box.height, color);

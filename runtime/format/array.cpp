@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 
 #include "runtime/support/half.h"
@@ -101,7 +102,11 @@ void Array::reset(ElementType element_type, const Shape& sizes) {
   strings.resize(type == kString ? size() : 0);
 }
 
-double Array::get(std::int64_t index) const {
+std::int64_t ArrayView::size() const {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
+
+double ArrayView::get(std::int64_t index) const {
   return with_storage(type, [&](auto element) {
     std::memcpy(&element, &bytes[index * sizeof element], sizeof element);
     return static_cast<double>(element);
@@ -116,11 +121,17 @@ void Array::set(std::int64_t index, double value) {
   });
 }
 
+Array::Array(const ArrayView& source, ElementType element_type)
+    : Array(element_type, Shape(source.shape.begin(), source.shape.end())) {
+  if (source.type == type) {
+    std::copy_n(source.bytes, bytes.size(), bytes.begin());
+    return;
+  }
+  for (std::int64_t i = 0, count = size(); i < count; ++i) set(i, source.get(i));
+}
+
 Array Array::converted(ElementType other) const {
-  if (other == type) return *this;
-  Array result(other, shape);
-  for (std::int64_t i = 0, count = size(); i < count; ++i) result.set(i, get(i));
-  return result;
+  return other == type ? *this : Array(view(), other);
 }
 
 }  // namespace npu

@@ -43,6 +43,16 @@ const ElementTraits& traits(ElementType type);
 /// What a type is computed as: float16 as float32, and every other as itself.
 ElementType working_type(ElementType type);
 
+/// Row-major numbers in someone else's memory.
+struct ArrayView {
+  ElementType type = ElementType::kFloat32;
+  std::span<const std::int64_t> shape;
+  const std::uint8_t* bytes = nullptr;
+
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] double get(std::int64_t index) const;
+};
+
 /// A row-major array.
 struct Array {
   ElementType type = ElementType::kFloat32;
@@ -54,12 +64,16 @@ struct Array {
   /// Filled with zeros.
   Array(ElementType element_type, const Shape& sizes) { reset(element_type, sizes); }
 
+  /// A copy, in the given type.
+  Array(const ArrayView& source, ElementType element_type);
+
   [[nodiscard]] std::int64_t size() const { return count_elements(shape); }
+  [[nodiscard]] ArrayView view() const { return {type, shape, bytes.data()}; }
   /// Reuses the memory, and leaves the elements undefined.
   void reset(ElementType element_type, const Shape& sizes);
 
   /// Not for strings.
-  [[nodiscard]] double get(std::int64_t index) const;
+  [[nodiscard]] double get(std::int64_t index) const { return view().get(index); }
   /// Integers are rounded and saturated.
   void set(std::int64_t index, double value);
   [[nodiscard]] Array converted(ElementType other) const;
@@ -74,5 +88,6 @@ struct Array {
 };
 
 using NamedArrays = std::map<std::string, Array>;
+using NamedViews = std::map<std::string, ArrayView>;
 
 }  // namespace npu

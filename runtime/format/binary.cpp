@@ -46,6 +46,8 @@ bool looks_like_onnx(std::string_view bytes) {
 }
 
 Header read_header(std::string_view bytes, std::string_view name) {
+  if (bytes.size() > kMaxFileBytes)
+    throw Error(fmt::format("the binary \"{}\" is larger than 2 GiB", name), kCopyAgain);
   if (bytes.empty()) throw Error(fmt::format("the binary \"{}\" is empty", name), kCopyAgain);
   if (looks_like_onnx(bytes)) {
     throw Error(
@@ -95,8 +97,14 @@ std::string serialize_binary(const Model& model) {
   std::string file = std::string(sizeof(Header), '\0') + sections.description;
   file.resize(data_offset(sections.description.size()));
   file += sections.data;
+  if (file.size() > kMaxFileBytes) {
+    throw Error("the binary would be larger than 2 GiB",
+                "Compile a smaller model, or a part of this one with --end-nodes.");
+  }
 
-  Header header{{}, 0, kFormatVersion, file.size(), sections.description.size()};
+  // The lowest version that has all that the model uses, so that old runtimes read it.
+  constexpr std::uint32_t kNeededVersion = 1;
+  Header header{{}, 0, kNeededVersion, file.size(), sections.description.size()};
   kMagic.copy(header.magic.data(), header.magic.size());
   std::memcpy(file.data(), &header, sizeof header);
   header.checksum = checksum(file);

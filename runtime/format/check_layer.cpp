@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/arithmetic/fixed_point.h"
 #include "runtime/format/checker.h"
+#include "runtime/format/numbers.h"
 #include "runtime/format/validate.h"
 
 namespace npu {

@@ -6,10 +6,12 @@ format_sources = files(
   'head.cpp',
   'layer.cpp',
   'model.cpp',
+  'onnx_survey.cpp',
   'read_description.cpp',
   'shape.cpp',
   'tensor.cpp',
   'validate.cpp',
+  'wire.cpp',
   'write_description.cpp',
 )
 

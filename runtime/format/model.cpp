@@ -5,6 +5,12 @@
 
 namespace npu {
 
+std::vector<std::string> names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &Port::name);
+  return names;
+}
+
 std::int64_t count_macs(const Model& model) {
   std::int64_t macs = model.device_macs;
   for (const Segment& segment : model.segments) macs += segment.host ? segment.host->macs : 0;
@@ -31,6 +37,14 @@ double wide_share(const Model& model) {
     if (is_wide(model, layer)) wide += macs;
   }
   return all > 0 ? wide / all : 0;
+}
+
+bool is_read_on_host(const Model& model, const std::string& name) {
+  const auto takes_it = [&](const Segment& segment) {
+    return segment.host && std::ranges::count(segment.host->inputs, name) > 0;
+  };
+  const auto is_it = [&](const Output& output) { return output.port.name == name; };
+  return std::ranges::any_of(model.segments, takes_it) || std::ranges::any_of(model.outputs, is_it);
 }
 
 std::vector<int> result_tensors(const Model& model) {

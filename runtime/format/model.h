@@ -40,6 +40,8 @@ struct Port {
   Shape shape;
 };
 
+std::vector<std::string> names_of(const std::vector<Port>& ports);
+
 /// A value that is made from the device's tensors. A scalar's mosaic has the shape [1].
 struct Download {
   Port port;
@@ -123,6 +125,9 @@ bool is_wide(const Model& model, const Layer& layer);
 
 /// The share of the layers' MACs that wide layers have.
 double wide_share(const Model& model);
+
+/// Whether a host graph takes the value, or it is itself an output.
+bool is_read_on_host(const Model& model, const std::string& name);
 
 /// The tensors that outlive a run: those that the outputs and the head are made of.
 std::vector<int> result_tensors(const Model& model);

@@ -5,6 +5,7 @@
 #include "runtime/format/description.h"
 #include "runtime/format/model.pb.h"
 #include "runtime/format/validate.h"
+#include "runtime/format/wire.h"
 
 namespace npu {
 namespace {
@@ -296,6 +297,11 @@ class Reader {
 }  // namespace
 
 Model read_sections(std::string_view description, std::string_view data) {
+  constexpr int kDeepestMessage = 8;
+  if (std::ssize(description) > kMaxDescriptionBytes ||
+      count_parts(description, kDeepestMessage, kMaxParts) > kMaxParts) {
+    throw InvalidModel("the description is larger than 128 MiB, or has more than 2^22 parts");
+  }
   proto::Model in;
   if (!in.ParseFromArray(description.data(), static_cast<int>(description.size()))) {
     throw InvalidModel("the description does not parse");

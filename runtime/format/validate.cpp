@@ -7,6 +7,7 @@
 #include <set>
 
 #include "runtime/format/checker.h"
+#include "runtime/format/onnx_survey.h"
 
 namespace npu {
 namespace {
@@ -125,6 +126,8 @@ class Validator : Checker {
   void check(const Segment& segment) {
     set_subject("a segment");
     if (segment.host) {
+      if (const auto reference = find_outside_reference(segment.host->onnx))
+        throw InvalidModel(fmt::format("a host graph {}", *reference));
       for (const std::string& name : segment.host->inputs) check_host_value(name);
       host_values_.insert(segment.host->outputs.begin(), segment.host->outputs.end());
       check_macs(segment.host->macs);

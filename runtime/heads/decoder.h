@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "runtime/detections/annotation.h"
-#include "runtime/session/results.h"
+#include "runtime/heads/results.h"
 
 namespace npu {
 

@@ -20,9 +20,9 @@ constexpr int kApiVersion = 20;
 constexpr const char* kAdvice =
     "Install ONNX Runtime 1.20 or later, or set NPU_ONNXRUNTIME to its libonnxruntime.so.";
 
+/// A private copy is found under the first name, through the run path that the build gives us.
 void* open_shared_object() {
-  std::vector<std::string> candidates = {NPU_ONNXRUNTIME_PATH, "libonnxruntime.so.1",
-                                         "libonnxruntime.so"};
+  std::vector<std::string> candidates = split(NPU_ONNXRUNTIME_NAMES, ":");
   // NOLINTBEGIN(concurrency-mt-unsafe): we never set the variable, and dlerror is by thread
   if (const char* chosen = std::getenv("NPU_ONNXRUNTIME")) candidates = {chosen};
   std::vector<std::string> reasons;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/format/onnx_survey.h"
 #include "runtime/host/library.h"
 
 namespace npu {
@@ -91,7 +92,11 @@ Array to_array(const std::string& name, OrtValue* value) {
 }
 
 Owned<OrtSession> open_session(std::string_view onnx, int threads, bool optimize) {
+  if (const auto reference = find_outside_reference(onnx))
+    throw OnnxRuntimeError(fmt::format("it {}, which is not allowed", *reference));
   const auto options = create(api().ReleaseSessionOptions, api().CreateSessionOptions);
+  // It would also take the bytes in a format of its own, which has not been looked through.
+  check(api().AddSessionConfigEntry(options.get(), "session.load_model_format", "ONNX"));
   check(api().SetIntraOpNumThreads(options.get(), threads));
   check(api().SetSessionGraphOptimizationLevel(options.get(),
                                                optimize ? ORT_ENABLE_ALL : ORT_DISABLE_ALL));

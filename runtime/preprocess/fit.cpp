@@ -3,7 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/format/limits.h"
+#include "runtime/support/error.h"
+
 namespace npu {
+
+void check_picture_size(int width, int height, std::string_view name) {
+  const bool is_empty = width < 1 || height < 1;
+  if (!is_empty && std::int64_t{width} * height <= kMaxPixels) return;
+  throw Error(fmt::format("{} has {}×{} pixels{}", name, width, height,
+                          is_empty ? "" : ", which is more than 2^28"),
+              is_empty ? "Give one that is not empty." : "Scale it down, or cut it into parts.");
+}
 
 Fit fit_picture(const Preprocessing& steps, int width, int height) {
   const double scale_x = static_cast<double>(steps.width) / width;

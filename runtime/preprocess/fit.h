@@ -14,6 +14,9 @@ struct Fit {
   double scale_y = 1;
 };
 
+/// Throws for a picture that is empty, or past the limit. `name` stands for it in the error.
+void check_picture_size(int width, int height, std::string_view name);
+
 Fit fit_picture(const Preprocessing& steps, int width, int height);
 
 }  // namespace npu

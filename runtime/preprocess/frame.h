@@ -25,6 +25,15 @@ struct Colorimetry {
   bool full_range = false;
 };
 
+inline constexpr Colorimetry kBt601{};
+inline constexpr Colorimetry kBt709{0.2126, 0.0722};
+inline constexpr Colorimetry kBt2020{0.2627, 0.0593};
+
+/// Where a stream does not say, GStreamer takes BT.709 above standard definition. So do we.
+inline Colorimetry assume_colorimetry(int height) {
+  return height > 576 ? kBt709 : kBt601;
+}
+
 struct Rectangle {
   int x = 0;
   int y = 0;

@@ -24,12 +24,9 @@ bool is_interleaved(const View& view, const Preprocessing& steps) {
 const Upload* find_direct_upload(const Model& model, const Preprocessing& steps) {
   const Port& input = model.inputs[0];
   std::int64_t readers = 0;
-  for (const Segment& segment : model.segments) {
+  for (const Segment& segment : model.segments)
     readers += std::ranges::count(segment.uploads, input.name, &Upload::name);
-    if (segment.host) readers += std::ranges::count(segment.host->inputs, input.name);
-  }
-  for (const Output& output : model.outputs) readers += output.port.name == input.name ? 1 : 0;
-  if (readers != 1 || model.segments.empty()) return nullptr;
+  if (readers != 1 || is_read_on_host(model, input.name)) return nullptr;
   const std::vector<Upload>& uploads = model.segments[0].uploads;
   const auto found = std::ranges::find(uploads, input.name, &Upload::name);
   return found != uploads.end() && is_interleaved(found->view, steps) ? &*found : nullptr;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/arithmetic/memory.h"
-#include "runtime/preprocess/preprocessor.h"
+#include "runtime/session/preprocessor.h"
 
 namespace npu {
 

@@ -14,18 +14,29 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
+void check_input(ElementType type, const Shape& shape, const Port& port) {
+  if (squeezed(shape) == squeezed(port.shape) &&
+      (type == ElementType::kString) == (port.type == ElementType::kString))
+    return;
+  throw Error(fmt::format("the input \"{}\" is {} {}, but was given {} {}", port.name,
+                          traits(port.type).name, to_string(port.shape), traits(type).name,
+                          to_string(shape)),
+              "Give one sample, in the shape that the ONNX model takes.");
+}
+
+template <typename Inputs>
+const auto& find_input(const Inputs& inputs, const Port& port) {
+  const auto found = inputs.find(port.name);
+  if (found != inputs.end()) return found->second;
+  throw Error(fmt::format("the input \"{}\" is missing", port.name),
+              "Give an array for each input, under its name.");
+}
+
 }  // namespace
 
 Array conform(const Array& array, const Port& port) {
-  const ElementType type = working_type(port.type);
-  if (squeezed(array.shape) != squeezed(port.shape) ||
-      (array.type == ElementType::kString) != (type == ElementType::kString)) {
-    throw Error(fmt::format("the input \"{}\" is {} {}, but was given {} {}", port.name,
-                            traits(port.type).name, to_string(port.shape), traits(array.type).name,
-                            to_string(array.shape)),
-                "Give one sample, in the shape that the ONNX model takes.");
-  }
-  Array result = array.converted(type);
+  check_input(array.type, array.shape, port);
+  Array result = array.converted(working_type(port.type));
   result.shape = port.shape;
   return result;
 }
@@ -51,27 +62,35 @@ Session::Session(std::shared_ptr<const Model> model, const SessionOptions& optio
 void Session::run(const Frame& frame, Results& results, const Observer& observer) {
   if (!picture_) {
     throw Error("the model takes tensors, not pictures",
-                "Give `npu run` a .npy or .npz file. `npu inspect` lists the inputs.");
+                "Give arrays, or a .npy or .npz file. `npu inspect` lists the inputs.");
   }
   const bool is_raw = picture_->is_raw(frame);
   const Fit fit = is_raw ? picture_->feed_raw(frame, values_)
                          : picture_->feed(frame, device_->memory(), values_);
-  run_segments(is_raw ? nullptr : picture_->direct_upload(), results, observer);
+  run_segments(is_raw ? nullptr : picture_->direct_upload(), {}, results, observer);
   results.fit = fit;
 }
 
 void Session::run(const NamedArrays& inputs, Results& results, const Observer& observer) {
+  for (const Port& port : model_->inputs)
+    values_[port.name] = conform(find_input(inputs, port), port);
+  run_segments(nullptr, {}, results, observer);
+}
+
+void Session::run(const NamedViews& inputs, Results& results) {
+  NamedViews in_place;
   for (const Port& port : model_->inputs) {
-    const auto found = inputs.find(port.name);
-    if (found == inputs.end()) {
-      throw Error(fmt::format("the input \"{}\" is missing", port.name),
-                  "Give a .npz file with an array for each input, under its name.");
+    ArrayView input = find_input(inputs, port);
+    check_input(input.type, Shape(input.shape.begin(), input.shape.end()), port);
+    input.shape = port.shape;
+    const ElementType type = working_type(port.type);
+    if (working_type(input.type) == type && !is_read_on_host(*model_, port.name)) {
+      in_place[port.name] = input;
+    } else {
+      values_[port.name] = Array(input, type);
     }
-    values_[port.name] = conform(found->second, port);
   }
-  run_segments(nullptr, results, observer);
-  const std::optional<Preprocessing>& steps = model_->preprocessing;
-  results.fit = steps ? fit_picture(*steps, steps->width, steps->height) : Fit{};
+  run_segments(nullptr, in_place, results, {});
 }
 
 void Session::run_host(std::size_t segment) {
@@ -83,14 +102,19 @@ void Session::run_host(std::size_t segment) {
   }
 }
 
-void Session::run_segments(const Upload* made, Results& results, const Observer& observer) {
+void Session::run_segments(const Upload* made, const NamedViews& in_place, Results& results,
+                           const Observer& observer) {
   const Memory memory = device_->memory();
   int layer = 0;
   for (std::size_t i = 0; i < model_->segments.size(); ++i) {
     const Segment& segment = model_->segments[i];
     if (hosts_[i]) run_host(i);
     for (const Upload& target : segment.uploads) {
-      if (&target != made) upload(values_[target.name], target, memory);
+      if (const auto given = in_place.find(target.name); given != in_place.end()) {
+        upload(given->second, target, memory);
+      } else if (&target != made) {
+        upload(values_[target.name].view(), target, memory);
+      }
       if (observer) observer(target.view.tensor, memory);
     }
     device_->run(layer, segment.layers, observer);
@@ -101,6 +125,8 @@ void Session::run_segments(const Upload* made, Results& results, const Observer&
   }
   results.keep(model_, memory);
   results.least_score = least_score_;
+  const std::optional<Preprocessing>& steps = model_->preprocessing;
+  results.fit = steps ? fit_picture(*steps, steps->width, steps->height) : Fit{};
   for (const Output& output : model_->outputs) {
     if (output.source != Output::Source::kHost) continue;
     results.host_outputs[output.port.name] = values_[output.port.name];

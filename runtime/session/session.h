@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "runtime/devices/device.h"
+#include "runtime/heads/results.h"
 #include "runtime/host/onnx_session.h"
 #include "runtime/session/picture_input.h"
-#include "runtime/session/results.h"
 
 namespace npu {
 
@@ -38,9 +38,14 @@ class Session {
   /// Takes what the ONNX model takes. Numbers of another type are converted.
   void run(const NamedArrays& inputs, Results& results, const Observer& observer = {});
 
+  /// The same for numbers that are read where they are, unless they need converting or a host graph
+  /// takes them.
+  void run(const NamedViews& inputs, Results& results);
+
  private:
   void run_host(std::size_t segment);
-  void run_segments(const Upload* made, Results& results, const Observer& observer);
+  void run_segments(const Upload* made, const NamedViews& in_place, Results& results,
+                    const Observer& observer);
 
   std::shared_ptr<const Model> model_;
   ThreadPool pool_;

@@ -5,19 +5,11 @@
 #include <cstdlib>
 #include <memory>
 
+#include "runtime/support/rounding.h"
+
 namespace npu {
 
 inline constexpr int kCacheLine = 64;
-
-template <typename T>
-constexpr T divide_up(T value, T divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
-template <typename T>
-constexpr T round_up(T value, T multiple) {
-  return divide_up(value, multiple) * multiple;
-}
 
 /// Zeroed memory that starts on a cache line. Large blocks ask for huge pages.
 class AlignedBytes {

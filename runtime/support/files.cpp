@@ -5,10 +5,10 @@
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <system_error>
 
 #include "runtime/support/error.h"
+#include "runtime/support/interrupts.h"
 
 namespace npu {
 namespace {
@@ -59,30 +59,50 @@ fs::path resolve(const fs::path& path) {
   return error ? path : resolved;
 }
 
+/// Not even a kill leaves a part of such a file behind. Not every file system has them.
+bool write_then_name(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(path.parent_path(), O_WRONLY | O_TMPFILE);
+  return file.is_open() && file.write(bytes) && ::fsync(file.number()) == 0 &&
+         ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.number()).c_str(), AT_FDCWD,
+                  path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool write_by_name(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  return file.is_open() && file.write(bytes) && ::fsync(file.number()) == 0;
+}
+
 }  // namespace
 
 std::string system_message() {
   return std::generic_category().message(errno);
 }
 
-std::string read_file(const fs::path& path, std::string_view role) {
+std::string read_file(const fs::path& path, std::string_view role, std::size_t most_bytes) {
   const auto failure = [&](const std::string& reason) {
     return Error(fmt::format("cannot read the {} \"{}\": {}", role, path.string(), reason),
                  "Check the path, and that it names a file that you may read.");
+  };
+  const auto check_size = [&](std::uintmax_t size) {
+    if (size <= most_bytes) return;
+    throw Error(fmt::format("the {} \"{}\" is larger than {}", role, path.string(),
+                            most_bytes == kMaxFileBytes ? "2 GiB"
+                                                        : fmt::format("{} MiB", most_bytes >> 20U)),
+                "That is the limit. Check that it is the right file, or give a smaller one.");
   };
   const Descriptor file(path, O_RDONLY);
   if (!file.is_open()) throw failure(system_message());
 
   std::error_code unknown;
   const std::uintmax_t size = fs::file_size(path, unknown);
-  if (!unknown && size > kMaxFileBytes) throw failure("it is larger than 2 GiB");
+  if (!unknown) check_size(size);
   std::string bytes;
   if (!unknown) bytes.reserve(size);
   std::array<char, 65536> chunk{};
   while (const ssize_t count = ::read(file.number(), chunk.data(), chunk.size())) {
     if (count < 0 && errno != EINTR) throw failure(system_message());
     if (count > 0) bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    if (bytes.size() > kMaxFileBytes) throw failure("it is larger than 2 GiB");
+    check_size(bytes.size());
   }
   return bytes;
 }
@@ -106,19 +126,13 @@ void write_file(const fs::path& path, std::string_view bytes) {
   const fs::path partial = target.parent_path() / fmt::format(".npu-{}.partial", ::gettid());
 
   // Interrupts wait until the partial file has been renamed or removed.
-  sigset_t interrupts;
-  sigset_t previous;
-  sigemptyset(&interrupts);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) sigaddset(&interrupts, signal);
-  pthread_sigmask(SIG_BLOCK, &interrupts, &previous);
-
-  const Descriptor file(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
-  const bool done = file.is_open() && file.write(bytes) && ::fsync(file.number()) == 0 &&
+  const HeldInterrupts held;
+  const bool done = (write_then_name(partial, bytes) || write_by_name(partial, bytes)) &&
                     ::rename(partial.c_str(), target.c_str()) == 0;
+  if (done) return;
   const std::string reason = system_message();
-  if (!done) ::unlink(partial.c_str());
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (!done) throw write_error(path, reason);
+  ::unlink(partial.c_str());
+  throw write_error(path, reason);
 }
 
 }  // namespace npu

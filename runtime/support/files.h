@@ -11,7 +11,8 @@ namespace npu {
 inline constexpr std::size_t kMaxFileBytes = (std::size_t{1} << 31) - 1;
 
 /// Reads a whole file. `role` names it in errors: "model", "label file".
-std::string read_file(const std::filesystem::path& path, std::string_view role);
+std::string read_file(const std::filesystem::path& path, std::string_view role,
+                      std::size_t most_bytes = kMaxFileBytes);
 
 /// Writes a file whole or not at all: an earlier file survives a failure or an interrupt.
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -101,6 +101,8 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 
 std::vector<std::string> nearest(std::string_view word,
                                  const std::vector<std::string>& candidates) {
+  constexpr std::size_t kLongestCompared = 256;
+  word = word.substr(0, kLongestCompared);
   std::set<std::pair<std::size_t, std::string>> ranked;
   for (const std::string& candidate : candidates) {
     ranked.emplace(edit_distance(word, candidate), candidate);
@@ -112,15 +114,17 @@ std::vector<std::string> nearest(std::string_view word,
   return best;
 }
 
-std::string read_text(const std::filesystem::path& path, std::string_view role) {
-  std::string text = read_file(path, role);
+std::string read_text(const std::filesystem::path& path, std::string_view role,
+                      std::size_t most_bytes) {
+  std::string text = read_file(path, role, most_bytes);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text);
   if (text.starts_with("\uFEFF")) text.erase(0, 3);
   return text;
 }
 
-std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role) {
-  std::vector<std::string> lines = split(read_text(path, role), "\r\n");
+std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role,
+                                    std::size_t most_bytes) {
+  std::vector<std::string> lines = split(read_text(path, role, most_bytes), "\r\n");
   for (const std::string& line : lines) {
     const std::string shown = valid_utf8(line);
     if (shown != line || line.find('\0') != std::string::npos) {

@@ -20,10 +20,15 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// Up to three of the candidates that are spelled most like `word`, the nearest first.
 std::vector<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 
+/// Of the files that people write by hand: labels, scripts and targets.
+inline constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
+
 /// A file without its byte-order mark, and in UTF-8 if that says UTF-16.
-std::string read_text(const std::filesystem::path& path, std::string_view role);
+std::string read_text(const std::filesystem::path& path, std::string_view role,
+                      std::size_t most_bytes = kMaxTextBytes);
 
 /// Its trimmed, non-blank lines. Throws unless they are text.
-std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role);
+std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role,
+                                    std::size_t most_bytes = kMaxTextBytes);
 
 }  // namespace npu

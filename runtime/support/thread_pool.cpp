@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <system_error>
 
 #include "runtime/support/error.h"
+#include "runtime/support/interrupts.h"
 
 namespace npu {
 namespace {
@@ -114,10 +114,7 @@ void ThreadPool::wait_for_job(unsigned last_job) {
 
 void ThreadPool::serve(int thread) {
   // An interrupt is for the program's own threads, which may be holding it off for a moment.
-  sigset_t interrupts;
-  sigemptyset(&interrupts);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&interrupts, signal);
-  pthread_sigmask(SIG_BLOCK, &interrupts, nullptr);
+  const HeldInterrupts held;
   for (unsigned job = 0;;) {
     wait_for_job(job);
     job = job_;

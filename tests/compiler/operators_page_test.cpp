@@ -12,7 +12,7 @@ std::string make_page() {
   std::string page = R"(# Operators
 
 Any model that ONNX Runtime takes compiles. The operators below run on the device, at 8 or 16 bits,
-when their values are floats of a fixed shape, with at most 8 axes and 2^28 elements. All others run
+when their values are floats of a fixed shape, with at most 8 axes. All others run
 on the host, and `npu parse` tells which and why. Nodes that depend on no data are computed once, by
 the compiler.
 

@@ -6,7 +6,7 @@
 #include "compiler/support/random.h"
 #include "compiler/targets/targets.h"
 #include "runtime/accelerator/section.h"
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"

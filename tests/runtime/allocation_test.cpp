@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"

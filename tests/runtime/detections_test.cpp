@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "compiler/support/random.h"
-#include "runtime/detections/detector.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/detections/labels.h"
 #include "runtime/detections/suppression.h"
+#include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"

@@ -1,23 +1,15 @@
-#include <zlib.h>
-
 #include <cstring>
 
 #include "compiler/support/random.h"
-#include "runtime/detections/detector.h"
 #include "runtime/format/binary.h"
 #include "runtime/format/validate.h"
+#include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
 namespace npu::test {
 namespace {
-
-void mend_checksum(std::string& file) {
-  const auto sum = static_cast<std::uint32_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(&file[12]), file.size() - 12));
-  std::memcpy(&file[8], &sum, sizeof sum);
-}
 
 std::string refusal_of(std::string_view file) {
   return error_of([&] { parse_binary(file, "m.npu"); });

@@ -6,7 +6,7 @@
 #include "runtime/devices/cpu/arena.h"
 #include "runtime/devices/cpu/layer_job.h"
 #include "runtime/format/validate.h"
-#include "runtime/preprocess/preprocessor.h"
+#include "runtime/session/preprocessor.h"
 #include "tests/support/guarded.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
@@ -32,7 +32,7 @@ std::vector<Bytes> run_guarded(const Model& model, int seed, const cpu::Instruct
     addresses.push_back(bytes.data());
   }
   const Memory memory{model.tensors, addresses};
-  upload(random_input(model, seed).at("x"), model.segments[0].uploads[0], memory);
+  upload(random_input(model, seed).at("x").view(), model.segments[0].uploads[0], memory);
   ThreadPool pool(threads);
   for (const Layer& layer : model.layers) {
     std::vector<Scratch> scratch(threads);

@@ -1,4 +1,4 @@
-#include "runtime/preprocess/preprocessor.h"
+#include "runtime/session/preprocessor.h"
 #include "tests/support/helpers.h"
 
 namespace npu::test {

@@ -35,6 +35,27 @@ def yolov8(g, features, classes=3, centre=0.5):
     return g.Concat(*levels, axis=2)
 
 
+def yolov8_with_keypoints(g, features, count=2):
+    boxes = yolov8(g, features, 1)
+    levels = []
+    for x, stride in zip(features, STRIDES, strict=True):
+        points = g.Reshape(g.conv(x, 8, 3 * count), [1, count, 3, -1])
+        place, logit = g.Split(points, [2, 1], axis=2, outputs=2)
+        place = g.Mul(g.Add(g.Mul(place, 2.0), cells(stride)), float(stride))
+        levels.append(g.Reshape(g.Concat(place, g.Sigmoid(logit), axis=2), [1, 3 * count, -1]))
+    return g.Concat(boxes, g.Concat(*levels, axis=2), axis=1)
+
+
+def yolov8_with_masks(g, features, prototypes=5):
+    """Two outputs."""
+    boxes = yolov8(g, features, 2)
+    weights = [g.Reshape(g.conv(x, 8, prototypes), [1, prototypes, -1]) for x in features]
+    larger = g.Resize(features[0], "", [1.0, 1.0, 2.0, 2.0])
+    return g.Concat(boxes, g.Concat(*weights, axis=2), axis=1), g.silu(
+        g.conv(larger, 8, prototypes)
+    )
+
+
 def yolov5(g, features):
     levels = []
     for x, stride in zip(features, STRIDES, strict=True):

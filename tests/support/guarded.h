@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/support/aligned_bytes.h"
+#include "runtime/support/rounding.h"
 
 namespace npu::test {
 

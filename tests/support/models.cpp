@@ -1,5 +1,9 @@
 #include "tests/support/models.h"
 
+#include <zlib.h>
+
+#include <cstring>
+
 #include <array>
 
 #include "compiler/support/random.h"
@@ -58,6 +62,12 @@ Model toy_detector() {
   model.head = head;
   model.labels = {"red", "blue"};
   return model;
+}
+
+void mend_checksum(std::string& file) {
+  const auto sum = static_cast<std::uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(&file[12]), file.size() - 12));
+  std::memcpy(&file[8], &sum, sizeof sum);
 }
 
 NamedArrays random_input(const Model& model, int seed) {

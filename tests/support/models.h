@@ -19,4 +19,7 @@ Model random_model(int seed);
 /// Spread over the whole range of the input's tensor, with many values at its ends.
 NamedArrays random_input(const Model& model, int seed);
 
+/// Makes the checksum of a changed binary right again.
+void mend_checksum(std::string& file);
+
 }  // namespace npu::test

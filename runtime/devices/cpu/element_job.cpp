@@ -1,6 +1,6 @@
 #include "runtime/devices/cpu/element_job.h"
 
-#include "runtime/support/aligned_bytes.h"
+#include "runtime/support/rounding.h"
 
 namespace npu::cpu {
 namespace {

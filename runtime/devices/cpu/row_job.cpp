@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/support/aligned_bytes.h"
+#include "runtime/support/rounding.h"
 
 namespace npu::cpu {
 namespace {

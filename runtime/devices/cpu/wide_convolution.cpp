@@ -42,11 +42,13 @@ std::vector<WidePiece> list_pieces(const Layer& layer) {
 std::vector<WidePiece> join_pieces(const std::vector<WidePiece>& pieces) {
   std::vector<WidePiece> runs;
   for (const WidePiece& piece : pieces) {
+    const View& first = *pieces[0].input;
     const std::vector<Axis>& axes = piece.input->axes;
-    if (!std::ranges::all_of(axes, [](const Axis& axis) { return axis.table.empty(); })) return {};
-    if (!runs.empty() && runs.back().input->tensor == piece.input->tensor &&
-        runs.back().offset + runs.back().count == piece.offset &&
-        std::equal(axes.begin(), axes.end() - 1, runs.back().input->axes.begin())) {
+    if (piece.input->tensor != first.tensor ||
+        !std::equal(axes.begin(), axes.end() - 1, first.axes.begin()) ||
+        !std::ranges::all_of(axes, [](const Axis& axis) { return axis.table.empty(); }))
+      return {};
+    if (!runs.empty() && runs.back().offset + runs.back().count == piece.offset) {
       runs.back().count += piece.count;
     } else {
       runs.push_back(piece);

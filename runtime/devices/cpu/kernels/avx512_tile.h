@@ -25,6 +25,21 @@ struct TileShape {
   static constexpr int kBundle = 1;
 };
 
+/// A tile's sums_of() gives a block's sums for one pixel, in the order of their channels.
+template <typename Tile>
+NPU_AVX512_INLINE void finish_tile(const Tile& tile, const Finisher& finisher,
+                                   std::uint8_t* const* residuals, std::uint8_t* const* outputs) {
+#pragma GCC unroll 3
+  for (int block = 0; block < Tile::kChannels / kBlockChannels; ++block) {
+#pragma GCC unroll 2
+    for (int i = 0; i < kTilePixels; i += 4) {
+      const __m512i four[4] = {tile.sums_of(block, i), tile.sums_of(block, i + 1),
+                               tile.sums_of(block, i + 2), tile.sums_of(block, i + 3)};
+      finisher.finish<Tile::kIsMedium>(four, block * kBlockChannels, residuals + i, outputs + i);
+    }
+  }
+}
+
 template <bool kMedium, int kBlocks>
 class DenseTile : public TileShape<kMedium, kBlocks> {
  public:
@@ -58,15 +73,11 @@ class DenseTile : public TileShape<kMedium, kBlocks> {
 
   NPU_AVX512 void finish(const Finisher& finisher, std::uint8_t* const* residuals,
                          std::uint8_t* const* outputs) const {
-#pragma GCC unroll 3
-    for (int block = 0; block < kBlocks; ++block) {
-#pragma GCC unroll 2
-      for (int i = 0; i < kTilePixels; i += 4) {
-        const __m512i* sums = &sums_[block][i];
-        const __m512i four[4] = {sums[0], sums[1], sums[2], sums[3]};
-        finisher.finish<kMedium>(four, block * kBlockChannels, residuals + i, outputs + i);
-      }
-    }
+    finish_tile(*this, finisher, residuals, outputs);
+  }
+
+  [[nodiscard]] NPU_AVX512_INLINE __m512i sums_of(int block, int pixel) const {
+    return sums_[block][pixel];
   }
 
  private:
@@ -109,15 +120,16 @@ class DepthwiseTile : public TileShape<kMedium, kBlocks> {
 
   NPU_AVX512 void finish(const Finisher& finisher, std::uint8_t* const* residuals,
                          std::uint8_t* const* outputs) const {
-#pragma GCC unroll 3
-    for (int block = 0; block < kBlocks; ++block) {
-#pragma GCC unroll 2
-      for (int i = 0; i < kTilePixels; i += 4) {
-        const __m512i four[4] = {sort(block, i), sort(block, i + 1), sort(block, i + 2),
-                                 sort(block, i + 3)};
-        finisher.finish<kMedium>(four, block * kBlockChannels, residuals + i, outputs + i);
-      }
-    }
+    finish_tile(*this, finisher, residuals, outputs);
+  }
+
+  [[nodiscard]] NPU_AVX512_INLINE __m512i sums_of(int block, int pixel) const {
+    const bool is_paired = kPaired > 0 && block < 2;
+    const Parities& sums = sums_[is_paired ? pixel : kPaired + pixel / 2];
+    const __m512i slots = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const int half = is_paired ? block : pixel % 2;
+    return _mm512_permutex2var_epi32(
+        sums.even, _mm512_add_epi32(slots, _mm512_set1_epi32(8 * half)), sums.odd);
   }
 
  private:
@@ -155,16 +167,6 @@ class DepthwiseTile : public TileShape<kMedium, kBlocks> {
     return _mm512_srli_epi16(
         _mm512_inserti64x4(_mm512_castsi256_si512(load_half(first)), load_half(second), 1),
         kDroppedBits);
-  }
-
-  /// A block's sums for one pixel, in the order of their channels.
-  [[nodiscard]] NPU_AVX512_INLINE __m512i sort(int block, int pixel) const {
-    const bool is_paired = kPaired > 0 && block < 2;
-    const Parities& sums = sums_[is_paired ? pixel : kPaired + pixel / 2];
-    const __m512i slots = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-    const int half = is_paired ? block : pixel % 2;
-    return _mm512_permutex2var_epi32(
-        sums.even, _mm512_add_epi32(slots, _mm512_set1_epi32(8 * half)), sums.odd);
   }
 
   Parities sums_[kVectors];

@@ -2,7 +2,7 @@
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/kernels/avx512_tile.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
-#include "runtime/support/aligned_bytes.h"
+#include "runtime/support/rounding.h"
 
 // NOLINTBEGIN(*-avoid-c-arrays)
 

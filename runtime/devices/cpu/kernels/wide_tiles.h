@@ -55,7 +55,8 @@ struct WideLayer : WideStrides {
   const std::int64_t* shifts;
   const std::int32_t* gains;          ///< Likewise. Null where the kernel has none.
   std::span<const WidePiece> pieces;  ///< In the order of the copied window.
-  /// The same, joined where they follow each other in memory. Empty if a view is uneven.
+  /// The same, joined where they follow each other in memory. Empty unless all inputs take the same
+  /// even steps through one tensor.
   std::span<const WidePiece> runs;
 };
 
@@ -77,56 +78,16 @@ void centre_values(const T* source, std::ptrdiff_t count, std::int16_t* __restri
   }
 }
 
-inline void copy_centred_window(const WideLayer& wide, const Convolution& convolution,
-                                const Pixel& pixel, std::int16_t* values) {
-  const auto copy = [&](const WidePiece& piece, std::int64_t position) {
-    wide.memory.with_elements(piece.input->tensor, [&](const auto* elements) {
-      centre_values(elements + position, piece.count, values);
-    });
-  };
+/// For `count` pixels of one row, if none of their windows meets padding. Returns whether so.
+inline bool copy_inner_windows(const WideLayer& wide, const Convolution& convolution,
+                               const Pixel& pixel, int count, std::int16_t* windows) {
+  const View& input = wide.layer->inputs[0];
   const int top = convolution.rows.source(pixel.y, 0);
   const int left = convolution.columns.source(pixel.x, 0);
-  const View& first = wide.layer->inputs[0];
-  if (!wide.runs.empty() && has_pixel(first, top, left) &&
-      has_pixel(first, top + convolution.rows.extent() - 1,
-                left + convolution.columns.extent() - 1)) {
-    for (const WidePiece& run : wide.runs) {
-      const std::vector<Axis>& axes = run.input->axes;
-      copy(run, run.offset + std::int64_t{pixel.image} * axes[0].stride +
-                    std::int64_t{top} * axes[1].stride + std::int64_t{left} * axes[2].stride);
-      values += run.count;
-    }
-    return;
-  }
-  for (const WidePiece& piece : wide.pieces) {
-    const int y = convolution.rows.source(pixel.y, piece.tap_y);
-    const int x = convolution.columns.source(pixel.x, piece.tap_x);
-    const Tensor& tensor = wide.memory.tensors[piece.input->tensor];
-    if (has_pixel(*piece.input, y, x)) {
-      copy(piece, pixel_offset(*piece.input, pixel.image, y, x));
-    } else {
-      std::fill_n(values, piece.count, tensor.zero_point * widening(tensor) - kWideCentre);
-    }
-    values += piece.count;
-  }
-}
-
-/// The same for pixels that follow each other, which is quick where they have one input and one
-/// row, and no padding.
-inline void copy_centred_windows(const WideLayer& wide, const Convolution& convolution,
-                                 const Row& row, int count, std::int16_t* windows) {
-  Pixel pixel(row);
-  const View& input = row.inputs[0];
-  const int top = convolution.rows.source(pixel.y, 0);
-  const int left = convolution.columns.source(pixel.x, 0);
-  if (row.inputs.size() > 1 || wide.runs.empty() || pixel.x + count > row.shape[2] ||
-      !has_pixel(input, top, left) ||
+  if (wide.runs.empty() || !has_pixel(input, top, left) ||
       !has_pixel(input, top + convolution.rows.extent() - 1,
-                 convolution.columns.source(pixel.x + count - 1, convolution.columns.size - 1))) {
-    for (; count > 0; --count, pixel.advance(row.shape), windows += wide.window)
-      copy_centred_window(wide, convolution, pixel, windows);
-    return;
-  }
+                 convolution.columns.source(pixel.x + count - 1, convolution.columns.size - 1)))
+    return false;
   const std::int64_t step = std::int64_t{convolution.columns.stride} * input.axes[2].stride;
   wide.memory.with_elements(
       input.tensor, [&, runs = wide.runs, window = wide.window](const auto* elements) {
@@ -139,6 +100,37 @@ inline void copy_centred_windows(const WideLayer& wide, const Convolution& convo
           }
         }
       });
+  return true;
+}
+
+inline void copy_window_by_pieces(const WideLayer& wide, const Convolution& convolution,
+                                  const Pixel& pixel, std::int16_t* values) {
+  for (const WidePiece& piece : wide.pieces) {
+    const int y = convolution.rows.source(pixel.y, piece.tap_y);
+    const int x = convolution.columns.source(pixel.x, piece.tap_x);
+    const Tensor& tensor = wide.memory.tensors[piece.input->tensor];
+    if (has_pixel(*piece.input, y, x)) {
+      wide.memory.with_elements(piece.input->tensor, [&](const auto* elements) {
+        centre_values(elements + pixel_offset(*piece.input, pixel.image, y, x), piece.count,
+                      values);
+      });
+    } else {
+      std::fill_n(values, piece.count, tensor.zero_point * widening(tensor) - kWideCentre);
+    }
+    values += piece.count;
+  }
+}
+
+inline void copy_centred_windows(const WideLayer& wide, const Convolution& convolution,
+                                 const Row& row, int count, std::int16_t* windows) {
+  Pixel pixel(row);
+  if (pixel.x + count <= row.shape[2] &&
+      copy_inner_windows(wide, convolution, pixel, count, windows))
+    return;
+  for (; count > 0; --count, pixel.advance(row.shape), windows += wide.window) {
+    if (!copy_inner_windows(wide, convolution, pixel, 1, windows))
+      copy_window_by_pieces(wide, convolution, pixel, windows);
+  }
 }
 
 inline void add_depthwise(const std::int16_t* window, const std::int16_t* weights, int taps,
@@ -155,7 +147,7 @@ inline void add_depthwise(const std::int16_t* window, const std::int16_t* weight
 inline void finish_wide_tile(const WideLayer& wide, const Convolution& convolution, Row row,
                              int rows) {
   const WideKernel& kernel = *std::get_if<WideKernel>(&convolution.kernel);
-  const std::int64_t* sums = row.scratch.sums.data();
+  std::int64_t* __restrict sums = row.scratch.sums.data();
   std::int32_t* __restrict values = row.scratch.first.data();
   const std::ptrdiff_t count = rows * wide.channels;
   const WideLayer numbers = wide;
@@ -163,8 +155,9 @@ inline void finish_wide_tile(const WideLayer& wide, const Convolution& convoluti
   for (std::ptrdiff_t i = 0; i < count; ++i) {
     values[i] = knot_position(sums[i], numbers.mantissas[i], numbers.shifts[i], origin);
   }
-  // Vectors gather slowly, so both knots of a position are fetched as one number.
-  std::int64_t* __restrict knots = row.scratch.sums.data();
+  // Vectors gather slowly, so both knots of a position are fetched as one number, into its sum's
+  // place.
+  std::int64_t* knots = sums;
   const std::int32_t* table = kernel.knots.data();
 #pragma GCC unroll 8
   for (std::ptrdiff_t i = 0; i < count; ++i) {

@@ -6,7 +6,7 @@
 
 #include "runtime/detections/detection.h"
 #include "runtime/heads/decoder.h"
-#include "runtime/session/results.h"
+#include "runtime/heads/results.h"
 
 namespace npu {
 
@@ -46,7 +46,10 @@ class Detector {
   std::vector<Detection> detections_;
 };
 
-/// The ONNX model's outputs, with its own names, shapes and types.
+/// An output of the ONNX model, with its own shape and type.
+Array model_output(const Results& results, const Output& output);
+
+/// All of them, by name.
 NamedArrays model_outputs(const Results& results);
 
 }  // namespace npu

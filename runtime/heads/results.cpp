@@ -1,4 +1,4 @@
-#include "runtime/session/results.h"
+#include "runtime/heads/results.h"
 
 #include "runtime/arithmetic/transfer.h"
 

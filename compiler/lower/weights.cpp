@@ -1,4 +1,4 @@
-#include "compiler/quantize/weights.h"
+#include "compiler/lower/weights.h"
 
 #include <algorithm>
 #include <cmath>

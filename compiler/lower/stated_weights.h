@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/quantize/weights.h"
+#include "compiler/lower/weights.h"
 
 namespace npu {
 

@@ -1,4 +1,4 @@
-#include "runtime/detections/detector.h"
+#include "runtime/heads/detector.h"
 
 #include <algorithm>
 #include <utility>
@@ -38,9 +38,10 @@ Mapping to_source(const Fit& fit) {
 Detector::Detector(std::shared_ptr<const Model> model) : model_(std::move(model)) {
   const std::optional<Head>& head = model_->head;
   if (!head) {
-    throw Error("the model has no head that gst-npu knows, so its outputs cannot become boxes",
-                "Take its tensors with `npu run --tensors DIR`. The heads are YOLOv5, YOLOv8, "
-                "YOLO11, YOLOX, classifiers and ready boxes.");
+    throw Error(
+        "the model has no head that gst-npu knows, so its outputs cannot become boxes",
+        "Take its tensors instead, as with `npu run --tensors DIR`. The heads are YOLOv5, YOLOv8, "
+        "YOLO11, YOLOX, classifiers and ready boxes.");
   }
   decoder_ = make_decoder(*model_, *head);
 }
@@ -75,20 +76,23 @@ Annotation Detector::annotate(const Results& results, const Detection& detection
   return annotation;
 }
 
-NamedArrays model_outputs(const Results& results) {
+Array model_output(const Results& results, const Output& output) {
   const Model& model = *results.model();
   require_boxes_above(0, results);
-  NamedArrays arrays;
-  for (const Output& output : model.outputs) {
-    Array& array = arrays[output.port.name];
-    if (output.source == Output::Source::kHead && model.head) {
-      array = GridDecoder(model, std::get<GridHead>(*model.head))
-                  .output(results)
-                  .converted(output.port.type);
-    } else {
-      results.read_output(output, array);
-    }
+  Array array;
+  if (output.source == Output::Source::kHead && model.head) {
+    array = GridDecoder(model, std::get<GridHead>(*model.head)).output(results);
+    if (array.type != output.port.type) array = array.converted(output.port.type);
+  } else {
+    results.read_output(output, array);
   }
+  return array;
+}
+
+NamedArrays model_outputs(const Results& results) {
+  NamedArrays arrays;
+  for (const Output& output : results.model()->outputs)
+    arrays[output.port.name] = model_output(results, output);
   return arrays;
 }
 

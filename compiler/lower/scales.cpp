@@ -1,4 +1,4 @@
-#include "compiler/quantize/scales.h"
+#include "compiler/lower/scales.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "compiler/verify/gate.h"
+#include "compiler/quantize/gate.h"
 
 #include <algorithm>
 

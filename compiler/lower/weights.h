@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -53,6 +54,9 @@ struct RoundedWeights {
   /// In steps, with no more digits than come back from a QDQ model's floats.
   [[nodiscard]] std::int64_t whole_bias(std::size_t channel) const;
 };
+
+/// The 8-bit weights of convolutions, by layer. One that is missing is rounded to the nearest.
+using NarrowWeights = std::map<int, RoundedWeights>;
 
 /// The finest steps at which the weights, the sums of their pairs and the accumulator all fit.
 std::vector<double> choose_narrow_steps(const FoldedWeights& weights,

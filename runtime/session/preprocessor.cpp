@@ -1,12 +1,12 @@
-#include "runtime/preprocess/preprocessor.h"
+#include "runtime/session/preprocessor.h"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "runtime/devices/cpu/instruction_set.h"
-#include "runtime/support/aligned_bytes.h"
 #include "runtime/support/error.h"
+#include "runtime/support/rounding.h"
 
 namespace npu {
 namespace {
@@ -37,10 +37,7 @@ Preprocessor::Preprocessor(const Preprocessing& steps, ThreadPool& pool)
 
 Fit Preprocessor::run(const Frame& frame, std::uint8_t* pixels) {
   const Rectangle& area = frame.area;
-  if (area.width < 1 || area.height < 1) {
-    throw Error(fmt::format("the picture is {}×{} pixels", area.width, area.height),
-                "Give one that is not empty.");
-  }
+  check_picture_size(area.width, area.height, "the picture");
   const Fit fit = fit_picture(steps_, area.width, area.height);
   visible_ = {std::max(fit.placed.x, 0), std::max(fit.placed.y, 0),
               std::min(fit.placed.width, steps_.width), std::min(fit.placed.height, steps_.height)};

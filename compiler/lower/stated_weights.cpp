@@ -1,4 +1,4 @@
-#include "compiler/quantize/stated_weights.h"
+#include "compiler/lower/stated_weights.h"
 
 #include <algorithm>
 #include <cmath>

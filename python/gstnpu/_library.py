@@ -1,0 +1,131 @@
+"""gst-npu.h, for ctypes. Its calls release the GIL."""
+
+from ctypes import (
+    CDLL,
+    POINTER,
+    Structure,
+    c_char_p,
+    c_float,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_ssize_t,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+DETECTIONS, OUTPUTS = 1, 2
+FORMATS = {"rgb": 1, "bgr": 2, "rgbx": 3, "bgrx": 4, "gray8": 7, "gray16_le": 8}
+# As NumPy names them, from NPU_FLOAT32 on.
+TYPES = dict(
+    enumerate(["f4", "u1", "i1", "u2", "i2", "i4", "i8", "U", "?", "f2", "f8", "u4", "u8"], 1)
+)
+
+
+class Error(Exception):
+    """Bad input or a fault. Its text is the cause, and on the last line the way out."""
+
+
+class Tensor(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("data", c_void_p),
+    )
+
+
+class Thresholds(Structure):
+    _fields_ = (("score", c_float), ("iou", c_float), ("max_detections", c_int))
+
+
+class Description(Structure):
+    _fields_ = (
+        ("input_count", c_size_t),
+        ("inputs", POINTER(Tensor)),
+        ("output_count", c_size_t),
+        ("outputs", POINTER(Tensor)),
+        ("label_count", c_size_t),
+        ("labels", POINTER(c_char_p)),
+        ("head", c_char_p),
+        ("width", c_int),
+        ("height", c_int),
+        ("thresholds", Thresholds),
+    )
+
+
+class Frame(Structure):
+    _fields_ = (
+        ("format", c_int),
+        ("width", c_int),
+        ("height", c_int),
+        ("colorimetry", c_int),
+        ("planes", c_void_p * 3),
+        ("strides", c_ssize_t * 3),
+    )
+
+
+class Detection(Structure):
+    _fields_ = (
+        ("label", c_char_p),
+        ("class_id", c_int),
+        ("score", c_float),
+        ("box", c_float * 4),
+        ("keypoint_count", c_size_t),
+        ("keypoints", c_void_p),
+        ("mask_box", c_int * 4),
+        ("mask", c_void_p),
+    )
+
+
+class Result(Structure):
+    _fields_ = (
+        ("detection_count", c_size_t),
+        ("detections", POINTER(POINTER(Detection))),
+        ("output_count", c_size_t),
+        ("outputs", POINTER(Tensor)),
+    )
+
+
+def find(name: str) -> str:
+    """The wheel's own copy of a file, or else the name for the system to look up."""
+    own = Path(__file__).parent / name
+    return str(own) if own.exists() else name
+
+
+def _raise_for_null(answer: Any, *_: object) -> Any:
+    if not answer:
+        raise Error(library.npu_error().decode())
+    return answer
+
+
+def _load() -> CDLL:
+    try:
+        loaded = CDLL(find("libgst-npu.so.1"))
+    except OSError as error:
+        raise ImportError(
+            f"{error}\nInstall that library, or build gstnpu on this system."
+        ) from None
+    choices = [c_int, POINTER(Thresholds)]
+    signatures: dict[str, tuple[Any, list[Any]]] = {
+        "npu_version": (c_char_p, []),
+        "npu_error": (c_char_p, []),
+        "npu_open": (c_void_p, [c_char_p, c_char_p, c_int]),
+        "npu_open_memory": (c_void_p, [c_char_p, c_size_t, c_char_p, c_int]),
+        "npu_close": (None, [c_void_p]),
+        "npu_describe": (POINTER(Description), [c_void_p]),
+        "npu_run_frame": (POINTER(Result), [c_void_p, POINTER(Frame), *choices]),
+        "npu_run_tensors": (POINTER(Result), [c_void_p, POINTER(Tensor), c_size_t, *choices]),
+        "npu_free_result": (None, [POINTER(Result)]),
+    }
+    for name, (answer, arguments) in signatures.items():
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = answer, arguments
+        if answer not in (None, c_char_p):
+            function.errcheck = _raise_for_null
+    return loaded
+
+
+library = _load()

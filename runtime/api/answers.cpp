@@ -1,0 +1,79 @@
+#include "runtime/api/answers.h"
+
+#include "runtime/support/error.h"
+
+namespace npu::api {
+namespace {
+
+NpuTensor show_tensor(const std::string& name, ElementType type, const Shape& shape,
+                      const void* data = nullptr) {
+  return {name.c_str(), static_cast<int>(type), shape.size(), shape.data(), data};
+}
+
+}  // namespace
+
+Description::Description(const Model& model) : NpuDescription() {
+  for (const Port& port : model.inputs)
+    inputs_.push_back(show_tensor(port.name, port.type, port.shape));
+  for (const Output& output : model.outputs)
+    outputs_.push_back(show_tensor(output.port.name, output.port.type, output.port.shape));
+  for (const std::string& label : model.labels) labels_.push_back(label.c_str());
+  input_count = inputs_.size();
+  inputs = inputs_.data();
+  output_count = outputs_.size();
+  outputs = outputs_.data();
+  label_count = labels_.size();
+  labels = labels_.data();
+  if (model.head) {
+    head_ = head_name(*model.head);
+    head = head_.c_str();
+  }
+  if (model.preprocessing) {
+    width = model.preprocessing->width;
+    height = model.preprocessing->height;
+  }
+  thresholds = {model.thresholds.score, model.thresholds.iou, model.thresholds.max_detections};
+}
+
+void Result::add_detection(const Annotation& annotation) {
+  const auto& [class_id, score, box, cell] = annotation.detection;
+  Found& found = found_.emplace_back();
+  found.label = annotation.label;
+  for (const Keypoint& point : annotation.keypoints)
+    found.keypoints.insert(found.keypoints.end(), {point.x, point.y, point.score});
+  if (annotation.mask) {
+    found.mask = rasterize(*annotation.mask, box);
+    found.mask.marks.reserve(1);  // An empty mask is still one.
+  }
+  const Rectangle& area = found.mask.area;
+  found.shown = {found.label.c_str(),
+                 class_id,
+                 score,
+                 box.left,
+                 box.top,
+                 box.width(),
+                 box.height(),
+                 annotation.keypoints.size(),
+                 found.keypoints.data(),
+                 area.x,
+                 area.y,
+                 area.width,
+                 area.height,
+                 found.mask.marks.data()};
+  detections_.push_back(&found.shown);
+  detection_count = detections_.size();
+  detections = detections_.data();
+}
+
+void Result::add_output(const std::string& name, Array array) {
+  if (array.type == ElementType::kString) {
+    throw Error(fmt::format("the output \"{}\" holds strings", name),
+                "Take it with `npu run --tensors DIR`, or compile with --end-nodes before it.");
+  }
+  const auto& [kept_name, kept] = arrays_.emplace_back(name, std::move(array));
+  outputs_.push_back(show_tensor(kept_name, kept.type, kept.shape, kept.bytes.data()));
+  output_count = outputs_.size();
+  outputs = outputs_.data();
+}
+
+}  // namespace npu::api

@@ -1,0 +1,170 @@
+/* The C interface of gst-npu's runtime. Build with `pkg-config --cflags --libs gst-npu`.
+ *
+ * Errors:    a function that fails returns NULL, and npu_error() then says why.
+ * Ownership: what you pass is read during the call, and never kept. What you get is yours until you
+ *            give it to npu_close() or npu_free_result(), with all that it points to.
+ * Threads:   any thread may call any function. Runs on one model take turns. Do not close a model
+ *            while another thread uses it, and do not use it in a process forked after it opened.
+ * Growth:    NpuDescription, NpuDetection and NpuResult may gain members at their ends, so never
+ *            allocate one yourself. The other structs stay as they are.
+ */
+#ifndef GST_NPU_H
+#define GST_NPU_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* As "0.1.0". */
+const char* npu_version(void);
+
+/* This thread's last failure, in UTF-8: the cause, and on the last line the way out. It lasts until
+ * the thread's next failure. */
+const char* npu_error(void);
+
+/* Models */
+
+typedef struct NpuModel NpuModel;
+
+/* Checks a whole .npu file, and makes it ready to run. `device` is "cpu", "sim", or NULL for the
+ * best. 0 `threads` is one for each processor. */
+NpuModel* npu_open(const char* path, const char* device, int threads);
+NpuModel* npu_open_memory(const void* bytes, size_t size, const char* device, int threads);
+
+/* NULL is allowed. Results outlive their model. */
+void npu_close(NpuModel* model);
+
+/* Numbered as in ONNX. Tensors of strings are described, but can be neither given nor asked for. */
+enum NpuType {
+  NPU_FLOAT32 = 1,
+  NPU_UINT8,
+  NPU_INT8,
+  NPU_UINT16,
+  NPU_INT16,
+  NPU_INT32,
+  NPU_INT64,
+  NPU_STRING,
+  NPU_BOOL,
+  NPU_FLOAT16,
+  NPU_FLOAT64,
+  NPU_UINT32,
+  NPU_UINT64
+};
+
+typedef struct NpuTensor {
+  const char* name; /* As in the ONNX model. The only input of a model may have NULL. */
+  int type;         /* An NpuType. */
+  size_t rank;
+  const int64_t* shape; /* In a description, -1 is a size that depends on the data. */
+  const void* data;     /* Row-major, and aligned as its type is. NULL in a description. */
+} NpuTensor;
+
+typedef struct NpuThresholds {
+  float score; /* A box must score above this. */
+  float iou;   /* A box is dropped if it overlaps a better one of its class by more. */
+  int max_detections;
+} NpuThresholds;
+
+typedef struct NpuDescription {
+  size_t input_count;
+  const NpuTensor* inputs;
+  size_t output_count;
+  const NpuTensor* outputs;
+  size_t label_count;
+  const char* const* labels; /* By class. */
+  const char* head;          /* As "YOLOv8". NULL where the model gives no detections. */
+  int width;                 /* What frames are resized to. 0 where the model takes none. */
+  int height;
+  NpuThresholds thresholds; /* Those that the binary suggests. */
+} NpuDescription;
+
+/* It belongs to the model. */
+const NpuDescription* npu_describe(const NpuModel* model);
+
+/* Frames */
+
+/* Named as in GStreamer. The letters of an RGB format are its bytes in memory. */
+enum NpuFormat {
+  NPU_RGB = 1,
+  NPU_BGR,
+  NPU_RGBX,
+  NPU_BGRX,
+  NPU_XRGB,
+  NPU_XBGR,
+  NPU_GRAY8,
+  NPU_GRAY16_LE,
+  NPU_YUY2,
+  NPU_UYVY,
+  NPU_NV12, /* Two planes. */
+  NPU_NV21,
+  NPU_I420, /* Three planes: Y, U and V. */
+  NPU_Y42B,
+  NPU_Y444
+};
+
+/* Of YUV, in the limited range unless it says FULL. A JPEG has NPU_BT601_FULL. */
+enum NpuColorimetry {
+  NPU_BY_SIZE, /* BT.709 above 576 rows and BT.601 up to there, as GStreamer assumes. */
+  NPU_BT601,
+  NPU_BT601_FULL,
+  NPU_BT709,
+  NPU_BT709_FULL,
+  NPU_BT2020,
+  NPU_BT2020_FULL
+};
+
+/* A picture of any size. It is converted and resized as the binary says. */
+typedef struct NpuFrame {
+  int format; /* An NpuFormat. */
+  int width;
+  int height;
+  int colorimetry; /* An NpuColorimetry. */
+  const void* planes[3];
+  ptrdiff_t strides[3]; /* Bytes from a row to the next. 0 is rows without padding. */
+} NpuFrame;
+
+/* Running */
+
+/* In the pixels of the frame, and clipped to it. After tensors, in those of the model's input. */
+typedef struct NpuDetection {
+  const char* label;
+  int class_id;
+  float score;
+  float x, y, width, height;
+  size_t keypoint_count;
+  const float* keypoints; /* x, y and score for each. */
+  int mask_x, mask_y, mask_width, mask_height;
+  const uint8_t* mask; /* That rectangle row by row, with 1 on the object. NULL without a mask. */
+} NpuDetection;
+
+typedef struct NpuResult {
+  size_t detection_count;
+  const NpuDetection* const* detections; /* The best first. */
+  size_t output_count;
+  const NpuTensor* outputs; /* The ONNX model's own, in its order. */
+} NpuResult;
+
+/* What a run gives. Join them with |. Detections alone are the fastest. */
+enum NpuWanted { NPU_DETECTIONS = 1, NPU_OUTPUTS = 2 };
+
+/* NULL `thresholds` are the binary's. */
+const NpuResult* npu_run_frame(NpuModel* model, const NpuFrame* frame, int wanted,
+                               const NpuThresholds* thresholds);
+
+/* Takes what the ONNX model takes, in any order. Floats and integers may be of any width. */
+const NpuResult* npu_run_tensors(NpuModel* model, const NpuTensor* inputs, size_t count, int wanted,
+                                 const NpuThresholds* thresholds);
+
+/* NULL is allowed. */
+void npu_free_result(const NpuResult* result);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,29 @@
+#include "runtime/api/open_model.h"
+
+#include "runtime/support/error.h"
+
+std::unique_ptr<npu::api::Result> NpuModel::run(
+    const std::function<void(npu::Session&, npu::Results&)>& feed, int wanted,
+    const npu::Thresholds& thresholds) {
+  if (wanted < 1 || wanted > (NPU_DETECTIONS | NPU_OUTPUTS)) {
+    throw npu::Error(fmt::format("`wanted` is {}", wanted),
+                     "Give NPU_DETECTIONS, NPU_OUTPUTS or both.");
+  }
+  const bool wants_detections = (wanted & NPU_DETECTIONS) != 0;
+  const bool wants_outputs = (wanted & NPU_OUTPUTS) != 0;
+  const std::lock_guard lock(mutex_);
+  if (wants_detections && !detector_) detector_.emplace(model_);
+  session_.skip_boxes_up_to(wants_outputs ? 0 : thresholds.score);
+  feed(session_, results_);
+
+  auto result = std::make_unique<npu::api::Result>();
+  if (wants_detections) {
+    for (const npu::Detection& each : detector_->detect(results_, thresholds))
+      result->add_detection(detector_->annotate(results_, each, model_->labels));
+  }
+  if (wants_outputs) {
+    for (const npu::Output& output : model_->outputs)
+      result->add_output(output.port.name, npu::model_output(results_, output));
+  }
+  return result;
+}
