@@ -19,15 +19,20 @@ provide_debian_root() {
   cp /etc/ssl/certs/ca-certificates.crt "$system/etc/ssl/host.crt"
 }
 
-# in_debian_root FOLDER COMMANDS. They start in a fresh clone of the last commit.
-in_debian_root() {
-  rm -rf "$1/src"
-  git clone -q "$root" "$1/src/gst-npu"
+# enter_debian_root FOLDER COMMANDS
+enter_debian_root() {
   # shellcheck disable=SC2016 # The inner shell expands it.
-  env -u CI -u DISPLAY -u WAYLAND_DISPLAY -u GST_PLUGIN_PATH -u PKG_CONFIG_PATH \
+  env -u CI -u DISPLAY -u WAYLAND_DISPLAY -u GST_PLUGIN_PATH -u PKG_CONFIG_PATH -u LD_LIBRARY_PATH -u PYTHONPATH \
     {PIP_CERT,REQUESTS_CA_BUNDLE}=/etc/ssl/host.crt HOME=/root LC_ALL=C.UTF-8 PATH=/usr/sbin:/usr/bin \
     unshare --mount bash -ec '
       mount --rbind /proc "$0/proc"
       mount --rbind /dev "$0/dev"
-      chroot "$0" bash -ec "cd /src/gst-npu; $1"' "$1" "$2"
+      chroot "$0" bash -ec "$1"' "$1" "$2"
+}
+
+# in_debian_root FOLDER COMMANDS. They start in a fresh clone of the last commit.
+in_debian_root() {
+  rm -rf "$1/src"
+  git clone -q "$root" "$1/src/gst-npu"
+  enter_debian_root "$1" "cd /src/gst-npu; $2"
 }
