@@ -1,11 +1,13 @@
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from command import ROOT, compile_model
+from command import ROOT, call, compile_model
 
 # A shell's background job ignores interrupts, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -36,6 +38,39 @@ def frames(video, tmp_path_factory):
         reader.set(cv2.CAP_PROP_POS_FRAMES, 60 * index)
         cv2.imwrite(str(folder / f"{index:02}.png"), reader.read()[1])
     return folder
+
+
+@pytest.fixture(scope="session")
+def clip(video, tmp_path_factory):
+    """Its first thirteen frames."""
+    path = tmp_path_factory.mktemp("clip") / "a clip.avi"
+    pipeline = f"filesrc location={video} ! decodebin ! identity eos-after=13 ! jpegenc ! avimux !"
+    call("gst-launch-1.0", "-q", *pipeline.split(), "filesink", f"location={path}")
+    return path
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    """A Python with PyTorch, from NPU_TORCH_PYTHON or from conda-forge."""
+    python = Path(os.environ.get("NPU_TORCH_PYTHON", ROOT / "build/torch/bin/python"))
+    if not python.exists():
+        if not shutil.which("micromamba"):
+            pytest.skip("needs micromamba, or NPU_TORCH_PYTHON, to generate models")
+        packages = (
+            "python=3.12 pytorch=*=cpu* torchvision=*=cpu* onnxruntime=*=*cpu* onnx ultralytics"
+            " pycocotools timm transformers"
+        )
+        call(
+            "micromamba",
+            "create",
+            "-qy",
+            "-p",
+            python.parents[1],
+            "-c",
+            "conda-forge",
+            *packages.split(),
+        )
+    return python
 
 
 @pytest.fixture(scope="session")

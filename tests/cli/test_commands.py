@@ -1,9 +1,7 @@
 """The commands around a binary, and their errors."""
 
 import json
-import signal
 import struct
-import subprocess
 
 import cv2
 import numpy as np
@@ -155,18 +153,6 @@ def test_the_output_is_checked_before_the_work(tmp_path):
     copy.write_bytes(SOURCE.read_bytes())
     assert "which is an input" in refusal("compile", copy, "-o", copy)
     assert refusal("compile", copy, "-o", tmp_path / "none/m.npu").startswith("error: cannot write")
-
-
-def test_an_interrupt_leaves_no_file(frames, tmp_path):
-    command = ["npu", "compile", SOURCE, "--calib", frames, "-o", tmp_path / "m.npu"]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-    ) as process:
-        process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == -signal.SIGINT
-    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(

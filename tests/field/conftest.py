@@ -1,8 +1,6 @@
 import json
-import os
 import shutil
 import sys
-from pathlib import Path
 
 import cv2
 import pytest
@@ -87,30 +85,6 @@ def raw_frames(shared, tmp_path_factory):
     for index in range(3):
         shutil.move(folder / f"noisy/{index}.bin", folder / "seen")
     return folder
-
-
-@pytest.fixture(scope="session")
-def torch_python():
-    """A Python with PyTorch, from NPU_TORCH_PYTHON or from conda-forge."""
-    python = Path(os.environ.get("NPU_TORCH_PYTHON", ROOT / "build/torch/bin/python"))
-    if not python.exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("needs micromamba, or NPU_TORCH_PYTHON, to generate models")
-        packages = (
-            "python=3.12 pytorch=*=cpu* torchvision=*=cpu* onnxruntime=*=*cpu* onnx ultralytics"
-            " pycocotools timm transformers"
-        )
-        call(
-            "micromamba",
-            "create",
-            "-qy",
-            "-p",
-            python.parents[1],
-            "-c",
-            "conda-forge",
-            *packages.split(),
-        )
-    return python
 
 
 @pytest.fixture(scope="session")

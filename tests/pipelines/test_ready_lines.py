@@ -11,14 +11,6 @@ EXPORT = {"SINK": "npuexport ! fakesink"}
 LIVE = "videotestsrc is-live=true num-buffers=45"
 
 
-@pytest.fixture(scope="module")
-def clip(video, tmp_path_factory):
-    path = tmp_path_factory.mktemp("clip") / "a clip.avi"
-    pipeline = f"filesrc location={video} ! decodebin ! identity eos-after=13 ! jpegenc ! avimux !"
-    call("gst-launch-1.0", "-q", *pipeline.split(), "filesink", f"location={path}")
-    return path
-
-
 def test_a_file_has_every_frame_inferred_and_tracked(person, clip):
     found = lines(call(ROOT / "pipelines/file", person, clip, env=EXPORT).stdout)
     assert [line["frame"] for line in found] == [*range(13)]
