@@ -2,9 +2,9 @@
 // SCORE
 #include <cstdio>
 
-#include "runtime/detections/detector.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/format/binary.h"
+#include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <fstream>
 
-#include "runtime/detections/detector.h"
 #include "runtime/format/binary.h"
+#include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
 #include "runtime/support/error.h"
 

@@ -1,0 +1,44 @@
+"""Every command of the manual runs, as it is written."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from command import ROOT
+from manual import PAGES, read_sections
+
+pytestmark = pytest.mark.full
+COMMANDS = {
+    page: [each for section in read_sections(page)[0].values() for each in section]
+    for page in PAGES
+    if page != "docs/install.md"  # See test_installing.py.
+}
+
+
+@pytest.mark.usefixtures("installed")
+@pytest.mark.parametrize("page", [page for page in COMMANDS if COMMANDS[page]])
+def test_a_pages_commands(page, checkout, user_files, video, shell):
+    shutil.copy(video, checkout / "build")
+    shell(f"cp -a --remove-destination {user_files}/. .", checkout)
+    for command in COMMANDS[page]:
+        if not command.startswith("tests/run "):
+            shell(
+                f"meson devenv -C build -w . bash -eo pipefail -c {shlex.quote(command)}", checkout
+            )
+
+
+@pytest.mark.parametrize("page", [*PAGES, "pipelines/README.md", "tests/README.md"])
+def test_a_pages_links_and_paths(page):
+    text = (ROOT / page).read_text()
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+    for path in re.findall(
+        r"`((?:compiler|debian|docs|gst|pipelines|runtime|tests)/[a-z_/.0-9-]*)`", text
+    ):
+        assert (ROOT / path).exists()
