@@ -48,7 +48,6 @@ class Filter {
  protected:
   [[nodiscard]] GstElement* element() const { return element_; }
   [[nodiscard]] Properties& properties() const { return properties_; }
-  void warn(const Error& error) const { warn_of_refusal(element_, error); }
 
  private:
   GstElement* element_;
@@ -87,8 +86,7 @@ inline GParamSpec* stats_property(const char* summary) {
 /// For an element that looks at pixels, and for one that looks only at metadata.
 inline constexpr const char* kPixelCaps = GST_VIDEO_CAPS_MAKE(
     "{ I420, YV12, NV12, NV21, Y42B, Y444, YUY2, UYVY, RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, "
-    "BGRA, "
-    "ARGB, ABGR, GRAY8, GRAY16_LE }");
+    "BGRA, ARGB, ABGR, GRAY8, GRAY16_LE }");
 inline constexpr const char* kAnyVideoCaps = "video/x-raw(ANY)";
 
 /// The description must last.

@@ -55,8 +55,7 @@ Broker parse_location(const std::string& location) {
     // The location may hold a password, and so is not repeated.
     throw Error("location is not the address of an MQTT topic",
                 "Write mqtt://[USER:PASSWORD@]HOST[:PORT]/TOPIC, with no + or # in the topic. For "
-                "TLS, bridge "
-                "through a local broker.");
+                "TLS, bridge through a local broker.");
   }
   return broker;
 }

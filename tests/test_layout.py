@@ -4,16 +4,12 @@ import re
 
 from command import ROOT
 
-ORDER = [
-    *(
-        f"runtime/{name}"
-        for name in "support format arithmetic preprocess detections heads tracking drawing host accelerator devices session api".split()
-    ),
-    *(
-        f"compiler/{name}"
-        for name in "support targets graph data parse head fuse calibrate lower verify quantize schedule script report evaluate cli".split()
-    ),
-]
+RUNTIME = """support format arithmetic preprocess detections heads tracking drawing host accelerator
+    devices session api"""
+COMPILER = """support targets graph data parse head fuse calibrate lower verify quantize schedule
+    script report evaluate cli"""
+ORDER = [f"runtime/{name}" for name in RUNTIME.split()]
+ORDER += [f"compiler/{name}" for name in COMPILER.split()]
 
 
 def test_includes_go_one_way():

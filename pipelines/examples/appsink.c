@@ -41,16 +41,14 @@ int main(int count, char** words) {
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
 
   /* An error does not end the wait for a sample, so that is kept short. */
-  GstMessage* failure = NULL;
-  for (int number = 0;;) {
+  GstMessage* failure = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR);
+  for (int number = 0; failure == NULL && !gst_app_sink_is_eos(GST_APP_SINK(sink));) {
     GstSample* sample = gst_app_sink_try_pull_sample(GST_APP_SINK(sink), GST_SECOND / 10);
     if (sample != NULL) {
       print_boxes(gst_sample_get_buffer(sample), number++);
       gst_sample_unref(sample);
-    } else if ((failure = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR)) ||
-               gst_app_sink_is_eos(GST_APP_SINK(sink))) {
-      break;
     }
+    failure = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR);
   }
   const int status = failure != NULL;
   if (failure != NULL) {

@@ -162,7 +162,7 @@ def _call_compiler(words: list[str]) -> None:
             process.terminate()
             raise
     if process.returncode != 0:
-        silent = f"npu ended with the status {process.returncode}\nCheck that it has the memory it needs."
+        silent = f"npu ended with the status {process.returncode}\nCheck that it has enough memory."
         raise (RuinedError if process.returncode == _RUINED else Error)(
             "\n".join(failure) or silent
         )

@@ -8,7 +8,6 @@ api = shared_library(
   include_directories: api_headers,
   dependencies: [runtime, declare_dependency(link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exported.map')],
   link_depends: 'exported.map',
-  gnu_symbol_visibility: 'hidden',
   override_options: runtime_options,
   install: true,
   install_dir: library_folder,

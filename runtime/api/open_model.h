@@ -7,7 +7,7 @@
 #include "runtime/session/session.h"
 
 /// What the header leaves opaque.
-struct __attribute__((visibility("hidden"))) NpuModel {
+struct NpuModel {
  public:
   NpuModel(const std::shared_ptr<const npu::Model>& model, const npu::SessionOptions& options)
       : model_(model), session_(model, options), description_(*model) {}

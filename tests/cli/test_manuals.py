@@ -10,7 +10,8 @@ FOLDER = ROOT / "build/compiler/cli/manuals"
 
 
 def complete(*words):
-    script = f'source {FOLDER}/npu; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _npu npu "${{@: -1}}" "${{@: -2:1}}"; echo "${{COMPREPLY[@]}}"'
+    script = f"""source {FOLDER}/npu; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _npu npu "${{@: -1}}" "${{@: -2:1}}"; echo "${{COMPREPLY[@]}}" """
     return call("bash", "-c", script, "bash", "npu", *words).stdout.split()
 
 

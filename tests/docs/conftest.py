@@ -78,10 +78,8 @@ def checkout(tmp_path_factory):
         if (ROOT / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
-    run_as_user(
-        "git init -q; git add .; git -c user.name=test -c user.email=test@gst-npu.invalid commit -qm All",
-        folder,
-    )
+    author = "-c user.name=test -c user.email=test@gst-npu.invalid"
+    run_as_user(f"git init -q; git add .; git {author} commit -qm All", folder)
     return folder
 
 

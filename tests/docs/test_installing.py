@@ -95,10 +95,8 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
     system = tmp_path / "system"
 
     def with_helpers(*words):
-        return shell(
-            f"source pipelines/setup.sh; source tests/debian-root.sh; {shlex.join(map(str, words))}",
-            checkout,
-        )
+        helpers = "source pipelines/setup.sh; source tests/debian-root.sh"
+        return shell(f"{helpers}; {shlex.join(map(str, words))}", checkout)
 
     def inside(script):
         return with_helpers("enter_debian_root", system, f"cd /srv; {script}")

@@ -9,7 +9,6 @@ import pytest
 from command import ROOT
 from manual import PAGES, read_sections
 
-pytestmark = pytest.mark.full
 COMMANDS = {
     page: [each for section in read_sections(page)[0].values() for each in section]
     for page in PAGES
@@ -17,6 +16,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("installed")
 @pytest.mark.parametrize("page", [page for page in COMMANDS if COMMANDS[page]])
 def test_a_pages_commands(page, checkout, user_files, video, shell):

@@ -4,6 +4,7 @@ usage: seeds.py FOLDER
 """
 
 import io
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -65,7 +66,8 @@ def unusual_model():
     )
     small = g.Add(g.Cast(y, to=2), np.uint8(1))
     weights = g.DequantizeLinear(np.int8([1, 2]), 0.5, np.int8(0))
-    options = '{"score":0.5,"labels":["a"],"picture":{"mean":[0],"std":[1],"color":"rgb","resize":"crop"}}'
+    picture = {"mean": [0], "std": [1], "color": "rgb", "resize": "crop"}
+    options = json.dumps({"score": 0.5, "labels": ["a"], "picture": picture})
     model = g.model(small, weights, imgsz="[3, 4]", **{"gst-npu.options": options})
     node = helper.make_node("LeakyRelu", ["a"], ["b"])
     node.attribute.add(name="alpha", type=1, ref_attr_name="slope")

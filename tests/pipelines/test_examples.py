@@ -66,7 +66,8 @@ def test_only_the_headers_functions_are_exported():
 
 def test_the_c_application(person, video, tmp_path):
     program = build("detect", tmp_path, "gst-npu")
-    line = f"filesrc location={video} ! decodebin ! identity eos-after=4 ! video/x-raw,format=I420 ! filesink location={tmp_path}/raw"
+    line = f"filesrc location={video} ! decodebin ! identity eos-after=4 ! video/x-raw,format=I420"
+    line += f" ! filesink location={tmp_path}/raw"
     call("gst-launch-1.0", "-q", *line.split())
     raw, size = (tmp_path / "raw").read_bytes(), 768 * 576 * 3 // 2
     frames = b"".join(b"FRAME\n" + raw[at : at + size] for at in range(0, len(raw), size))

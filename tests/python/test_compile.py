@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gstnpu
+
 from command import compile_model, save
 from detectors import start, yolov8
 from graphs import Graph

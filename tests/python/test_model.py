@@ -12,6 +12,7 @@ import pytest
 from pycocotools import mask as coco
 
 import gstnpu
+
 from command import ROOT, lines, npu
 
 STORED = ROOT / "tests/format/version-1"

@@ -62,6 +62,7 @@ class RedCell {
   std::array<std::vector<std::uint8_t>, 3> bytes_;
 };
 
+/// Subsampled chroma blurs the cell, and so lowers its score.
 bool shows_red_cell(const OwnedResult& result, float top = RedCell::kTop) {
   if (!result || result->detection_count != 1) return false;
   const NpuDetection& box = *result->detections[0];

@@ -17,7 +17,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 /* As "0.1.0". */
 const char* npu_version(void);
@@ -162,7 +161,6 @@ const NpuResult* npu_run_tensors(NpuModel* model, const NpuTensor* inputs, size_
 /* NULL is allowed. */
 void npu_free_result(const NpuResult* result);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif
