@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <iostream>
 #include <string>
 #include <vector>
 
@@ -46,12 +45,9 @@ Library open() {
   if (opened.api == nullptr) {
     throw Error(fmt::format("ONNX Runtime {} is too old", opened.version), kAdvice);
   }
-  // Debian 13's build registers every operator twice, and says so in a thousand lines.
-  const std::ios::iostate state = std::cerr.rdstate();
-  std::cerr.setstate(std::ios::failbit);
+  const MutedErrors muted;
   OrtStatus* status = opened.api->CreateEnvWithCustomLogger(
       drop_log, nullptr, ORT_LOGGING_LEVEL_FATAL, "gst-npu", &opened.environment);
-  std::cerr.clear(state);
   if (status != nullptr) {
     const Owned<OrtStatus> owned(status, opened.api->ReleaseStatus);
     throw Error(fmt::format("ONNX Runtime does not start: {}", opened.api->GetErrorMessage(status)),

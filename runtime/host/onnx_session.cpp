@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "runtime/format/onnx_survey.h"
 #include "runtime/host/library.h"
@@ -106,6 +107,9 @@ Owned<OrtSession> open_session(std::string_view onnx, int threads, bool optimize
   check(api().AddSessionConfigEntry(options.get(), "session.disable_quant_qdq", "1"));
   // Its planned blocks would keep every tensor's memory, where a run otherwise frees as it goes.
   check(api().DisableMemPattern(options.get()));
+  static std::atomic_flag has_opened_one;
+  std::optional<ort::MutedErrors> muted;
+  if (!has_opened_one.test_and_set()) muted.emplace();
   return create(api().ReleaseSession, api().CreateSessionFromArray, ort::library().environment,
                 onnx.data(), onnx.size(), options.get());
 }

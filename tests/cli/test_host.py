@@ -71,6 +71,7 @@ def test_only_a_binary_with_host_nodes_needs_onnx_runtime(tmp_path):
     )
     assert run_tensors(tmp_path / "d.npu", g.feed, env=missing)
     compile_model(save(sandwich()[0], tmp_path), tmp_path / "h.npu")
+    assert npu("bench", tmp_path / "h.npu", "--frames", 1).stderr == ""
     assert "Install ONNX Runtime" in npu("bench", tmp_path / "h.npu", env=missing, status=1).stderr
 
 

@@ -19,9 +19,11 @@ COMMANDS = {
 @pytest.mark.full
 @pytest.mark.usefixtures("installed")
 @pytest.mark.parametrize("page", [page for page in COMMANDS if COMMANDS[page]])
-def test_a_pages_commands(page, checkout, user_files, video, shell):
+def test_a_pages_commands(page, checkout, user_files, video, shell, monkeypatch):
     shutil.copy(video, checkout / "build")
     shell(f"cp -a --remove-destination {user_files}/. .", checkout)
+    # Without a screen, autovideosink tries DirectFB, which crashes in any pipeline.
+    monkeypatch.setenv("GST_PLUGIN_FEATURE_RANK", "dfbvideosink:NONE")
     for command in COMMANDS[page]:
         if not command.startswith("tests/run "):
             shell(
