@@ -8,7 +8,7 @@
 
 namespace npu::accelerator {
 
-int count_parts(const Geometry& geometry, std::int64_t moved_bytes, int lines) {
+int count_transfers(const Geometry& geometry, std::int64_t moved_bytes, int lines) {
   constexpr std::int64_t kMostParts = 16;
   // A transfer's start should be a small share of it.
   const std::int64_t worthwhile = count_bus_cycles(geometry.target, moved_bytes) /
@@ -40,7 +40,7 @@ Estimate WholePlan::grow() {
   for (const OperandNeeds& operand : layer.operands) {
     const TensorLines& lines = geometry_.tensors[operand.tensor];
     const std::int64_t cycles = geometry_.transfer_cycles(
-        lines.bytes(), count_parts(geometry_, lines.bytes(), lines.count));
+        lines.bytes(), count_transfers(geometry_, lines.bytes(), lines.count));
     const auto [input, is_new] = inputs_.try_emplace(operand.tensor, here - 1, cycles);
     if (input->second.first < here) first_input_cycles += cycles;
     keep_alive(operand.tensor, std::exchange(input->second.first, here) + 1);

@@ -78,6 +78,6 @@ class BandPlan {
 };
 
 /// Into how many parts a whole layer's lines are cut, so that its transfers overlap with it.
-int count_parts(const Geometry& geometry, std::int64_t moved_bytes, int lines);
+int count_transfers(const Geometry& geometry, std::int64_t moved_bytes, int lines);
 
 }  // namespace npu::accelerator

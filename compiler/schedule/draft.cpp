@@ -97,7 +97,7 @@ void draft_whole_layer(const Geometry& geometry, int layer, int end,
                      first_lines.at(operand.tensor));
   }
   drafter.add_ring(output, round_up(lines.bytes(), kBlockAlignment), 0);
-  const int parts = count_parts(geometry, moved, lines.count);
+  const int parts = count_transfers(geometry, moved, lines.count);
   const std::int64_t channels = geometry.model.tensors[output].shape.back();
   for (std::int64_t channel = 0; channel < channels;
        channel += needs.group_channels, ++drafter.step) {
