@@ -79,6 +79,8 @@ void ArrayReader::read_header() {
 
 /// Samples are not contiguous in such a file, so it is read whole.
 void ArrayReader::undo_column_major() {
+  // An empty array has no order, and its other sizes may be too large to multiply.
+  if (count_elements(shape_) == 0) return;
   if (count_elements(shape_) > kMaxElements || type_ == ElementType::kString) {
     throw Error(fmt::format("\"{}\" is too large to read in Fortran order", name_),
                 "Save numpy.ascontiguousarray of it.");

@@ -58,11 +58,22 @@ TEST(Npz, ReadsBackWhatWasWritten) {
   EXPECT_TRUE(read == arrays);
 }
 
+std::string npy_start(const std::string& header) {
+  return std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(header.size()) + '\0' + header;
+}
+
+TEST(Npy, ThatIsEmptyMayHaveHugeSizesInFortranOrder) {
+  TemporaryFolder folder;
+  const std::string file =
+      npy_start("{'descr': '<f4', 'fortran_order': True, 'shape': (99999999999, 99999999999, 0)}");
+  ArrayReader reader = open_arrays(folder.write("a.npy", file)).at("");
+  EXPECT_EQ(reader.read(reader.shape()).size(), 0);
+}
+
 TEST(Npy, ThatIsDamagedSaysSo) {
   TemporaryFolder folder;
   const auto read = [&](const std::string& header, std::size_t bytes) {
-    const std::string file =
-        std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(header.size()) + '\0' + header;
+    const std::string file = npy_start(header);
     return error_of([&] {
       ArrayReader reader =
           open_arrays(folder.write("a.npy", file + std::string(bytes, 'x'))).at("");
