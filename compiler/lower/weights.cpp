@@ -80,7 +80,7 @@ std::vector<float> list_input_scales(const Layer& layer, std::span<const Tensor>
   for (const View& input : layer.inputs) {
     const Tensor& tensor = tensors[input.tensor];
     float scale = tensor.scale;
-    if (kind == KernelKind::kWide) scale /= static_cast<float>(widening(tensor));
+    if (kind == KernelKind::kWide) scale /= static_cast<float>(widening(tensor.bits));
     if (kind == KernelKind::kMedium && tensor.bits > 8) scale *= 1 << kDroppedBits;
     scales.insert(scales.end(), input.channels() / std::get<Convolution>(layer.operation).groups,
                   scale);

@@ -9,11 +9,6 @@
 
 namespace npu {
 
-/// With fraction bits, and rounded towards zero. Dividing by zero saturates.
-constexpr std::int64_t quotient(std::int64_t dividend, std::int64_t divisor) {
-  return divisor == 0 ? dividend * kMaxScaled : (dividend << kQuotientBits) / divisor;
-}
-
 inline void compute(const Arithmetic& layer, const Row& row) {
   std::int32_t* a = row.scratch.first.data();
   std::int32_t* b = row.scratch.second.data();

@@ -71,6 +71,11 @@ constexpr int gain_of(const CurveKernel<Weight>& kernel, int channel) {
   return kernel.gains.empty() ? kPlainGain : kernel.gains[channel];
 }
 
+constexpr int apply_gain(int value, int gain, int output_bits) {
+  const int dropped = output_bits == 8 ? 15 : 15 - kFineOutputBits;
+  return (value * gain + (1 << (dropped - 1))) >> dropped;
+}
+
 /// The whole ending, for an output of `bits` and an aligned residual.
 template <typename Weight>
 constexpr int finish(const CurveKernel<Weight>& kernel, std::int32_t sum, int channel, int residual,
@@ -79,15 +84,14 @@ constexpr int finish(const CurveKernel<Weight>& kernel, std::int32_t sum, int ch
       rescale(sum + kernel.bias[channel], kernel.shift[channel], kernel.multiplier[channel]);
   const int added = multiply_q15(residual, kernel.residual_multiplier);
   const int value = saturate16(evaluate(kernel.curve, rescaled) + added);
-  const int dropped = bits == 8 ? 15 : 15 - kFineOutputBits;
-  return (value * gain_of(kernel, channel) + (1 << (dropped - 1))) >> dropped;
+  return apply_gain(value, gain_of(kernel, channel), bits);
 }
 
 // The ending of a wide convolution.
 
 /// An 8-bit input counts 256 times, so that its weights are the size of a 16-bit input's.
-inline int widening(const Tensor& tensor) {
-  return tensor.bits == 8 ? 256 : 1;
+constexpr int widening(int bits) {
+  return bits == 8 ? 256 : 1;
 }
 
 constexpr int knot_position(std::int64_t sum, std::int64_t mantissa, std::int64_t shift,
@@ -126,5 +130,69 @@ constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int ch
   return add_wide_residual(kernel.gains.empty() ? value : amplify(value, kernel.gains[channel]),
                            residual, kernel.residual_factor);
 }
+
+// The other layers.
+
+/// With fraction bits, and rounded towards zero. Dividing by zero saturates.
+constexpr std::int64_t quotient(std::int64_t dividend, std::int64_t divisor) {
+  return divisor == 0 ? dividend * kMaxScaled : (dividend << kQuotientBits) / divisor;
+}
+
+/// Of a place in a resampling filter, from its row's weight and its column's.
+constexpr std::int32_t tap_weight(std::int64_t row, std::int64_t column) {
+  return static_cast<std::int32_t>(round_shift(row * column, 2 * kTapBits - kResampleBits));
+}
+
+/// The product of an entry of each of a softmax's tables.
+constexpr std::int32_t join_powers(std::int64_t coarse, std::int64_t fine) {
+  return static_cast<std::int32_t>(round_shift(coarse * fine, kExponentialBits));
+}
+
+/// Turns the powers of a softmax's row into outputs.
+class Shares {
+ public:
+  constexpr Shares(Factor factor, std::int64_t sum)
+      : reciprocal_((std::int64_t{factor.mantissa} << kReciprocalBits) / sum),
+        shift_(factor.shift + kReciprocalBits) {}
+
+  constexpr std::int64_t operator()(std::int32_t power) const {
+    return round_shift(power * reciprocal_, shift_);
+  }
+
+ private:
+  std::int64_t reciprocal_;
+  int shift_;
+};
+
+/// Turns the values of a normalization's row into outputs.
+class Normalizer {
+ public:
+  /// `squares` sums the squared distances from the whole part of the mean.
+  constexpr Normalizer(std::int64_t sum, std::int64_t squares, int count, std::int64_t epsilon,
+                       int shift)
+      : shift_(shift) {
+    const std::int64_t fraction = ((sum % count) << kMeanBits) / count;
+    const std::int64_t variance = ((squares / count) << (2 * kMeanBits)) +
+                                  ((squares % count) << (2 * kMeanBits)) / count -
+                                  fraction * fraction;
+    const std::int64_t deviation = std::max<std::int64_t>(square_root(variance + epsilon), 1);
+    mean_ = ((sum / count) << kMeanBits) + fraction;
+    inverse_ = (std::int64_t{1} << (kInverseBits + kNormalizedBits)) / deviation;
+  }
+
+  constexpr std::int64_t operator()(std::int64_t value, std::int64_t gain,
+                                    std::int64_t offset) const {
+    const std::int64_t normalized =
+        round_shift(((value << kMeanBits) - mean_) * inverse_, kInverseBits);
+    return round_shift(round_shift(normalized * gain, shift_) + offset, kMeanBits);
+  }
+
+ private:
+  static constexpr int kInverseBits = 26;
+
+  std::int64_t mean_ = 0;  ///< With kMeanBits fraction bits, as the deviation has.
+  std::int64_t inverse_ = 0;
+  int shift_;
+};
 
 }  // namespace npu

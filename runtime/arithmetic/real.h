@@ -9,16 +9,16 @@
 
 namespace npu {
 
-inline constexpr int kSeriesOrder = 18;
-inline constexpr auto kInverses = [] {
-  std::array<double, kSeriesOrder + 1> inverses{};
-  for (int i = 1; i <= kSeriesOrder; ++i) inverses[i] = 1.0 / i;
-  return inverses;
-}();
-
 /// e^x, within 1e-12 of it relatively, for x up to 700 either way; beyond that, as at 700.
 constexpr double exponential(double x) {
   constexpr int kHalvings = 10;
+  constexpr int kSeriesOrder = 18;
+  // Inside the function, where a GPU's code can reach them too.
+  constexpr auto kInverses = [] {
+    std::array<double, kSeriesOrder + 1> inverses{};
+    for (int i = 1; i <= kSeriesOrder; ++i) inverses[i] = 1.0 / i;
+    return inverses;
+  }();
   const double small = std::clamp(x, -700.0, 700.0) / (1 << kHalvings);
   double power = 1;
   for (int order = kSeriesOrder; order > 0; --order) power = 1 + power * (small * kInverses[order]);

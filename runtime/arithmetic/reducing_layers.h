@@ -96,56 +96,30 @@ inline void compute(const Softmax& layer, const Row& row) {
   std::int64_t sum = 0;
   for (int i = 0; i < count; ++i) {
     const int distance = largest - values[i];
-    powers[i] = static_cast<std::int32_t>(
-        round_shift(std::int64_t{coarse[distance >> 8]} * fine[distance & 255], kExponentialBits));
+    powers[i] = join_powers(coarse[distance >> 8], fine[distance & 255]);
     sum += powers[i];
   }
-  const std::int64_t reciprocal = (std::int64_t{layer.factor.mantissa} << kReciprocalBits) / sum;
-  const int shift = layer.factor.shift + kReciprocalBits;
-  row.store([=](int i) { return round_shift(powers[i] * reciprocal, shift); });
-}
-
-/// Both have kMeanBits fraction bits.
-struct Moments {
-  std::int64_t mean;
-  std::int64_t deviation;
-};
-
-inline Moments measure(const std::int32_t* values, int count, std::int64_t epsilon) {
-  std::int64_t sum = 0;
-  for (int i = 0; i < count; ++i) sum += values[i];
-  const auto whole = static_cast<std::int32_t>(sum / count);
-  const std::int64_t fraction = ((sum % count) << kMeanBits) / count;
-  std::int64_t squares = 0;
-  for (int i = 0; i < count; ++i) squares += std::int64_t{values[i] - whole} * (values[i] - whole);
-  const std::int64_t variance = ((squares / count) << (2 * kMeanBits)) +
-                                ((squares % count) << (2 * kMeanBits)) / count -
-                                fraction * fraction;
-  return {(std::int64_t{whole} << kMeanBits) + fraction,
-          std::max<std::int64_t>(square_root(variance + epsilon), 1)};
+  row.store([powers, shares = Shares(layer.factor, sum)](int i) { return shares(powers[i]); });
 }
 
 inline void compute(const Normalization& layer, const Row& row) {
-  constexpr int kInverseBits = 26;
+  const int count = row.length();
   std::int32_t* values = row.scratch.first.data();
   row.load(0, values);
-  const Moments moments = measure(values, row.length(), layer.epsilon);
-  const std::int64_t inverse =
-      (std::int64_t{1} << (kInverseBits + kNormalizedBits)) / moments.deviation;
-  const auto normalize = [values, inverse, mean = moments.mean, shift = layer.shift](
-                             int i, std::int64_t gain, std::int64_t offset) {
-    const std::int64_t normalized =
-        round_shift(((std::int64_t{values[i]} << kMeanBits) - mean) * inverse, kInverseBits);
-    return round_shift(round_shift(normalized * gain, shift) + offset, kMeanBits);
-  };
+  std::int64_t sum = 0;
+  for (int i = 0; i < count; ++i) sum += values[i];
+  const auto whole = static_cast<std::int32_t>(sum / count);
+  std::int64_t squares = 0;
+  for (int i = 0; i < count; ++i) squares += std::int64_t{values[i] - whole} * (values[i] - whole);
+  const Normalizer normalize(sum, squares, count, layer.epsilon, layer.shift);
   if (layer.by_row) {
     const std::size_t k = row.index % layer.gain.size();
-    row.store([normalize, gain = layer.gain[k], offset = layer.offset[k]](int i) {
-      return normalize(i, gain, offset);
+    row.store([=, gain = layer.gain[k], offset = layer.offset[k]](int i) {
+      return normalize(values[i], gain, offset);
     });
   } else {
-    row.store([normalize, gain = layer.gain.data(), offset = layer.offset.data()](int i) {
-      return normalize(i, gain[i], offset[i]);
+    row.store([=, gain = layer.gain.data(), offset = layer.offset.data()](int i) {
+      return normalize(values[i], gain[i], offset[i]);
     });
   }
 }

@@ -34,7 +34,7 @@ inline void load_tap(const Memory& memory, const View& input, std::int64_t posit
 inline void load_tap(const Memory& memory, const View& input, std::int64_t position,
                      std::int32_t* values) {
   memory.load(input, position, values);
-  const int factor = widening(memory.tensors[input.tensor]);
+  const int factor = widening(memory.tensors[input.tensor].bits);
   for (int i = 0, count = input.channels(); i < count; ++i) values[i] *= factor;
 }
 
@@ -151,9 +151,7 @@ inline void compute(const Resample& layer, const Row& row) {
     for (int tap_x = 0; tap_x < layer.columns.count; ++tap_x) {
       const std::int64_t y = std::int64_t{pixel.y} * layer.rows.count + tap_y;
       const std::int64_t x = std::int64_t{pixel.x} * layer.columns.count + tap_x;
-      const auto weight = static_cast<std::int32_t>(
-          round_shift(std::int64_t{layer.rows.weights[y]} * layer.columns.weights[x],
-                      2 * kTapBits - kResampleBits));
+      const std::int32_t weight = tap_weight(layer.rows.weights[y], layer.columns.weights[x]);
       if (weight == 0) continue;
       row.memory.load(
           input, pixel_offset(input, pixel.image, layer.rows.indices[y], layer.columns.indices[x]),

@@ -37,6 +37,12 @@ struct Candidate {
   std::int32_t class_id;
 };
 
+/// A candidate that a device has decoded, with its box in the pixels of the model's input.
+struct Proposal {
+  Candidate candidate;
+  Box box;
+};
+
 /// A class that has no label goes by its number.
 inline std::string label_of(const std::vector<std::string>& labels, int class_id) {
   return class_id >= 0 && class_id < std::ssize(labels) ? labels[class_id]

@@ -11,8 +11,6 @@
 namespace npu {
 namespace {
 
-using Family = GridHead::Family;
-
 /// Calls `visit(cell, position)` for the cells of a height × width × channels view, in order.
 template <typename Visit>
 void for_each_cell(const View& view, const Visit& visit) {
@@ -21,13 +19,6 @@ void for_each_cell(const View& view, const Visit& visit) {
     const std::int64_t row = view.offset + view.axes[0].at(y);
     for (int x = 0; x < view.axes[1].size; ++x) visit(cell++, row + view.axes[1].at(x));
   }
-}
-
-template <typename T>
-T largest_of(const T* values, int count) {
-  T largest = 0;
-  for (int i = 0; i < count; ++i) largest = std::max(largest, values[i]);
-  return largest;
 }
 
 /// Nearly all cells are ruled out by comparing integers with the lowest one that can pass.
@@ -52,32 +43,28 @@ void mark_scoring_cells(const Memory& memory, const View& classes, float thresho
   });
 }
 
-GridDecoder::StepFunction::StepFunction(double (*function)(double), double scale, int origin)
-    : function_(function), scale_(scale), origin_(origin) {
-  for (int i = 0; i < std::ssize(first_); ++i) first_[i] = function((i - origin) * scale);
-}
-
 GridDecoder::GridDecoder(const Model& model, const GridHead& head) : head_(head) {
-  const auto probability = [&](const View& view) {
-    return StepFunction(sigmoid, model.tensors[view.tensor].scale,
-                        model.tensors[view.tensor].zero_point);
-  };
   int cells = 0;
   for (const GridHead::Level& level : head.levels) {
-    levels_.push_back({&level, cells, probability(level.classes),
-                       probability(level.objectness.value_or(level.classes)),
-                       StepFunction(exponential, -model.tensors[level.boxes.tensor].scale, 0)});
+    levels_.push_back({&level, cells, GridFunctions::of(model, level)});
     cells += static_cast<int>(level.classes.rows());
   }
 }
 
 double GridDecoder::objectness(const Memory& memory, const Level& level, int cell) {
   const std::optional<View>& view = level.layout->objectness;
-  return view ? level.objectness(memory.element(view->tensor, view->row_offset(cell))) : 1;
+  return view ? level.functions.objectness(memory.element(view->tensor, view->row_offset(cell)))
+              : 1;
 }
 
 void GridDecoder::find_candidates(const Results& results, float threshold,
                                   std::vector<Candidate>& candidates) {
+  if (results.is_decoded) {
+    for (const Proposal& proposal : results.proposals) {
+      if (proposal.candidate.score > threshold) candidates.push_back(proposal.candidate);
+    }
+    return;
+  }
   const Memory memory = results.memory();
   const int classes = head_.classes();
   for (const Level& level : levels_) {
@@ -91,7 +78,7 @@ void GridDecoder::find_candidates(const Results& results, float threshold,
         if (static_cast<float>(object) <= threshold) return;
         for (int i = 0; i < classes; ++i) {
           if (logits[i] < lowest) continue;
-          const auto score = static_cast<float>(object * level.class_score(logits[i]));
+          const auto score = static_cast<float>(object * level.functions.class_score(logits[i]));
           if (score > threshold) candidates.push_back({score, level.first_cell + cell, i});
         }
       });
@@ -99,61 +86,35 @@ void GridDecoder::find_candidates(const Results& results, float threshold,
   }
 }
 
-GridDecoder::Centred GridDecoder::raw_box(const Memory& memory, const Level& level, int cell) {
+BoxNumbers GridDecoder::raw_box(const Memory& memory, const Level& level, int cell) {
   const View& view = level.layout->boxes;
   const std::int64_t position = view.row_offset(cell);
-  Centred values{};
+  BoxNumbers values{};
   for (int i = 0; i < 4; ++i) {
     values[i] = dequantize(memory.element(view.tensor, position + i), memory.tensors[view.tensor]);
   }
   return values;
 }
 
-/// To the left, top, right and bottom side, in cells: the means of the bins' distributions.
-GridDecoder::Centred GridDecoder::distances(const Memory& memory, const Level& level, int cell) {
+/// To the left, top, right and bottom side, in cells.
+BoxNumbers GridDecoder::distances(const Memory& memory, const Level& level, int cell) {
   const View& view = level.layout->boxes;
   const int bins = view.channels() / 4;
-  Centred means{};
+  BoxNumbers means{};
   memory.with_elements(view.tensor, [&](const auto* elements) {
     const auto* logits = elements + view.row_offset(cell);
-    for (double& mean : means) {
-      const int largest = largest_of(logits, bins);
-      double total = 0;
-      for (int bin = 0; bin < bins; ++bin) {
-        const double weight = level.bin_weight(largest - logits[bin]);
-        total += weight;
-        mean += weight * bin;
-      }
-      mean /= total;
-      logits += bins;
-    }
+    for (int side = 0; side < 4; ++side, logits += bins)
+      means[side] = level.functions.mean_bin(logits, bins);
   });
   return means;
 }
 
-GridDecoder::Centred GridDecoder::centred_box(const Memory& memory, const Level& level,
-                                              int cell) const {
+BoxNumbers GridDecoder::centred_box(const Memory& memory, const Level& level, int cell) const {
   const GridHead::Level& layout = *level.layout;
-  const int x = cell % layout.boxes.axes[1].size;
-  const int y = cell / layout.boxes.axes[1].size;
-  const double stride = layout.stride;
-  if (head_.family == Family::kYolov8) {
-    const auto [left, top, right, bottom] = layout.boxes.channels() == 4
-                                                ? raw_box(memory, level, cell)
-                                                : distances(memory, level, cell);
-    return {(x + 0.5 + (right - left) / 2) * stride, (y + 0.5 + (bottom - top) / 2) * stride,
-            (left + right) * stride, (top + bottom) * stride};
-  }
-  Centred box = raw_box(memory, level, cell);
-  if (head_.family == Family::kYolox) {
-    constexpr double kLargestLogarithm = 20;
-    return {(x + box[0]) * stride, (y + box[1]) * stride,
-            exponential(std::min(box[2], kLargestLogarithm)) * stride,
-            exponential(std::min(box[3], kLargestLogarithm)) * stride};
-  }
-  for (double& value : box) value = 2 * sigmoid(value);
-  return {(x - 0.5 + box[0]) * stride, (y - 0.5 + box[1]) * stride,
-          box[2] * box[2] * layout.anchor_width, box[3] * box[3] * layout.anchor_height};
+  const int width = layout.boxes.axes[1].size;
+  const BoxNumbers numbers =
+      layout.boxes.channels() == 4 ? raw_box(memory, level, cell) : distances(memory, level, cell);
+  return GridGeometry::of(head_, layout).centred(numbers, cell % width, cell / width);
 }
 
 const GridDecoder::Level& GridDecoder::level_of(int cell) const {
@@ -173,16 +134,20 @@ void GridDecoder::add_details(const Results& results, Annotation& annotation) co
 }
 
 Box GridDecoder::box(const Results& results, int cell) const {
+  if (results.is_decoded) {
+    return std::ranges::lower_bound(
+               results.proposals, cell, {},
+               [](const Proposal& proposal) { return proposal.candidate.cell; })
+        ->box;
+  }
   const Level& level = level_of(cell);
-  const auto [x, y, width, height] = centred_box(results.memory(), level, cell - level.first_cell);
-  return {static_cast<float>(x - width / 2), static_cast<float>(y - height / 2),
-          static_cast<float>(x + width / 2), static_cast<float>(y + height / 2)};
+  return corners_of(centred_box(results.memory(), level, cell - level.first_cell));
 }
 
 Array GridDecoder::cell_output(const Results& results) const {
   const Memory memory = results.memory();
   Array array(ElementType::kFloat32, head_.output_shape());
-  const bool cells_last = head_.family == Family::kYolov8;
+  const bool cells_last = head_.family == GridHead::Family::kYolov8;
   const std::int64_t cell_step = cells_last ? 1 : array.shape[2];
   const std::int64_t value_step = cells_last ? array.shape[2] : 1;
   for (const Level& level : levels_) {
@@ -198,7 +163,7 @@ Array GridDecoder::cell_output(const Results& results) const {
                             put);
       if (level.layout->objectness) put(objectness(memory, level, cell));
       for (int i = 0; i < view.channels(); ++i) {
-        put(level.class_score(memory.element(view.tensor, position + i)));
+        put(level.functions.class_score(memory.element(view.tensor, position + i)));
       }
       std::ranges::for_each(decode_extras(head_, *level.layout, memory, cell), put);
     });

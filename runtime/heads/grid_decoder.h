@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "runtime/heads/decoder.h"
+#include "runtime/heads/grid_boxes.h"
 
 namespace npu {
 
@@ -25,37 +25,17 @@ class GridDecoder final : public HeadDecoder {
   [[nodiscard]] Array output(const Results& results);
 
  private:
-  /// A function of a tensor's steps, remembered for the 256 that an 8-bit tensor has.
-  class StepFunction {
-   public:
-    StepFunction(double (*function)(double), double scale, int origin);
-    [[nodiscard]] double operator()(int steps) const {
-      return steps < std::ssize(first_) ? first_[steps] : function_((steps - origin_) * scale_);
-    }
-
-   private:
-    double (*function_)(double);
-    double scale_;
-    int origin_;
-    std::array<double, 256> first_{};
-  };
-
   struct Level {
     const GridHead::Level* layout;
     int first_cell;
-    StepFunction class_score;
-    StepFunction objectness;
-    StepFunction bin_weight;  ///< Of the distance below the largest bin.
+    GridFunctions functions;
   };
 
-  /// Centre x and y, width and height.
-  using Centred = std::array<double, 4>;
-
   [[nodiscard]] const Level& level_of(int cell) const;
-  [[nodiscard]] static Centred raw_box(const Memory& memory, const Level& level, int cell);
+  [[nodiscard]] static BoxNumbers raw_box(const Memory& memory, const Level& level, int cell);
   [[nodiscard]] static double objectness(const Memory& memory, const Level& level, int cell);
-  [[nodiscard]] static Centred distances(const Memory& memory, const Level& level, int cell);
-  [[nodiscard]] Centred centred_box(const Memory& memory, const Level& level, int cell) const;
+  [[nodiscard]] static BoxNumbers distances(const Memory& memory, const Level& level, int cell);
+  [[nodiscard]] BoxNumbers centred_box(const Memory& memory, const Level& level, int cell) const;
   [[nodiscard]] Array cell_output(const Results& results) const;
   [[nodiscard]] Array suppressed_output(const Results& results);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <utility>
 
@@ -22,25 +23,51 @@ constexpr std::uint8_t color_byte(int value) {
   return static_cast<std::uint8_t>(std::min<std::int16_t>(std::max<std::int16_t>(whole, 0), 255));
 }
 
+constexpr std::uint8_t grey_of(std::uint8_t red, std::uint8_t green, std::uint8_t blue) {
+  return color_byte(color_weight(0.299) * red + color_weight(0.587) * green +
+                    color_weight(0.114) * blue);
+}
+
+struct YuvWeights {
+  int black = 0;
+  std::int16_t from_y = 0;
+  std::int16_t red_from_v = 0;
+  std::int16_t green_from_u = 0;
+  std::int16_t green_from_v = 0;
+  std::int16_t blue_from_u = 0;
+
+  static constexpr YuvWeights of(const Colorimetry& colors) {
+    const double red = colors.red_weight;
+    const double blue = colors.blue_weight;
+    const double chroma = colors.full_range ? 2.0 : 2.0 * 255 / 224;
+    return {colors.full_range ? 0 : 16,
+            color_weight(colors.full_range ? 1.0 : 255.0 / 219),
+            color_weight(chroma * (1 - red)),
+            color_weight(chroma * (1 - blue) * blue / (1 - red - blue)),
+            color_weight(chroma * (1 - red) * red / (1 - red - blue)),
+            color_weight(chroma * (1 - blue))};
+  }
+
+  [[nodiscard]] constexpr std::array<std::uint8_t, 3> to_rgb(std::uint8_t y, std::uint8_t u,
+                                                             std::uint8_t v) const {
+    const int luma = static_cast<std::int16_t>(y - black) * from_y;
+    const auto blue = static_cast<std::int16_t>(u - 128);
+    const auto red = static_cast<std::int16_t>(v - 128);
+    return {color_byte(luma + red_from_v * red),
+            color_byte(luma - green_from_u * blue - green_from_v * red),
+            color_byte(luma + blue_from_u * blue)};
+  }
+};
+
 inline void yuv_to_rgb(const Colorimetry& colors, std::uint8_t* __restrict y_to_r,
                        std::uint8_t* __restrict u_to_g, std::uint8_t* __restrict v_to_b,
                        int count) {
-  const double red = colors.red_weight;
-  const double blue = colors.blue_weight;
-  const double chroma = colors.full_range ? 2.0 : 2.0 * 255 / 224;
-  const int black = colors.full_range ? 0 : 16;
-  const std::int16_t from_y = color_weight(colors.full_range ? 1.0 : 255.0 / 219);
-  const std::int16_t red_from_v = color_weight(chroma * (1 - red));
-  const std::int16_t green_from_u = color_weight(chroma * (1 - blue) * blue / (1 - red - blue));
-  const std::int16_t green_from_v = color_weight(chroma * (1 - red) * red / (1 - red - blue));
-  const std::int16_t blue_from_u = color_weight(chroma * (1 - blue));
+  const YuvWeights weights = YuvWeights::of(colors);
   for (int i = 0; i < count; ++i) {
-    const int luma = static_cast<std::int16_t>(y_to_r[i] - black) * from_y;
-    const auto u = static_cast<std::int16_t>(u_to_g[i] - 128);
-    const auto v = static_cast<std::int16_t>(v_to_b[i] - 128);
-    y_to_r[i] = color_byte(luma + red_from_v * v);
-    u_to_g[i] = color_byte(luma - green_from_u * u - green_from_v * v);
-    v_to_b[i] = color_byte(luma + blue_from_u * u);
+    const auto [red, green, blue] = weights.to_rgb(y_to_r[i], u_to_g[i], v_to_b[i]);
+    y_to_r[i] = red;
+    u_to_g[i] = green;
+    v_to_b[i] = blue;
   }
 }
 
@@ -54,10 +81,7 @@ inline void convert_colors(const Frame& frame, ColorOrder order, std::uint8_t* p
   std::uint8_t* blue = green + gap;
   if (frame.model == ColorModel::kYuv) yuv_to_rgb(frame.colorimetry, red, green, blue, count);
   if (order == ColorOrder::kGray) {
-    for (int i = 0; i < count; ++i) {
-      pixels[i] = color_byte(color_weight(0.299) * red[i] + color_weight(0.587) * green[i] +
-                             color_weight(0.114) * blue[i]);
-    }
+    for (int i = 0; i < count; ++i) pixels[i] = grey_of(red[i], green[i], blue[i]);
     return;
   }
   if (order == ColorOrder::kBgr) std::swap(red, blue);

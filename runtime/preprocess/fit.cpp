@@ -36,4 +36,9 @@ Fit fit_picture(const Preprocessing& steps, int width, int height) {
   return {width, height, placed, scale, scale};
 }
 
+Rectangle visible_part(const Preprocessing& steps, const Fit& fit) {
+  return {std::max(fit.placed.x, 0), std::max(fit.placed.y, 0),
+          std::min(fit.placed.width, steps.width), std::min(fit.placed.height, steps.height)};
+}
+
 }  // namespace npu

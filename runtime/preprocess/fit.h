@@ -19,4 +19,7 @@ void check_picture_size(int width, int height, std::string_view name);
 
 Fit fit_picture(const Preprocessing& steps, int width, int height);
 
+/// What the picture covers of the model's input.
+Rectangle visible_part(const Preprocessing& steps, const Fit& fit);
+
 }  // namespace npu

@@ -50,6 +50,8 @@ struct Frame {
   Colorimetry colorimetry;              ///< For YUV.
   bool has_16_bits = false;             ///< Grey whose low byte comes before the high one.
 
+  [[nodiscard]] int count_components() const { return model == ColorModel::kGray ? 1 : 3; }
+
   /// Three bytes a pixel.
   static Frame packed(const std::uint8_t* data, int width, int height, std::ptrdiff_t row_stride,
                       bool blue_first) {

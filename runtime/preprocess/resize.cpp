@@ -49,16 +49,12 @@ void Columns::assign(const ResizeAxis& axis, int first, int count) {
 
 void resize_row(const std::uint8_t* data, const Tap& row, const Columns& columns,
                 std::uint8_t* __restrict samples) {
-  const auto blend = [](const std::uint8_t* line, const Tap& column) {
-    return line[column.first] * (kResizeOne - column.weight) + line[column.second] * column.weight;
-  };
   const std::uint8_t* upper = data + row.first;
   const std::uint8_t* lower = data + row.second;
   const int weight = row.weight;
-  for (const Tap& column : columns.taps) {
-    const int sum = blend(upper, column) * (kResizeOne - weight) + blend(lower, column) * weight;
-    *samples++ =
-        static_cast<std::uint8_t>((sum + kResizeOne * kResizeOne / 2) >> (2 * kResizeBits));
+  for (const auto& [first, second, share] : columns.taps) {
+    *samples++ = resized_sample(blend(upper[first], upper[second], share),
+                                blend(lower[first], lower[second], share), weight);
   }
 }
 

@@ -11,6 +11,17 @@ namespace npu {
 inline constexpr int kResizeBits = 11;
 inline constexpr int kResizeOne = 1 << kResizeBits;
 
+/// With kResizeBits more bits than the two. `weight` is the second's share.
+constexpr int blend(int first, int second, int weight) {
+  return first * (kResizeOne - weight) + second * weight;
+}
+
+/// From the blends in two rows.
+constexpr std::uint8_t resized_sample(int upper, int lower, int weight) {
+  return static_cast<std::uint8_t>((blend(upper, lower, weight) + kResizeOne * kResizeOne / 2) >>
+                                   (2 * kResizeBits));
+}
+
 /// Two neighbouring samples, as offsets in bytes, and the second's share.
 struct Tap {
   std::ptrdiff_t first;

@@ -101,7 +101,7 @@ void WideConvolution::pack(const WideKernel& kernel) {
     const Tensor& tensor = wide_.memory.tensors[piece.input->tensor];
     for (int k = 0; k < (wide_.depthwise ? 1 : piece.count); ++k) {
       sources.emplace_back((piece.tap_y * columns + piece.tap_x) * inputs + piece.first_channel + k,
-                           tensor.zero_point * widening(tensor) - kWideCentre);
+                           tensor.zero_point * widening(tensor.bits) - kWideCentre);
     }
   }
   weights_ = AlignedBytes(sizeof(std::int16_t) * wide_.window *

@@ -115,7 +115,7 @@ inline void copy_window_by_pieces(const WideLayer& wide, const Convolution& conv
                       values);
       });
     } else {
-      std::fill_n(values, piece.count, tensor.zero_point * widening(tensor) - kWideCentre);
+      std::fill_n(values, piece.count, tensor.zero_point * widening(tensor.bits) - kWideCentre);
     }
     values += piece.count;
   }
