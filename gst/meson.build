@@ -47,6 +47,6 @@ plugin = shared_module(
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: plugin_folder,
-  kwargs: finds_onnxruntime['plugin'],
+  kwargs: finds_private['plugin'],
 )
 devenv.prepend('GST_PLUGIN_PATH', meson.current_build_dir())

@@ -22,7 +22,9 @@ runtime_sources = files(
   'devices/cpu/steps.cpp',
   'devices/cpu/tiled_convolution.cpp',
   'devices/cpu/wide_convolution.cpp',
+  'devices/cuda/loader.cpp',
   'devices/device.cpp',
+  'devices/placement.cpp',
   'devices/sim/datapath.cpp',
   'devices/sim/sim_device.cpp',
   'devices/sim/tile_layer.cpp',
@@ -52,6 +54,8 @@ runtime_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
 runtime_dependencies = [dependency('fmt'), dependency('threads')]
 private_dependencies = [dependency('protobuf-lite'), dependency('zlib'), dependency('dl')]
 
+# Where the build leaves the libraries that are opened at run time.
+private_build_folders = []
 subdir('host')
 
 # Another project's build type must not make the runtime slow.
@@ -89,5 +93,16 @@ runtime = declare_dependency(
     override_options: runtime_options,
   ),
 )
+
+subdir('devices/cuda')
+
+# The arguments with which each kind of target finds those. The
+# paths are relative, so that an installed tree may be moved.
+finds_private = {}
+foreach kind, path : {'program': '..' / private_folder, 'library': 'gst-npu', 'plugin': '../gst-npu'}
+  beside = {'link_args': '-Wl,-rpath,$ORIGIN'}
+  apart = {'build_rpath': ':'.join(private_build_folders), 'install_rpath': '$ORIGIN' / path}
+  finds_private += {kind: is_wheel ? beside : apart}
+endforeach
 
 subdir('api')

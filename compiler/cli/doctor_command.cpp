@@ -4,6 +4,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/support/json.h"
 #include "runtime/devices/cpu/instruction_set.h"
+#include "runtime/devices/cuda/loader.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/text.h"
 
@@ -34,6 +35,15 @@ std::optional<std::string> find_plugin() {
   return std::nullopt;
 }
 
+/// Most machines have no GPU, so the lack of one is no problem.
+Json examine_cuda() {
+  try {
+    return {{"gpu", cuda::describe_gpu()}, {"reason", nullptr}};
+  } catch (const Error& error) {
+    return {{"gpu", nullptr}, {"reason", fmt::format("{}. {}", error.what(), error.advice())}};
+  }
+}
+
 }  // namespace
 
 ExitStatus doctor_command(Console& console) {
@@ -56,9 +66,13 @@ ExitStatus doctor_command(Console& console) {
         "the GStreamer plugin was not found. Install it (the package gstreamer1.0-npu), or run "
         "inside `meson devenv -C build`.");
   }
+  const Json cuda = examine_cuda();
+  std::vector<std::string> devices = device_names();
+  if (cuda["gpu"].is_null()) std::erase(devices, "cuda");
   Json json = {{"version", version()},
                {"format_version", kFormatVersion},
-               {"devices", device_names()},
+               {"devices", devices},
+               {"cuda", cuda},
                {"processor", find_processor_name()},
                {"threads", available_processors()},
                {"instruction_sets", sets},
@@ -75,7 +89,11 @@ ExitStatus doctor_command(Console& console) {
   };
   console.print(fmt::format("gst-npu {}, which reads binaries up to format version {}", version(),
                             kFormatVersion));
-  console.print("devices: " + join(device_names(), ", "));
+  console.print("devices: " + join(devices, ", "));
+  console.print(cuda["gpu"].is_null()
+                    ? "no cuda device: " + cuda["reason"].get<std::string>()
+                    : fmt::format("cuda: {}. It is unverified on a real GPU, so auto chooses cpu.",
+                                  cuda["gpu"].get<std::string>()));
   console.print(
       fmt::format("processor: {}, {} threads", shown("processor"), available_processors()));
   console.print(fmt::format("instruction sets: {}; in use: {}", join(sets, ", "), shown("isa")));

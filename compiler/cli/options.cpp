@@ -127,7 +127,9 @@ void add_compile_options(CLI::App& app, CompileArguments& arguments) {
 }
 
 void add_run_options(CLI::App& app, RunArguments& arguments) {
-  app.add_option("--device", arguments.session.device, "What runs the layers; auto is the default")
+  app.add_option(
+         "--device", arguments.session.device,
+         "What runs the layers; auto, the default, is cpu. cuda is unverified on a real GPU")
       ->type_name(fmt::format("{{auto,{}}}", join(device_names(), ",")));
   app.add_option("--threads", arguments.session.threads, "Threads to use; 0 for all processors")
       ->check(CLI::Range(0, kMaxThreads));

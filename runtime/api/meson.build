@@ -12,7 +12,7 @@ api = shared_library(
   install: true,
   install_dir: library_folder,
   # The 1 never changes, since no release breaks a program. A wheel cannot hold links.
-  kwargs: finds_onnxruntime['library'] + (is_wheel ? {'name_suffix': 'so.1'} : {'version': '1.0.0'}),
+  kwargs: finds_private['library'] + (is_wheel ? {'name_suffix': 'so.1'} : {'version': '1.0.0'}),
 )
 
 gst_npu_dep = declare_dependency(link_with: api, include_directories: api_headers)

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/devices/cpu/cpu_device.h"
+#include "runtime/devices/cuda/loader.h"
 #include "runtime/devices/sim/sim_device.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
@@ -15,7 +16,8 @@ struct Entry {
   std::unique_ptr<Device> (*open)(const Model&, ThreadPool&);
 };
 
-constexpr auto kDevices = std::to_array<Entry>({{"cpu", cpu::open}, {"sim", sim::open}});
+constexpr auto kDevices =
+    std::to_array<Entry>({{"cpu", cpu::open}, {"sim", sim::open}, {"cuda", cuda::open}});
 
 }  // namespace
 

@@ -31,7 +31,7 @@ struct Window {
 
   [[nodiscard]] int extent() const { return (size - 1) * dilation + 1; }
   /// The input index that a tap reads for an output index. Outside the input lies padding.
-  [[nodiscard]] int source(int output, int tap) const {
+  [[nodiscard]] constexpr int source(int output, int tap) const {
     return output * stride + tap * dilation - pad_before;
   }
   [[nodiscard]] int output_size(int input_size) const {

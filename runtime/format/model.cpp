@@ -11,6 +11,12 @@ std::vector<std::string> names_of(const std::vector<Port>& ports) {
   return names;
 }
 
+Interval layers_of(const Model& model, int segment) {
+  std::int64_t first = 0;
+  for (int i = 0; i < segment; ++i) first += model.segments[i].layers;
+  return {first, first + model.segments[segment].layers};
+}
+
 std::int64_t count_macs(const Model& model) {
   std::int64_t macs = model.device_macs;
   for (const Segment& segment : model.segments) macs += segment.host ? segment.host->macs : 0;

@@ -117,6 +117,9 @@ inline std::int64_t count_macs(const Model& model, const Layer& layer) {
   return count_macs(layer, model.tensors[layer.output]);
 }
 
+/// Which of the model's layers are the segment's.
+Interval layers_of(const Model& model, int segment);
+
 /// Of the ONNX model's convolutions and matrix products, where their shapes are known.
 std::int64_t count_macs(const Model& model);
 

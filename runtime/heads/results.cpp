@@ -14,6 +14,8 @@ void Results::keep(const std::shared_ptr<const Model>& model, const Memory& devi
   }
   for (std::size_t i = 0; i < kept_.size(); ++i) {
     const std::uint8_t* bytes = device.addresses[kept_[i]];
+    addresses_[kept_[i]] = nullptr;
+    if (bytes == nullptr) continue;
     copies_[i].assign(bytes, bytes + model->tensors[kept_[i]].size_in_bytes());
     addresses_[kept_[i]] = copies_[i].data();
   }

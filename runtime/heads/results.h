@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/arithmetic/memory.h"
+#include "runtime/detections/detection.h"
 #include "runtime/preprocess/fit.h"
 
 namespace npu {
@@ -20,7 +21,7 @@ class Results {
   Results(Results&&) = default;
   Results& operator=(Results&&) = default;
 
-  /// Copies the result tensors out of a device.
+  /// Copies the result tensors out of a device, except those that have no address there.
   void keep(const std::shared_ptr<const Model>& model, const Memory& device);
 
   /// Null before the first run.
@@ -34,6 +35,10 @@ class Results {
   Fit fit;
   /// Cells in which no class scores above this may have no box. 0 where the tensors are whole.
   float least_score = 0;
+  /// Whether the device has found the candidates above that score. The tensors of the head's boxes
+  /// and scores are then left out.
+  bool is_decoded = false;
+  std::vector<Proposal> proposals;  ///< By cell and class.
   NamedArrays host_outputs;
 
  private:

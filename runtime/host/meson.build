@@ -9,8 +9,6 @@ onnxruntime = dependency(
   required: needs_onnxruntime ? false : get_option('onnxruntime'),
 )
 
-# The arguments with which each kind of target finds the private copy.
-finds_onnxruntime = {'program': {}, 'library': {}, 'plugin': {}}
 onnxruntime_names = ['libonnxruntime.so.1', 'libonnxruntime.so']
 
 if onnxruntime.found()
@@ -32,12 +30,7 @@ elif needs_onnxruntime
   }
     configure_file(output: output, command: ['cp', '-L', release / source, '@OUTPUT@'], install_dir: private_folder)
   endforeach
-  # The paths are relative, so that an installed tree may be moved.
-  foreach kind, path : {'program': '..' / private_folder, 'library': 'gst-npu', 'plugin': '../gst-npu'}
-    beside = {'link_args': '-Wl,-rpath,$ORIGIN'}
-    apart = {'build_rpath': meson.current_build_dir(), 'install_rpath': '$ORIGIN' / path}
-    finds_onnxruntime += {kind: is_wheel ? beside : apart}
-  endforeach
+  private_build_folders += meson.current_build_dir()
 endif
 
 if onnxruntime.found() or needs_onnxruntime

@@ -71,6 +71,14 @@ Fit PictureInput::feed_raw(const Frame& frame, NamedArrays& values) const {
   return fit_picture(steps_, width, height);
 }
 
+std::optional<Picture> PictureInput::describe(const Frame& frame, const Memory& memory) const {
+  if (direct_ == nullptr || is_raw(frame) || memory.tensors[direct_->view.tensor].bits > 16)
+    return std::nullopt;
+  check_picture_size(frame.area.width, frame.area.height, "the picture");
+  return Picture{frame, fit_picture(steps_, frame.area.width, frame.area.height),
+                 direct_->view.tensor, quantized_};
+}
+
 Fit PictureInput::feed(const Frame& frame, const Memory& memory, NamedArrays& values) {
   if (pixels_.empty()) return preprocessor_.run(frame, memory.addresses[direct_->view.tensor]);
   const Fit fit = preprocessor_.run(frame, pixels_.data());

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "runtime/arithmetic/memory.h"
+#include "runtime/devices/device.h"
 #include "runtime/session/preprocessor.h"
 
 namespace npu {
@@ -27,6 +27,9 @@ class PictureInput {
   /// Makes the direct upload or, where there is none, puts the input among the `values`.
   Fit feed(const Frame& frame, const Memory& memory, NamedArrays& values);
 
+  /// For a device to make the direct upload from, if there is one that it can make.
+  [[nodiscard]] std::optional<Picture> describe(const Frame& frame, const Memory& memory) const;
+
   [[nodiscard]] bool is_raw(const Frame& frame) const { return is_raw_frame(frame, steps_); }
   /// Writes the model's input to `values`, with nothing resized.
   Fit feed_raw(const Frame& frame, NamedArrays& values) const;
@@ -37,7 +40,7 @@ class PictureInput {
   ThreadPool& pool_;
   Preprocessor preprocessor_;
   const Upload* direct_;
-  std::array<std::array<int, 256>, 3> quantized_{};  ///< By channel and pixel value.
+  PixelValues quantized_{};
   /// Empty where a pixel is its own quantized value, and so is written straight to the tensor.
   std::vector<std::uint8_t> pixels_;
 };

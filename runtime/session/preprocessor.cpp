@@ -13,10 +13,6 @@ namespace {
 
 constexpr int kRowsPerTask = 16;
 
-int count_components(const Frame& frame) {
-  return frame.model == ColorModel::kGray ? 1 : 3;
-}
-
 /// Whether the frame's rows are pixels of three bytes at the model's size.
 bool is_packed_to_size(const Frame& frame, const Fit& fit) {
   const auto& [red, green, blue] = frame.components;
@@ -39,9 +35,8 @@ Fit Preprocessor::run(const Frame& frame, std::uint8_t* pixels) {
   const Rectangle& area = frame.area;
   check_picture_size(area.width, area.height, "the picture");
   const Fit fit = fit_picture(steps_, area.width, area.height);
-  visible_ = {std::max(fit.placed.x, 0), std::max(fit.placed.y, 0),
-              std::min(fit.placed.width, steps_.width), std::min(fit.placed.height, steps_.height)};
-  for (int i = 0; i < count_components(frame); ++i) {
+  visible_ = visible_part(steps_, fit);
+  for (int i = 0; i < frame.count_components(); ++i) {
     const Component& component = frame.components[i];
     const ResizeAxis axis{area.x, area.width, component.x_shift, component.pixel_stride,
                           fit.placed.width};
@@ -81,7 +76,7 @@ void Preprocessor::write_row(const Frame& frame, const Fit& fit, int y, std::uin
     }
     return;
   }
-  for (int i = 0; i < count_components(frame); ++i) {
+  for (int i = 0; i < frame.count_components(); ++i) {
     const bool has_vectors = instructions_.vectors != nullptr && columns_[i].windows > 0;
     (has_vectors ? instructions_.vectors->resize_row : resize_row)(
         frame.components[i].data, row_tap(frame.components[i]), columns_[i],

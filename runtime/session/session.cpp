@@ -45,6 +45,20 @@ Session::Session(std::shared_ptr<const Model> model, const SessionOptions& optio
     : model_(std::move(model)),
       pool_(options.threads > 0 ? options.threads : available_processors()),
       device_(open_device(options.device, *model_, pool_)) {
+  prepare_host();
+}
+
+Session::Session(std::unique_ptr<Device> fork, std::shared_ptr<const Model> model)
+    : model_(std::move(model)), pool_(1), device_(std::move(fork)) {
+  prepare_host();
+}
+
+std::unique_ptr<Session> Session::fork() const {
+  std::unique_ptr<Device> device = device_->fork();
+  return std::unique_ptr<Session>(device ? new Session(std::move(device), model_) : nullptr);
+}
+
+void Session::prepare_host() {
   if (const auto& steps = model_->preprocessing) picture_.emplace(*model_, *steps, pool_);
   try {
     for (const Segment& segment : model_->segments) {
@@ -64,33 +78,40 @@ void Session::run(const Frame& frame, Results& results, const Observer& observer
     throw Error("the model takes tensors, not pictures",
                 "Give arrays, or a .npy or .npz file. `npu inspect` lists the inputs.");
   }
+  if (device_->takes_pictures() && !observer) {
+    if (const std::optional<Picture> picture = picture_->describe(frame, device_->memory())) {
+      run_segments({picture_->direct_upload(), &*picture}, results, {});
+      results.fit = picture->fit;
+      return;
+    }
+  }
   const bool is_raw = picture_->is_raw(frame);
   const Fit fit = is_raw ? picture_->feed_raw(frame, values_)
                          : picture_->feed(frame, device_->memory(), values_);
-  run_segments(is_raw ? nullptr : picture_->direct_upload(), {}, results, observer);
+  run_segments({is_raw ? nullptr : picture_->direct_upload()}, results, observer);
   results.fit = fit;
 }
 
 void Session::run(const NamedArrays& inputs, Results& results, const Observer& observer) {
   for (const Port& port : model_->inputs)
     values_[port.name] = conform(find_input(inputs, port), port);
-  run_segments(nullptr, {}, results, observer);
+  run_segments({}, results, observer);
 }
 
 void Session::run(const NamedViews& inputs, Results& results) {
-  NamedViews in_place;
+  Given given;
   for (const Port& port : model_->inputs) {
     ArrayView input = find_input(inputs, port);
     check_input(input.type, Shape(input.shape.begin(), input.shape.end()), port);
     input.shape = port.shape;
     const ElementType type = working_type(port.type);
     if (working_type(input.type) == type && !is_read_on_host(*model_, port.name)) {
-      in_place[port.name] = input;
+      given.in_place[port.name] = input;
     } else {
       values_[port.name] = Array(input, type);
     }
   }
-  run_segments(nullptr, in_place, results, {});
+  run_segments(given, results, {});
 }
 
 void Session::run_host(std::size_t segment) {
@@ -102,29 +123,29 @@ void Session::run_host(std::size_t segment) {
   }
 }
 
-void Session::run_segments(const Upload* made, const NamedViews& in_place, Results& results,
-                           const Observer& observer) {
+void Session::run_segments(const Given& given, Results& results, const Observer& observer) {
   const Memory memory = device_->memory();
-  int layer = 0;
-  for (std::size_t i = 0; i < model_->segments.size(); ++i) {
+  for (int i = 0; i < std::ssize(model_->segments); ++i) {
     const Segment& segment = model_->segments[i];
     if (hosts_[i]) run_host(i);
     for (const Upload& target : segment.uploads) {
-      if (const auto given = in_place.find(target.name); given != in_place.end()) {
-        upload(given->second, target, memory);
-      } else if (&target != made) {
+      if (const auto found = given.in_place.find(target.name); found != given.in_place.end()) {
+        upload(found->second, target, memory);
+      } else if (&target != given.made) {
         upload(values_[target.name].view(), target, memory);
       }
       if (observer) observer(target.view.tensor, memory);
     }
-    device_->run(layer, segment.layers, observer);
-    layer += segment.layers;
+    i == 0 && given.picture != nullptr ? device_->run_picture(*given.picture)
+                                       : device_->run(i, observer);
     for (const Download& source : segment.downloads) {
       download(source.port, source.mosaic, memory, values_[source.port.name]);
     }
   }
   results.keep(model_, memory);
   results.least_score = least_score_;
+  results.is_decoded = device_->proposals() != nullptr;
+  if (results.is_decoded) results.proposals = *device_->proposals();
   const std::optional<Preprocessing>& steps = model_->preprocessing;
   results.fit = steps ? fit_picture(*steps, steps->width, steps->height) : Fit{};
   for (const Output& output : model_->outputs) {

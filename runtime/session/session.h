@@ -25,6 +25,10 @@ class Session {
 
   Session(std::shared_ptr<const Model> model, const SessionOptions& options);
 
+  /// A session that another thread may use beside this one, on a device that then runs their frames
+  /// in batches. Null on any other. Any thread may call this.
+  [[nodiscard]] std::unique_ptr<Session> fork() const;
+
   [[nodiscard]] const Model& model() const { return *model_; }
   [[nodiscard]] const Device& device() const { return *device_; }
   [[nodiscard]] int threads() const { return pool_.threads(); }
@@ -43,9 +47,18 @@ class Session {
   void run(const NamedViews& inputs, Results& results);
 
  private:
+  /// The inputs that are not among the values.
+  struct Given {
+    const Upload* made = nullptr;
+    const Picture* picture = nullptr;  ///< Where the device makes that upload.
+    NamedViews in_place{};
+  };
+
+  Session(std::unique_ptr<Device> fork, std::shared_ptr<const Model> model);
+
+  void prepare_host();
   void run_host(std::size_t segment);
-  void run_segments(const Upload* made, const NamedViews& in_place, Results& results,
-                    const Observer& observer);
+  void run_segments(const Given& given, Results& results, const Observer& observer);
 
   std::shared_ptr<const Model> model_;
   ThreadPool pool_;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "runtime/format/binary.h"
+#include "runtime/support/error.h"
 #include "runtime/support/files.h"
 
 namespace npu {
@@ -28,23 +29,41 @@ std::shared_ptr<SharedSession> SharedSession::open(const std::filesystem::path& 
   return shared;
 }
 
-void SharedSession::take_turn(const std::stop_token& stop,
-                              const std::function<void(Session&)>& work) {
+/// Where the device has no memory for one, the streams take turns with those that there are.
+bool SharedSession::add_fork() {
+  std::unique_ptr<Session> fork;
+  try {
+    if (may_fork_) fork = session_.fork();
+  } catch (const Error&) {
+    fork = nullptr;
+  }
+  may_fork_ = fork != nullptr;
+  if (may_fork_) idle_.push_back(forks_.emplace_back(std::move(fork)).get());
+  return may_fork_;
+}
+
+Session* SharedSession::borrow(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const auto place = line_.emplace(line_.end());
-  std::exception_ptr failure;
-  if (moved_on_.wait(lock, stop, [&] { return place == line_.begin(); })) {
-    lock.unlock();
-    try {
-      work(session_);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    lock.lock();
-  }
+  const bool has_turn = moved_on_.wait(
+      lock, stop, [&] { return place == line_.begin() && (!idle_.empty() || add_fork()); });
   line_.erase(place);
   moved_on_.notify_all();
-  if (failure) std::rethrow_exception(failure);
+  if (!has_turn) return nullptr;
+  Session* session = idle_.back();
+  idle_.pop_back();
+  return session;
+}
+
+void SharedSession::take_turn(const std::stop_token& stop,
+                              const std::function<void(Session&)>& work) {
+  const auto give_back = [this](Session* session) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(session);
+    moved_on_.notify_all();
+  };
+  const std::unique_ptr<Session, decltype(give_back)> session(borrow(stop), give_back);
+  if (session) work(*session);
 }
 
 }  // namespace npu

@@ -7,7 +7,7 @@ fuzz_targets=(arrays binary labels onnx script target)
 build_fuzzers() {
   install_packages clang-19 libclang-rt-19-dev
   say "Building the fuzz targets in $fuzz_build"
-  CXX=clang++-19 configure "$fuzz_build" -Dtests=enabled -Dfuzzers=true -Dplugin=disabled \
+  CXX=clang++-19 configure "$fuzz_build" -Dtests=enabled -Dfuzzers=true -Dplugin=disabled -Dcuda=disabled \
     -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 \
     -Dcpp_args='-g1 -fsanitize=fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
   ninja -C "$fuzz_build" -j "$(count_jobs)" tests/fuzz/fuzz >&2

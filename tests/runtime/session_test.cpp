@@ -10,7 +10,7 @@ namespace {
 
 TEST(Devices, AnUnknownOneNamesThoseThatExist) {
   const auto model = std::make_shared<const Model>(toy_detector());
-  EXPECT_THAT(error_of([&] { Session(model, {"tpu", 1}); }), HasSubstr("auto, cpu, sim"));
+  EXPECT_THAT(error_of([&] { Session(model, {"tpu", 1}); }), HasSubstr("auto, cpu, sim, cuda"));
 }
 
 TEST(Sessions, RefuseAnInputOfAnotherShape) {

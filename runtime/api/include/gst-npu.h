@@ -29,8 +29,8 @@ const char* npu_error(void);
 
 typedef struct NpuModel NpuModel;
 
-/* Checks a whole .npu file, and makes it ready to run. `device` is "cpu", "sim", or NULL for the
- * best. 0 `threads` is one for each processor. */
+/* Checks a whole .npu file, and makes it ready to run. `device` is "cpu", "sim", "cuda", or NULL
+ * for the best that is verified. 0 `threads` is one for each processor. */
 NpuModel* npu_open(const char* path, const char* device, int threads);
 NpuModel* npu_open_memory(const void* bytes, size_t size, const char* device, int threads);
 

@@ -1,74 +1,18 @@
 #include "runtime/devices/cpu/arena.h"
 
 #include <algorithm>
-#include <limits>
+
+#include "runtime/devices/placement.h"
 
 namespace npu::cpu {
-namespace {
-
-constexpr int kForever = std::numeric_limits<int>::max();
-
-struct Block {
-  int first_use = 0;
-  int last_use = 0;
-  std::int64_t size = 0;
-  std::int64_t offset = 0;
-};
-
-std::vector<Block> find_lifetimes(const Model& model, std::span<const int> order) {
-  std::vector<Block> blocks(model.tensors.size());
-  int time = 0;
-  const auto write = [&](int tensor) { blocks[tensor] = {time, time}; };
-  auto layer = order.begin();
-  for (const Segment& segment : model.segments) {
-    for (const Upload& upload : segment.uploads) write(upload.view.tensor);
-    for (const auto end = layer + segment.layers; layer != end; ++layer) {
-      ++time;
-      write(model.layers[*layer].output);
-      for (const int tensor : tensors_read(model.layers[*layer])) blocks[tensor].last_use = time;
-    }
-    for (const Download& download : segment.downloads) {
-      for (const auto& piece : download.mosaic.pieces) blocks[piece.view.tensor].last_use = time;
-    }
-    ++time;
-  }
-  for (const int tensor : result_tensors(model)) blocks[tensor].last_use = kForever;
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    if (!model.tensors[i].constant.empty()) blocks[i] = {0, kForever};
-    blocks[i].size =
-        round_up<std::int64_t>(model.tensors[i].size_in_bytes() + kReadSlack, kCacheLine);
-  }
-  return blocks;
-}
-
-/// Puts each block, largest first, in the lowest gap. Returns the size of the whole.
-std::int64_t place(std::vector<Block>& blocks) {
-  std::vector<Block*> waiting;
-  waiting.reserve(blocks.size());
-  for (Block& block : blocks) waiting.push_back(&block);
-  std::ranges::stable_sort(waiting, std::greater{}, &Block::size);
-
-  std::vector<const Block*> placed;  // By offset.
-  std::int64_t total = 0;
-  for (Block* block : waiting) {
-    for (const Block* other : placed) {
-      if (other->last_use < block->first_use || other->first_use > block->last_use) continue;
-      if (other->offset >= block->offset + block->size) break;
-      block->offset = std::max(block->offset, other->offset + other->size);
-    }
-    placed.insert(std::ranges::upper_bound(placed, block->offset, {}, &Block::offset), block);
-    total = std::max(total, block->offset + block->size);
-  }
-  return total;
-}
-
-}  // namespace
 
 Arena::Arena(const Model& model, std::span<const int> order) {
-  std::vector<Block> blocks = find_lifetimes(model, order);
-  bytes_ = AlignedBytes(place(blocks));
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    addresses_.push_back(bytes_.data() + blocks[i].offset);
+  const Placement placement = place_tensors(model, order, [](const Tensor& tensor) {
+    return round_up<std::int64_t>(tensor.size_in_bytes() + kReadSlack, kCacheLine);
+  });
+  bytes_ = AlignedBytes(placement.size);
+  for (std::size_t i = 0; i < model.tensors.size(); ++i) {
+    addresses_.push_back(bytes_.data() + placement.offsets[i]);
     std::ranges::copy(model.tensors[i].constant, addresses_.back());
   }
 }

@@ -12,7 +12,7 @@ namespace npu::cpu {
 /// Vector kernels may read this many bytes past the end of a tensor. They never write there.
 inline constexpr int kReadSlack = 64;
 
-/// One block for all of a model's tensors, in which those that never live together share memory.
+/// The memory of a model's tensors, with the constants in it.
 class Arena {
  public:
   /// `order` lists the layers as they run.

@@ -24,8 +24,9 @@ class CpuDevice final : public Device {
   [[nodiscard]] std::string_view variant() const override { return instructions_.name; }
   [[nodiscard]] Memory memory() const override { return {model_.tensors, arena_.addresses()}; }
 
-  void run(int first, int count, const Observer& observer) override {
-    for (int place = first; place < first + count; ++place) {
+  void run(int segment, const Observer& observer) override {
+    const Interval places = layers_of(model_, segment);
+    for (std::int64_t place = places.first; place < places.end; ++place) {
       if (place == branches_.first()) branches_.select(memory(), least_score_, jobs_);
       const int layer = branches_.order()[place];
       jobs_[layer].run(pool_, scratch_);

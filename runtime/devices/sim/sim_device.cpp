@@ -2,6 +2,7 @@
 
 #include "runtime/accelerator/machine.h"
 #include "runtime/accelerator/section.h"
+#include "runtime/devices/layer_copies.h"
 #include "runtime/devices/sim/datapath.h"
 
 namespace npu::sim {
@@ -20,20 +21,16 @@ class SimDevice final : public Device {
 
   /// Layers run in bands and side by side, so they are shown to an observer afterwards, from
   /// copies.
-  void run(int first, int count, const Observer& observer) override {
-    if (first == 0) machine_.emplace(model_, program_);
-    std::vector<std::vector<std::uint8_t>> copies(observer ? count : 0);
-    std::vector<std::uint8_t*> addresses(model_.tensors.size());
-    for (int i = 0; i < std::ssize(copies); ++i) {
-      const int tensor = model_.layers[first + i].output;
-      copies[i].resize(model_.tensors[tensor].size_in_bytes());
-      addresses[tensor] = copies[i].data();
-    }
-    machine_->run(count, [&](const accelerator::Instruction& instruction) {
-      datapath_.perform(instruction, addresses[model_.layers[instruction.layer].output]);
-    });
-    for (int i = 0; i < std::ssize(copies); ++i)
-      observer(model_.layers[first + i].output, {model_.tensors, addresses});
+  void run(int segment, const Observer& observer) override {
+    if (segment == 0) machine_.emplace(model_, program_);
+    std::optional<LayerCopies> copies;
+    if (observer) copies.emplace(model_, segment);
+    machine_->run(model_.segments[segment].layers,
+                  [&](const accelerator::Instruction& instruction) {
+                    const int output = model_.layers[instruction.layer].output;
+                    datapath_.perform(instruction, copies ? copies->addresses()[output] : nullptr);
+                  });
+    if (copies) copies->show(observer);
   }
 
  private:

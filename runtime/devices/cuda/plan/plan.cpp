@@ -1,0 +1,109 @@
+#include "runtime/devices/cuda/plan/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "runtime/devices/cuda/kernels/frames.h"
+#include "runtime/devices/cuda/plan/layers.h"
+
+namespace npu::cuda {
+namespace {
+
+std::optional<Launch> plan_preprocessing(const Model& model) {
+  const std::optional<Preprocessing>& steps = model.preprocessing;
+  if (!steps) return std::nullopt;
+  const auto pixels = static_cast<std::uint32_t>(steps->width * steps->height);
+  return Launch(
+      "preprocess",
+      PreprocessArguments{Divisor::of(steps->width), pixels, steps->color, steps->pad_value},
+      pixels);
+}
+
+/// Null unless the GPU can decode it.
+const GridHead* find_decoded_head(const Model& model) {
+  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  const auto is_short = [&](int tensor) { return model.tensors[tensor].bits <= 16; };
+  return head != nullptr && !model.segments.empty() &&
+                 std::ranges::all_of(head->tensors(), is_short)
+             ? head
+             : nullptr;
+}
+
+Launch plan_decoding(Layout& layout, const GridHead& head) {
+  std::vector<DecodedLevel> levels;
+  std::int64_t first_cell = 0;
+  std::int64_t most_cells = 0;
+  for (const GridHead::Level& level : head.levels) {
+    const std::int64_t cells = level.classes.rows();
+    levels.push_back({layout.rows_of(level.boxes),
+                      level.objectness ? layout.rows_of(*level.objectness) : Operand{},
+                      layout.rows_of(level.classes), level.objectness.has_value(),
+                      layout.tensor(level.boxes.tensor).scale,
+                      layout.tensor(level.classes.tensor).scale,
+                      Divisor::of(level.classes.axes[1].size), static_cast<std::uint32_t>(cells),
+                      static_cast<int>(first_cell), GridGeometry::of(head, level),
+                      GridFunctions::of(layout.model(), level)});
+    first_cell += cells;
+    most_cells = std::max(most_cells, cells);
+  }
+  return {"decode", DecodeArguments{layout.store(levels)}, most_cells,
+          static_cast<std::uint32_t>(levels.size())};
+}
+
+/// What the host reads even where the GPU decodes the head.
+std::set<int> find_always_read(const Model& model, const GridHead& head) {
+  std::set<int> tensors;
+  const auto add = [&](const Mosaic& mosaic) {
+    for (const Mosaic::Piece& piece : mosaic.pieces) tensors.insert(piece.view.tensor);
+  };
+  for (const Output& output : model.outputs) add(output.mosaic);
+  for (const Segment& segment : model.segments) {
+    for (const Download& download : segment.downloads) add(download.mosaic);
+  }
+  if (head.prototypes) tensors.insert(head.prototypes->tensor);
+  for (const GridHead::Level& level : head.levels) {
+    if (level.extras) tensors.insert(level.extras->tensor);
+  }
+  return tensors;
+}
+
+/// A tensor comes down with the segment that writes it.
+std::vector<Traffic> plan_traffic(const Model& model, const GridHead* head) {
+  const std::vector<int> listed = leaving_tensors(model);
+  const std::set<int> leaving(listed.begin(), listed.end());
+  const std::set<int> always_read = head != nullptr ? find_always_read(model, *head) : leaving;
+  std::vector<Traffic> segments(model.segments.size());
+  for (int i = 0; i < std::ssize(segments); ++i) {
+    Traffic& traffic = segments[i];
+    for (const Upload& upload : model.segments[i].uploads)
+      traffic.uploads.push_back(upload.view.tensor);
+    std::vector<int> written = traffic.uploads;
+    const Interval layers = layers_of(model, i);
+    for (std::int64_t layer = layers.first; layer < layers.end; ++layer)
+      written.push_back(model.layers[layer].output);
+    for (const int tensor : written) {
+      if (!leaving.contains(tensor)) continue;
+      const bool may_stay =
+          !always_read.contains(tensor) && std::ranges::count(traffic.uploads, tensor) == 0;
+      (may_stay ? segments.back().undecoded : traffic.downloads).push_back(tensor);
+    }
+  }
+  return segments;
+}
+
+}  // namespace
+
+Plan make_plan(const Model& model) {
+  Layout layout(model);
+  const GridHead* head = find_decoded_head(model);
+  Plan plan{.places = layout.places(),
+            .segments = plan_traffic(model, head),
+            .preprocessing = plan_preprocessing(model)};
+  for (const Layer& layer : model.layers) plan.layers.push_back(plan_layer(layout, layer));
+  if (head != nullptr) plan.decoding = plan_decoding(layout, *head);
+  plan.frame_bytes = layout.frame_bytes();
+  plan.constants = layout.take_constants();
+  return plan;
+}
+
+}  // namespace npu::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/devices/cuda/plan/launch.h"
+#include "runtime/format/model.h"
+
+namespace npu::cuda {
+
+/// The tensors that are copied for one segment.
+struct Traffic {
+  std::vector<int> uploads;
+  std::vector<int> downloads;
+  /// Those that only the head's boxes and scores are made of. They come down unless the GPU
+  /// decodes.
+  std::vector<int> undecoded;
+};
+
+/// All that a GPU needs to run a model. Making it takes no GPU, and it is the same for each.
+struct Plan {
+  std::vector<std::uint8_t> constants;
+  std::vector<Place> places;
+  std::int64_t frame_bytes = 0;
+  std::vector<std::vector<Step>> layers;
+  std::vector<Traffic> segments;
+  std::optional<Launch> preprocessing;
+  std::optional<Launch> decoding;  ///< It follows the last segment.
+};
+
+Plan make_plan(const Model& model);
+
+}  // namespace npu::cuda
