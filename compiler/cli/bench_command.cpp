@@ -1,122 +1,115 @@
 #include <algorithm>
+#include <atomic>
+#include <deque>
+#include <future>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/layer_times.h"
-#include "compiler/data/input_files.h"
-#include "compiler/data/synthetic.h"
+#include "compiler/cli/workload.h"
 #include "compiler/support/json.h"
 #include "runtime/format/binary.h"
-#include "runtime/heads/detector.h"
 
 namespace npu::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr int kWarmUps = 5;
 constexpr int kFewestFrames = 30;
 constexpr double kSeconds = 2;
 
-/// One frame's work, with its input made beforehand.
-class Workload {
- public:
-  Workload(const std::shared_ptr<const Model>& model, const RunArguments& arguments)
-      : session_(model, arguments.session), thresholds_(arguments.thresholds(model->thresholds)) {
-    if (model->head) detector_.emplace(model);
-    session_.skip_boxes_up_to(thresholds_.score);
-    const std::optional<Preprocessing>& steps = model->preprocessing;
-    const InputSpec spec{model->inputs, steps};
-    if (arguments.inputs.empty() && steps) {
-      set_picture(synthetic_image(steps->width, steps->height, 1), *steps);
-      return;
-    }
-    if (arguments.inputs.empty()) {
-      Graph inputs_only;
-      inputs_only.inputs = model->inputs;
-      tensors_ = synthetic_tensors(inputs_only, 1);
-      return;
-    }
-    const InputFile file = list_input_files(arguments.inputs[0]).files[0];
-    if (file.kind == InputFile::Kind::kRaw) {
-      tensors_ = read_raw_frame(file.path, spec);
-    } else if (file.kind == InputFile::Kind::kArrays || !steps) {
-      tensors_ = SampleFile(file.path, spec).read();
-    } else {
-      set_picture(read_image(file.path), *steps);
-    }
-  }
-
-  [[nodiscard]] const Session& session() const { return session_; }
-
-  /// Returns milliseconds.
-  double run(const Session::Observer& observer = {}) {
-    const Clock::time_point start = Clock::now();
-    frame_ ? session_.run(*frame_, results_, observer) : session_.run(tensors_, results_, observer);
-    if (detector_) {
-      detector_->detect(results_, thresholds_);
-    } else {
-      for (const Output& output : session_.model().outputs)
-        results_.read_output(output, outputs_[output.port.name]);
-    }
-    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-  }
-
- private:
-  /// As a camera that delivers RGB at the model's size would.
-  void set_picture(const Image& image, Preprocessing steps) {
-    steps.color = ColorOrder::kRgb;
-    pixels_.resize(std::size_t{3} * steps.width * steps.height);
-    ThreadPool pool(1);
-    Preprocessor(steps, pool).run(image.frame(), pixels_.data());
-    frame_ = Frame::packed(pixels_.data(), steps.width, steps.height,
-                           std::ptrdiff_t{3} * steps.width, false);
-  }
-
-  Session session_;
-  Thresholds thresholds_;
-  std::optional<Detector> detector_;
-  std::vector<std::uint8_t> pixels_;
-  std::optional<Frame> frame_;
-  NamedArrays tensors_;
-  Results results_;
-  NamedArrays outputs_;
+struct Timing {
+  std::vector<double> milliseconds;  ///< Of each frame, in rising order.
+  double seconds = 0;
 };
+
+/// Runs each stream on a thread of its own, until they have done `frames` together and `seconds`
+/// have passed.
+Timing time_streams(std::deque<Workload>& streams, int frames, double seconds) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto passed = [&] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  std::atomic<std::int64_t> begun = 0;
+  const auto run = [&](Workload& stream) {
+    std::vector<double> times;
+    while (begun++ < frames || passed() < seconds) times.push_back(stream.run());
+    return times;
+  };
+  std::vector<std::future<std::vector<double>>> others;
+  for (std::size_t i = 1; i < streams.size(); ++i)
+    others.push_back(std::async(std::launch::async, run, std::ref(streams[i])));
+  Timing timing{run(streams[0])};
+  for (auto& other : others)
+    std::ranges::copy(other.get(), std::back_inserter(timing.milliseconds));
+  timing.seconds = passed();
+  std::ranges::sort(timing.milliseconds);
+  return timing;
+}
+
+Json summarize_timing(const Session& session, int streams, const Timing& timing,
+                      const BatchTimes& before) {
+  const std::vector<double>& times = timing.milliseconds;
+  Json json = {{"device", session.device().name()},
+               {"isa", session.device().variant()},
+               {"threads", session.threads()},
+               {"streams", streams},
+               {"frames", times.size()},
+               {"median_ms", median(times)},
+               {"p99_ms", times[(times.size() * 99 + 99) / 100 - 1]},
+               {"fps", static_cast<double>(times.size()) / timing.seconds}};
+  const BatchTimes after = session.device().batch_times();
+  if (const double taken = after.milliseconds - before.milliseconds; taken > 0) {
+    json["mean_batch"] = static_cast<double>(after.frames - before.frames) /
+                         static_cast<double>(after.batches - before.batches);
+    json["network_fps"] = 1000 * static_cast<double>(times.size()) / taken;
+  }
+  return json;
+}
+
+std::string describe_timing(const Json& json) {
+  const auto counted = [&](const std::string& noun) {
+    const int count = json[noun + "s"];
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  };
+  const auto number = [&](const char* key) { return json[key].get<double>(); };
+  std::string text =
+      fmt::format("{} ({}), {}, {}{}: median {:.2f} ms, p99 {:.2f} ms, {:.1f} frames a second",
+                  json["device"].get<std::string>(), json["isa"].get<std::string>(),
+                  counted("thread"), json["streams"] == 1 ? "" : counted("stream") + ", ",
+                  counted("frame"), number("median_ms"), number("p99_ms"), number("fps"));
+  if (json.contains("network_fps")) {
+    text += fmt::format("\nthe layers alone: {:.1f} frames a second, in batches of {:.1f}",
+                        number("network_fps"), number("mean_batch"));
+  }
+  return text;
+}
 
 }  // namespace
 
 ExitStatus bench_command(const RunArguments& arguments, Console& console) {
-  Workload workload(load_binary(arguments.binary), arguments);
-  for (int i = 0; i < kWarmUps; ++i) workload.run();
-  std::vector<double> times;
-  double total = 0;
-  while (arguments.frames > 0 ? std::ssize(times) < arguments.frames
-                              : std::ssize(times) < kFewestFrames || total < 1000 * kSeconds) {
-    total += times.emplace_back(workload.run());
+  if (arguments.times_layers && (arguments.streams > 1 || arguments.session.device == "cuda")) {
+    throw Error("--layers times one stream on the processor",
+                "Leave out --streams and --device cuda. Nsight Systems shows a GPU's kernels.");
   }
-  std::ranges::sort(times);
-  const double p99 = times[(times.size() * 99 + 99) / 100 - 1];
-  const double fps = 1000 * static_cast<double>(times.size()) / total;
-  const Session& session = workload.session();
-  Json json = {{"device", session.device().name()},
-               {"isa", session.device().variant()},
-               {"threads", session.threads()},
-               {"frames", times.size()},
-               {"median_ms", median(times)},
-               {"p99_ms", p99},
-               {"fps", fps}};
+  const std::shared_ptr<const Model> model = load_binary(arguments.binary);
+  SharedSession shared(model, arguments.session);
+  const BenchInput input(*model, arguments);
+  std::deque<Workload> streams;
+  for (int i = 0; i < arguments.streams; ++i)
+    streams.emplace_back(model, arguments.thresholds(model->thresholds), shared, input);
+
+  time_streams(streams, kWarmUps * arguments.streams, 0);
+  const BatchTimes before = shared.session().device().batch_times();
+  const Timing timing = arguments.frames > 0 ? time_streams(streams, arguments.frames, 0)
+                                             : time_streams(streams, kFewestFrames, kSeconds);
+  Json json = summarize_timing(shared.session(), arguments.streams, timing, before);
   if (arguments.times_layers) {
-    LayerTimes layers(session);
-    for (std::size_t i = 0; i < times.size(); ++i)
-      layers.measure([&](const Session::Observer& observer) { workload.run(observer); });
+    LayerTimes layers(shared.session());
+    for (std::size_t i = 0; i < timing.milliseconds.size(); ++i)
+      layers.measure([&](const Session::Observer& observer) { streams[0].run(observer); });
     json.update(layers.summarize());
     if (!console.json) print_layer_times(json, console);
   }
-  console.print(console.json ? to_text(json)
-                             : fmt::format("{} ({}), {} thread{}, {} frames: median {:.2f} ms, p99 "
-                                           "{:.2f} ms, {:.1f} frames a second",
-                                           session.device().name(), session.device().variant(),
-                                           session.threads(), session.threads() == 1 ? "" : "s",
-                                           times.size(), median(times), p99, fps));
+  console.print(console.json ? to_text(json) : describe_timing(json));
   return kDone;
 }
 

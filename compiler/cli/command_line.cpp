@@ -64,6 +64,11 @@ class CommandLine {
     bench
         .add_option("--frames", running_.frames, "How many to time; the default fills two seconds")
         ->check(CLI::PositiveNumber);
+    bench
+        .add_option(
+            "--streams", running_.streams,
+            "Runs this many streams at once, as a pipeline's elements would; cuda batches them")
+        ->check(CLI::Range(1, kMaxThreads));
     bench.add_flag("--layers", running_.times_layers,
                    "Adds each layer's time, and its share of the processor's measured peak");
     add_run_options(bench, running_);

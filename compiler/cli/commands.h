@@ -35,6 +35,7 @@ struct RunArguments {
   std::filesystem::path tensors;
   std::filesystem::path draw;
   int frames = 0;  ///< Of a benchmark; 0 for as many as fit a few seconds.
+  int streams = 1;
   bool times_layers = false;
 
   [[nodiscard]] Thresholds thresholds(const Thresholds& suggested) const {

@@ -14,6 +14,7 @@ cli_sources = files(
   'profile_command.cpp',
   'run_command.cpp',
   'summary.cpp',
+  'workload.cpp',
 )
 
 cli = declare_dependency(
@@ -35,7 +36,7 @@ npu = executable(
   override_options: light_optimization,
   install: true,
   install_dir: program_folder,
-  kwargs: finds_onnxruntime['program'],
+  kwargs: finds_private['program'],
 )
 devenv.prepend('PATH', meson.current_build_dir())
 

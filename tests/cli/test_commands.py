@@ -34,6 +34,14 @@ def test_bench_and_doctor_report_what_is_in_use(person, frames):
     assert (state["isa"], state["problems"]) == (figures["isa"], [])
 
 
+def test_bench_runs_streams_in_turn(person):
+    command = ("bench", person, "--streams", 3, "--frames", 7)
+    figures = json.loads(npu(*command, "--json").stdout)
+    assert (figures["streams"], figures["frames"]) == (3, 7)
+    assert "mean_batch" not in figures
+    assert "3 streams, 7 frames" in npu(*command).stdout
+
+
 def test_run_obeys_its_thresholds_and_draws(person, frames, tmp_path):
     def boxes(*options):
         return lines(npu("run", person, frames / "03.png", *options).stdout)[0]["detections"]
