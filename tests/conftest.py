@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from command import ROOT, call, compile_model
+from gpus import KINDS, environment_for
 
 # A shell's background job ignores interrupts, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -80,6 +81,12 @@ def person(frames, tmp_path_factory):
     source = ROOT / "pipelines/models/person.onnx"
     compile_model(source, binary, "--calib", frames, "--score", 0.5, "--precision", "int8")
     return binary
+
+
+@pytest.fixture(params=KINDS, ids=lambda kind: f"{kind}_gpu")
+def gpu(request):
+    """The environment in which `--device cuda` runs on each."""
+    return environment_for(request.param)
 
 
 @pytest.fixture

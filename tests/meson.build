@@ -1,6 +1,6 @@
 # A sanitizer calls dlopen in our place, and then only this older kind of run path counts.
 test_linking = {
-  'build_rpath': finds_onnxruntime['program'].get('build_rpath', ''),
+  'build_rpath': finds_private['program'].get('build_rpath', ''),
   'link_args': '-Wl,--disable-new-dtags',
 }
 gtest = dependency('gtest', main: true, required: get_option('tests'))
@@ -79,6 +79,9 @@ if get_option('plugin').allowed()
     },
     'soak': {'sources': files('gst/glib_locks.cpp', 'gst/soak_test.cpp'), 'dependencies': [gstreamer]},
   }
+endif
+if has_cuda
+  subdir('cuda')
 endif
 
 foreach name, suite : suites

@@ -19,6 +19,10 @@ EXPORT = (
     "gst-launch-1.0 -q filesrc location=in.mp4 ! decodebin ! npuinfer model-file={} ! npunms"
     " ! npuoverlay ! npuexport ! fakesink"
 )
+ASK_FOR_CUDA = (
+    "npu doctor; gst-launch-1.0 videotestsrc num-buffers=1"
+    " ! npuinfer model-file=model.npu device=cuda ! fakesink 2>&1 || true"
+)
 FIND_PEOPLE = """
 import gstnpu, numpy
 pictures = numpy.load("frames.npy")
@@ -29,6 +33,12 @@ print([each.label for each in model.detect(pictures[3], score=0.5)], gstnpu.__fi
 
 def assert_people(text):
     assert {line["detections"][0]["label"] for line in lines(text)} == {"person"}
+
+
+def assert_finds_cuda_module(text):
+    """`text` is what a program said of the cuda device, where it may well lack a driver."""
+    assert text
+    assert "not installed" not in text or not (ROOT / "build/tests/cuda-tests").exists()
 
 
 @pytest.fixture
@@ -51,6 +61,7 @@ def test_meson_install(installed, folder, shell):
     }
     assert json.loads(shell("npu doctor --json", folder, **variables))["problems"] == []
     assert_people(shell(f"{COMPILE}; {EXPORT.format('own.npu')}", folder, **variables))
+    assert_finds_cuda_module(shell(ASK_FOR_CUDA, folder, **variables))
     build = f"cc {ROOT}/pipelines/examples/detect.c $(pkg-config --cflags --libs gst-npu)"
     host = ROOT / "tests/format/version-1/ready-boxes.npu"
     assert "frame 0: " in shell(
@@ -85,6 +96,8 @@ def test_pip(checkout, installing, folder, frames, shell):
         assert found.startswith("['person', 'person'")
         assert str(folder / place) in found
         assert_people(shell(f"{place}/bin/npu run model.npu picture.jpg", folder))
+        opening = "import gstnpu; print(gstnpu.Model('model.npu', device='cuda'))"
+        assert_finds_cuda_module(shell(f'{place}/bin/python -c "{opening}" 2>&1 || true', folder))
     assert list((folder / "other").rglob("gstnpu/py.typed"))
 
 
@@ -121,6 +134,7 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
     assert "opencv" not in packages
     assert "onnx" not in packages
     assert_people(without_variables(EXPORT.format("model.npu")))
+    assert "Install the package gst-npu-cuda" in without_variables(ASK_FOR_CUDA.split(";")[1])
     assert "Got EOS" in without_variables(f"cp model.npu yolov8n.npu; {play}; rm yolov8n.npu")
 
     install(install_all)
@@ -129,6 +143,7 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
         without_variables(EXPORT.format("yolov8n.npu").replace("npunms", "npunms classes=person"))
     )
     assert json.loads(without_variables("npu doctor --json"))["problems"] == []
+    assert_finds_cuda_module(without_variables(ASK_FOR_CUDA))
     for path in (
         "include/gst-npu.h",
         "share/man/man1/npu.1.gz",

@@ -1,4 +1,4 @@
-"""Real models on the accelerator."""
+"""Real models on the accelerator and on GPUs."""
 
 import json
 
@@ -21,8 +21,8 @@ STORED = {
 }
 
 
-def outputs_on(device, binary, sample):
-    npu("run", binary, sample, "--device", device, "--tensors", binary.parent)
+def outputs_on(device, binary, sample, env=None):
+    npu("run", binary, sample, "--device", device, "--tensors", binary.parent, env=env)
     return dict(np.load(binary.parent / f"{sample.stem}.npz"))
 
 
@@ -58,6 +58,20 @@ def test_sim_is_cpu_on_every_target(
         assert worst_sqnr(wanted, got) == np.inf, target
         if target == "edge13":
             profile_of(binary)
+
+
+@pytest.mark.parametrize("precision", ["int8", "int16", "auto"])
+@pytest.mark.parametrize("name", STORED)
+def test_cuda_is_cpu(name, precision, gpu, find_model, few_pictures, raw_frames, tmp_path):
+    sample = raw_frames / "seen/0.bin" if name == "denoiser" else min(few_pictures.iterdir())
+    binary = tmp_path / "model.npu"
+    options = (*STORED[name], "--calib", sample, "--precision", precision, "--force")
+    has_head = compile_model(find_model(name), binary, *options)["head"]
+    got = outputs_on("cuda", binary, sample, gpu)
+    assert worst_sqnr(outputs_on("cpu", binary, sample), got) == np.inf
+    if has_head and precision == "int8":
+        command = ("run", binary, sample, "--score", 0.01)
+        assert npu(*command, "--device", "cuda", env=gpu).stdout == npu(*command).stdout
 
 
 def test_hailos_script_for_yolov8l(find_model, shared, tmp_path):

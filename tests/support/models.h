@@ -15,6 +15,8 @@ Model toy_detector();
 /// A chain of layers of every kind, with odd shapes, uneven views and extreme numbers. Each tensor
 /// is an output. Its one input is called "x".
 Model random_model(int seed);
+/// The same with channels in sixteens, as real models have them.
+Model aligned_random_model(int seed);
 
 /// Spread over the whole range of the input's tensor, with many values at its ends.
 NamedArrays random_input(const Model& model, int seed);

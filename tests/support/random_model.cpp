@@ -4,6 +4,7 @@
 
 #include "compiler/support/random.h"
 #include "runtime/arithmetic/fixed_point.h"
+#include "runtime/support/rounding.h"
 #include "tests/support/models.h"
 
 namespace npu::test {
@@ -12,8 +13,10 @@ namespace {
 /// Every tensor is batch × height × width × channels.
 class RandomModel {
  public:
-  explicit RandomModel(int seed) : random_(seed), is_narrow_(seed % 2 == 0) {
-    const Shape shape = {between(1, 2), between(3, 11), between(3, 13), between(1, 40)};
+  /// Most counts of channels are multiples of `unit`.
+  RandomModel(int seed, int unit) : random_(seed), is_narrow_(seed % 2 == 0), unit_(unit) {
+    const Shape shape = {between(1, 2), between(3, 11), between(3, 13),
+                         round_up(between(1, 40), unit)};
     model_.inputs = {{"x", ElementType::kFloat32, shape}};
     model_.segments = {{std::nullopt, {{"x", dense_view(add_tensor(shape), shape)}}, 0, {}}};
     for (int i = 0; i < 3; ++i) add_convolution();
@@ -65,7 +68,7 @@ class RandomModel {
   View any_view() {
     const int tensor = between(0, std::min<std::int64_t>(std::ssize(model_.tensors) - 1, 3));
     View view = dense_view(tensor, model_.tensors[tensor].shape);
-    if (one_in(2)) view.offset = between(0, view.channels() - 1);
+    if (one_in(2)) view.offset = between(0, view.channels() - 1) & -unit_;
     view.axes[3].size -= static_cast<int>(view.offset);
     if (Axis& axis = view.axes[between(1, 2)]; one_in(4)) {
       for (int i = 0; i < axis.size; ++i)
@@ -132,7 +135,7 @@ class RandomModel {
     const Shape input = inputs[0].shape();
     Convolution convolution{any_window(static_cast<int>(input[1])),
                             any_window(static_cast<int>(input[2]))};
-    int outputs = between(1, 70);
+    int outputs = round_up(between(1, 70), unit_);
     if (one_in(3)) {
       const int channels = inputs[0].channels();
       convolution.groups = one_in(2) || channels % 2 != 0 ? channels : 2;
@@ -251,13 +254,18 @@ class RandomModel {
 
   Random random_;
   bool is_narrow_;
+  int unit_;
   Model model_;
 };
 
 }  // namespace
 
 Model random_model(int seed) {
-  return RandomModel(seed).model();
+  return RandomModel(seed, 1).model();
+}
+
+Model aligned_random_model(int seed) {
+  return RandomModel(seed, 16).model();
 }
 
 }  // namespace npu::test
