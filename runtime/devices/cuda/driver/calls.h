@@ -36,11 +36,12 @@ struct Call<CUresult(Parameters...)> {
 
 // The header makes a name stand for the version of the function that fits its types.
 #define NPU_QUOTE(symbol) #symbol
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define NPU_CALL(member, symbol)  \
   Call<decltype(symbol)> member { \
     NPU_QUOTE(symbol)             \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   NPU_CALL(start, cuInit);

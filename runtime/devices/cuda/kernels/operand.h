@@ -33,8 +33,8 @@ struct Place {
   std::uint32_t frame_bytes = 0;  ///< 0 for a constant.
 
   [[nodiscard]] constexpr Address among_tensors(const Bases& bases, std::uint32_t frame) const {
-    return bases.tensors + Address{offset} * Address{bases.capacity * kChunkBytes} +
-           Address{frame} * frame_bytes;
+    const std::uint32_t unit = bases.capacity * kChunkBytes;
+    return bases.tensors + Address{offset} * unit + Address{frame} * frame_bytes;
   }
   [[nodiscard]] constexpr Address address(const Bases& bases, std::uint32_t frame) const {
     return frame_bytes == 0 ? bases.constants + Address{offset} * kChunkBytes

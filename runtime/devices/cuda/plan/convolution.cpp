@@ -47,7 +47,7 @@ void store_ending(Layout& layout, const WideKernel& kernel, std::span<const std:
 /// shared.
 Launch choose_tiles(const std::string& kind, std::uint32_t most_panels, TileArguments arguments,
                     int wanted_warps) {
-  const std::int64_t tiles = divide_up<std::int64_t>(arguments.rows, kTileRows);
+  const auto tiles = divide_up<std::int64_t>(arguments.rows, kTileRows);
   while (most_panels > 1 && tiles * divide_up(arguments.panels, most_panels) < wanted_warps)
     most_panels /= 2;
   const std::uint32_t groups = divide_up(arguments.panels, most_panels);
