@@ -130,7 +130,7 @@ ExitStatus compile_command(const CompileArguments& arguments, Console& console) 
   check_arguments(arguments, console);
   Compiled compiled = compile(arguments.model, arguments.options, {arguments.jobs, console});
   Model& model = compiled.quantized.model;
-  model.format_version = kFormatVersion;
+  model.format_version = kNeededVersion;
   if (!passes_gate(compiled, arguments, console)) return kRuined;
   write_result(serialize_binary(model), compiled, arguments, console);
   return kDone;

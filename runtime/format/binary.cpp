@@ -102,8 +102,6 @@ std::string serialize_binary(const Model& model) {
                 "Compile a smaller model, or a part of this one with --end-nodes.");
   }
 
-  // The lowest version that has all that the model uses, so that old runtimes read it.
-  constexpr std::uint32_t kNeededVersion = 1;
   Header header{{}, 0, kNeededVersion, file.size(), sections.description.size()};
   kMagic.copy(header.magic.data(), header.magic.size());
   std::memcpy(file.data(), &header, sizeof header);

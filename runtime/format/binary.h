@@ -12,6 +12,8 @@ namespace npu {
 
 /// The newest format that this runtime reads.
 inline constexpr int kFormatVersion = 1;
+/// The lowest format that has all that a model uses. It is written, so that old runtimes read it.
+inline constexpr int kNeededVersion = 1;
 
 /// The version of gst-npu.
 const char* version();
