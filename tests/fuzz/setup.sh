@@ -5,7 +5,8 @@ fuzz_build=$build/fuzz
 fuzz_targets=(arrays binary labels onnx script target)
 
 build_fuzzers() {
-  install_packages clang-19 libclang-rt-19-dev
+  # llvm-19 has the symbolizer, without which reports name no function and leaks.txt matches none.
+  install_packages clang-19 libclang-rt-19-dev llvm-19
   say "Building the fuzz targets in $fuzz_build"
   CXX=clang++-19 configure "$fuzz_build" -Dtests=enabled -Dfuzzers=true -Dplugin=disabled -Dcuda=disabled \
     -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 \
