@@ -25,16 +25,17 @@ def test_people_keep_their_identities(yolov8n, video):
         for box in line["detections"]:
             assert box["score"] > 0.25
             x, y, width, height = box["box"]
-            tracks[box.get("track")].append((line["frame"], x + width / 2, y + height / 2))
+            tracks[box.get("track")].append((line["frame"], x + width / 2, y, y + height))
     tracks.pop(None)
     steps = np.concatenate([np.diff(track, axis=0) for track in tracks.values()])
-    ways = np.hypot(steps[:, 1], steps[:, 2])
+    # The box of someone half hidden grows and shrinks at one end, so the other end tells the way.
+    ways = np.hypot(steps[:, 1], np.abs(steps[:, 2:]).min(axis=1))
     boxes = sum(map(len, tracks.values()))
     print(f"{len(tracks)} identities, {boxes} boxes; the longest step is {ways.max():.0f} pixels")
     assert len(tracks) <= 35
     assert boxes >= 4300
     # People are 50 to 140 pixels tall, and the nearest walk 12 a frame.
-    assert (ways < 40 + 12 * steps[:, 0]).all()
+    assert (ways < 33 + 12 * steps[:, 0]).all()
 
 
 def test_tiles_find_small_people_once(yolov8n, frames, tmp_path):
