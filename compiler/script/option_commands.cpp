@@ -37,7 +37,13 @@ void obey_normalization(const OptionCommand& call) {
 void obey_input_conversion(const OptionCommand& call) {
   const std::string kind = call.command.word(
       "conversion_type", std::max<std::size_t>(call.command.arguments.size(), 1) - 1);
-  if (kind.find("_to_") == std::string::npos) {
+  const std::vector<std::string> parts = split(kind, "_");
+  const std::vector<std::string> words =
+      split("to hailo tf rgb bgr rgbx yuv yuy2 nv12 nv21 i420", " ");
+  const auto is_known = [&](const std::string& part) {
+    return std::ranges::count(words, part) > 0;
+  };
+  if (kind.find("_to_") == std::string::npos || !std::ranges::all_of(parts, is_known)) {
     throw call.command.error(fmt::format("\"{}\" is no conversion", kind),
                              "Give one such as nv12_to_rgb or bgr_to_rgb.");
   }
@@ -84,6 +90,7 @@ void obey_compression(const OptionCommand& call) {
 
 void obey_config(const OptionCommand& call) {
   const std::string feature = call.command.word("feature", 0);
+  refuse_misspelling(call.command, feature, {"compression_params", "calibration"});
   if (feature == "compression_params") {
     obey_compression(call);
   } else if (feature == "calibration") {
@@ -122,6 +129,8 @@ void obey_flavor(const OptionCommand& call) {
 
 void obey_optimization(const OptionCommand& call) {
   const std::string feature = call.command.word("feature", 0);
+  refuse_misspelling(call.command, feature, {"equalization"});
+  refuse_misspelling(call.command, call.command.word("policy"), {"disabled", "enabled"});
   const bool is_disabled = call.command.word("policy") == "disabled";
   if (feature == "equalization") {
     call.options.quantize.equalizes = !is_disabled;

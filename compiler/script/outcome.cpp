@@ -25,10 +25,21 @@ std::string describe_unknown_layers(const std::vector<std::string>& patterns) {
       join(patterns, ", "));
 }
 
+void refuse_misspelling(const ScriptCommand& command, const std::string& word,
+                        const std::vector<std::string>& known) {
+  if (std::ranges::count(known, word) > 0) return;
+  for (const std::string& meant : known) {
+    if (is_misspelling(word, meant))
+      throw command.error(fmt::format("\"{}\" is not known", word),
+                          fmt::format("Write {}.", meant));
+  }
+}
+
 void mention_unused_keys(const ScriptCommand& command, const std::vector<std::string>& used,
                          ScriptOutcome& outcome) {
   std::vector<std::string> unused;
   for (const auto& [key, value] : command.keywords) {
+    refuse_misspelling(command, key, used);
     if (std::ranges::count(used, key) == 0) unused.push_back(key);
   }
   if (!unused.empty()) outcome.say("no effect here: " + join(unused, ", "));

@@ -26,7 +26,11 @@ bool means_layer(const std::string& pattern, const std::string& name);
 /// That these match nothing, and why that may be.
 std::string describe_unknown_layers(const std::vector<std::string>& patterns);
 
-/// Says which of the command's keys, other than `used`, have no effect.
+/// Throws where `word` is none of the `known` ones, but nearly so. Hailo has many that we lack.
+void refuse_misspelling(const ScriptCommand& command, const std::string& word,
+                        const std::vector<std::string>& known);
+
+/// Says which of the command's keys, other than `used`, have no effect. Throws for a misspelt one.
 void mention_unused_keys(const ScriptCommand& command, const std::vector<std::string>& used,
                          ScriptOutcome& outcome);
 

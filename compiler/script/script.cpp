@@ -12,20 +12,41 @@ namespace {
 constexpr const char* kOutputCommand = "change_output_activation";
 constexpr const char* kLayerCommand = "quantization_param";
 
-ScriptOutcome describe_ignored(const ScriptCommand& command) {
-  const std::vector<std::string> placing = {
-      "allocator_param",      "buffers",          "compilation_param", "context",
-      "context_switch_param", "defuse",           "hef_param",         "logger_param",
-      "network_group",        "optimize_buffers", "performance_param", "place",
-      "platform_param",       "resources_param",  "shortcut"};
-  if (std::ranges::count(placing, command.name) > 0) {
-    return {{"ignored: it steers Hailo's own allocator, and our scheduler needs no hints"}};
-  }
+/// Hailo's commands that steer its own allocator and tools.
+constexpr std::string_view kAllocatorCommands =
+    "allocator_param bucket buffers cascade compilation_param concat context "
+    "context_compilation_param context_performance_param context_resources_param "
+    "context_switch_param ddr defuse feature_splitter force_mapping force_route format_conversion "
+    "from_tf hef_param internal_allocator_param logger_param merge mirror network_group "
+    "optimize_buffers output_layer output_mux performance_param place platform_param portal "
+    "print_buffers remove_node resources_param set_seed shape_splitter shortcut strategy "
+    "transpose_concat";
+/// Hailo's commands that add layers at a model's ends.
+constexpr std::string_view kEndCommands = "logits_layer resize transpose";
+
+/// Of "context_0.place", it is "place".
+std::string without_scope(const std::string& name) {
+  return name.substr(name.rfind('.') + 1);
+}
+
+void require_known(const ScriptCommand& command) {
   std::vector<std::string> known = list_option_commands();
   known.insert(known.end(), {kOutputCommand, kLayerCommand});
-  return {{fmt::format(
-              "ignored: it is not among the commands that are obeyed, of which the nearest is {}",
-              nearest(command.name, known).at(0))},
+  if (std::ranges::count(known, command.name) > 0) return;
+  const std::vector<std::string> ignored =
+      split(fmt::format("{} {}", kAllocatorCommands, kEndCommands), " ");
+  if (std::ranges::count(ignored, without_scope(command.name)) > 0) return;
+  known.insert(known.end(), ignored.begin(), ignored.end());
+  throw command.error("there is no such command",
+                      fmt::format("The nearest is {}. Correct it, or put # before the command.",
+                                  nearest(command.name, known).at(0)));
+}
+
+ScriptOutcome describe_ignored(const ScriptCommand& command) {
+  if (std::ranges::count(split(kEndCommands, " "), command.name) == 0)
+    return {{"ignored: it steers Hailo's own allocator, and our scheduler needs no hints"}};
+  return {{"ignored: frames of any size are fitted to the ONNX model's input, and the outputs stay "
+           "that model's"},
           true};
 }
 
@@ -33,8 +54,10 @@ ScriptOutcome describe_ignored(const ScriptCommand& command) {
 
 Script::Script(const std::filesystem::path& path) : folder_(path.parent_path()) {
   if (path.empty()) return;
-  for (const ScriptCommand& command : parse_script(read_text(path, "script"), path.string()))
+  for (const ScriptCommand& command : parse_script(read_text(path, "script"), path.string())) {
+    require_known(command);
     entries_.push_back({command});
+  }
 }
 
 bool Script::change_outputs(const Head* head, const std::vector<Graph*>& graphs) {

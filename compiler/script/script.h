@@ -9,7 +9,7 @@ namespace npu {
 
 class Script {
  public:
-  /// An empty path gives a script with no commands.
+  /// An empty path gives a script with no commands. Throws for a command that is not known.
   explicit Script(const std::filesystem::path& path);
 
   /// Returns whether it has changed the graphs, which have the same outputs. `head` may be null.

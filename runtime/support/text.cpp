@@ -114,6 +114,10 @@ std::vector<std::string> nearest(std::string_view word,
   return best;
 }
 
+bool is_misspelling(std::string_view word, std::string_view meant) {
+  return word != meant && word.size() <= meant.size() + 2 && edit_distance(word, meant) <= 2;
+}
+
 std::string read_text(const std::filesystem::path& path, std::string_view role,
                       std::size_t most_bytes) {
   std::string text = read_file(path, role, most_bytes);

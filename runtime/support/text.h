@@ -20,6 +20,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// Up to three of the candidates that are spelled most like `word`, the nearest first.
 std::vector<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 
+/// Whether `word` is not `meant`, but within two slips of the keyboard of it.
+bool is_misspelling(std::string_view word, std::string_view meant);
+
 /// Of the files that people write by hand: labels, scripts and targets.
 inline constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 

@@ -21,7 +21,7 @@ quantization_param([net/Conv_1, conv73], precision_mode=a16_w16)
 change_output_activation(conv74, sigmoid)
 nms_postprocess("nms config.json", meta_arch=yolov8, engine=cpu, nms_iou_th=0.5)
 a, b = defuse(conv1, 2)
-normalisation([0], [1])
+logits_layer(conv74, softmax, -1, cpu)
 """
 
 
@@ -65,7 +65,7 @@ def test_each_command_is_obeyed_and_accounted_for_once(detector, pictures, tmp_p
     assert [line for line, text in said.items() if text.startswith("warning")] == [8, 9, 12]
     assert "no layer conv73" in said[8]
     assert "not applied twice" in said[9]
-    assert "nearest is normalization" in said[12]
+    assert "outputs stay" in said[12]
     assert "8 samples" in done.stderr
 
 
@@ -146,8 +146,13 @@ def test_a_forced_range_and_a_swap_of_colours(plain, tmp_path):
         ("\nnormalization([0, x, 0], [1, 1, 1])", 'm.alls:2: normalization: mean holds "x"'),
         ("quantization_param(*, precision_mode=a12)", "a16_w16"),
         ("model_optimization_config(compression_params, auto_16bit_weights_ratio=2)", "0 to 1"),
+        ("\nnormalisation([0], [1])", "m.alls:2: normalisation: there is no such command"),
+        ("nms_postprocess(nms_score_th=0.5)", "Write nms_scores_th"),
+        ("model_optimization_config(calibraton, calibset_size=9)", "Write calibration"),
+        ("pre_quantization_optimization(equalization, policy=disable)", "Write disabled"),
+        ("input_conversion(rgb_to_brg)", "no conversion"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_a_fault_names_its_line(text, words, detector, tmp_path):
     assert words in refusal(
