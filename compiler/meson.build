@@ -51,6 +51,7 @@ compiler_sources = files(
   'lower/scales.cpp',
   'lower/stated_weights.cpp',
   'lower/weights.cpp',
+  'parse/ceil_mode.cpp',
   'parse/clean.cpp',
   'parse/cut.cpp',
   'parse/dependence.cpp',

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/graph/proto.h"
+#include "compiler/parse/ceil_mode.h"
 #include "compiler/parse/external_data.h"
 #include "compiler/parse/float16.h"
 #include "compiler/parse/functions.h"
@@ -174,6 +175,7 @@ Imported import_onnx(const std::filesystem::path& path) {
     graph.outputs.push_back(import_port(output, model));
   }
   widen_float16(body);
+  drop_empty_pooling_windows(body, graph.opsets.at(""));
   adapt_newer_opsets(body, graph.opsets, model.blockers);
   import_body(body, graph, 0);
   sort_nodes(graph);

@@ -1,5 +1,6 @@
 """Each device operator, at both widths, against ONNX Runtime."""
 
+import numpy as np
 import pytest
 
 from command import compile_and_run
@@ -45,3 +46,23 @@ def test_random_graph(seed, tmp_path):
         summary, got = compile_and_run(model, feed, tmp_path, precision)
         assert summary["host_nodes"] == []
         assert worst_sqnr(wanted, got) >= decibels
+
+
+@pytest.mark.parametrize("opset", [13, 19, 22])
+@pytest.mark.parametrize("seed", range(6))
+def test_pooling_starts_no_window_beyond_the_input(seed, opset, tmp_path):
+    g = Graph(opset, seed)
+    x, outputs = g.input(1, 2, 5, 7), []
+    for _ in range(6):
+        kernel = g.random.integers(1, 4, 2)
+        shape = {"kernel_shape": kernel, "strides": g.random.integers(1, 5, 2), "ceil_mode": 1}
+        shape["pads"] = g.random.integers(0, np.tile(kernel, 2))
+        outputs += [g.MaxPool(x, **shape), g.AveragePool(x, **shape)]
+        outputs += [g.AveragePool(x, count_include_pad=1, **shape)]
+    model = g.model(*outputs)
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    del model.graph.value_info[:]
+    for precision in ("float", "int16"):
+        got = compile_and_run(model, g.feed, tmp_path, precision)[1]
+        assert worst_sqnr(float_outputs(model, g.feed), got) >= 60
