@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "compiler/calibrate/coverage.h"
 #include "compiler/calibrate/float_model.h"
 #include "compiler/fuse/fuse.h"
 #include "compiler/head/ending.h"
@@ -17,21 +18,23 @@
 #include "compiler/stored_options.h"
 #include "compiler/targets/targets.h"
 #include "runtime/accelerator/section.h"
+#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
 
 namespace npu {
 namespace {
 
-std::vector<std::string> choose_labels(const Graph& graph, const Model& model,
-                                       std::vector<std::string> labels,
-                                       const CompileOptions& options, Reporter& reporter) {
-  const std::optional<int> classes = count_classes(model);
-  if (!options.labels.empty()) return read_labels(options.labels, classes);
+/// What YOLOv5's and YOLOX's own programs predict with.
+constexpr float kObjectnessHeadIou = 0.45F;
+
+/// `model` has the labels of the metadata, if any.
+std::vector<std::string> choose_labels(const Model& model, const CompileOptions& options,
+                                       Reporter& reporter) {
+  if (!options.labels.empty()) return read_labels(options.labels, model);
   if (!model.head) return {};
-  const auto stored = graph.metadata.find("names");
-  if (labels.empty() && stored != graph.metadata.end())
-    labels = parse_metadata_labels(stored->second);
+  const std::optional<int> classes = count_classes(model);
+  std::vector<std::string> labels = model.labels;
   if (!labels.empty() && (!classes || *classes == std::ssize(labels))) return labels;
   reporter.warn(
       labels.empty()
@@ -46,8 +49,10 @@ std::vector<std::string> choose_labels(const Graph& graph, const Model& model,
 
 Thresholds choose_thresholds(const Model& model, const CompileOptions& options) {
   const auto* grid = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
-  Thresholds thresholds =
-      grid != nullptr && grid->form == GridHead::Form::kSuppressed ? grid->built_in : Thresholds{};
+  Thresholds thresholds;
+  if (grid != nullptr && grid->family != GridHead::Family::kYolov8)
+    thresholds.iou = kObjectnessHeadIou;
+  if (grid != nullptr && grid->form == GridHead::Form::kSuppressed) thresholds = grid->built_in;
   // Ready boxes have been through the model's own suppression.
   if (model.head && std::holds_alternative<BoxList>(*model.head)) thresholds.iou = 1;
   thresholds.score = options.score.value_or(thresholds.score);
@@ -68,17 +73,25 @@ void check_classes(const Model& model, std::optional<int> wanted, Reporter& repo
 Samples gather_samples(const Planned& planned, const Workers& workers) {
   const CompileOptions& options = planned.options;
   const Model& model = planned.network.model;
-  const InputSpec spec{model.inputs, model.preprocessing};
+  OwnSamples own;
   if (!options.calibration.empty()) {
-    return load_samples(options.calibration, spec, count_macs(model), workers,
-                        options.calibration_size);
-  }
-  if (needs_samples(planned.graph, planned.network)) {
+    own = load_samples(options.calibration, {model.inputs, model.preprocessing}, count_macs(model),
+                       workers, options.calibration_size);
+  } else if (needs_samples(planned.graph, planned.network)) {
     workers.reporter.warn(
         "NO CALIBRATION DATA. The ranges come from synthetic inputs, so the accuracy is unknown "
-        "and the results may be wrong. Give real inputs with --calib PATH");
+        "and is likely to be lower. Give real inputs with --calib PATH");
   }
-  return synthetic_samples(planned.graph, spec);
+  Samples samples = divide_samples(own, planned.graph, model, workers);
+  if (own.all.empty() || !needs_samples(planned.graph, planned.network)) return samples;
+  if (own_samples_suffice(planned.graph, planned.network, samples.calibration, workers)) {
+    samples.calibration.widened.clear();
+  } else {
+    workers.reporter.inform(fmt::format(
+        "the samples are few or alike, so calibration adds {} altered and synthetic pictures",
+        samples.calibration.widened.size()));
+  }
+  return samples;
 }
 
 /// Shapes alone cannot tell corners in pixels from another tool's centres or fractions.
@@ -86,9 +99,8 @@ void confirm_box_list(Planned& planned, const Samples& samples, const Workers& w
   Model& model = planned.network.model;
   const auto* list = model.head ? std::get_if<BoxList>(&*model.head) : nullptr;
   if (list == nullptr) return;
-  const std::vector<Sample> few(
-      samples.all.begin(),
-      samples.all.begin() + std::min<std::ptrdiff_t>(4, std::ssize(samples.all)));
+  std::vector<Sample> few = samples.calibration.all();
+  few.resize(std::min<std::size_t>(few.size(), 4));
   std::atomic<bool> is_confirmed = true;
   run_float_model(planned.graph, names_of(planned.graph.outputs), few, "", workers,
                   [&](int /*sample*/, const NamedArrays& outputs) {
@@ -150,7 +162,10 @@ Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
   Model& model = planned.network.model;
   check_classes(model, options.classes, workers.reporter);
   model.compiler_version = version();
-  model.labels = choose_labels(graph, model, stored_labels, options, workers.reporter);
+  model.labels = stored_labels;
+  if (model.labels.empty() && graph.metadata.contains("names"))
+    model.labels = parse_metadata_labels(graph.metadata.at("names"));
+  model.labels = choose_labels(model, options, workers.reporter);
   model.thresholds = choose_thresholds(model, options);
   return planned;
 }

@@ -10,8 +10,6 @@
 namespace npu {
 namespace {
 
-constexpr const char* kOptionsKey = "gst-npu.options";
-
 template <typename Value>
 void recall_word(const Json& stored, const std::vector<std::string>& words,
                  std::optional<Value>& value) {

@@ -5,6 +5,9 @@
 
 namespace npu {
 
+/// Of the metadata entry that holds them.
+inline constexpr const char* kOptionsKey = "gst-npu.options";
+
 /// The model's preprocessing, thresholds and labels go into the graph's metadata.
 void store_options(const Model& model, Graph& graph);
 

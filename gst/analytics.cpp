@@ -78,18 +78,25 @@ bool is_plain_yolov8(const Model& model) {
 }
 
 /// The first four rows are the cells' centres and sizes.
-void move_boxes(Array& cells, const Mapping& mapping) {
+void move_boxes(Array& cells, const Fit& fit, const UprightMapping& frame) {
+  const Mapping to_upright = to_source(fit).then(Mapping::between(
+      to_box({0, 0, fit.source_width, fit.source_height}), to_box(frame.upright())));
   for (std::int64_t i = 0, count = cells.shape[2]; i < count; ++i) {
-    cells.set(i, mapping.x(cells.get(i)));
-    cells.set(count + i, mapping.y(cells.get(count + i)));
-    cells.set(2 * count + i, cells.get(2 * count + i) * mapping.scale_x);
-    cells.set(3 * count + i, cells.get(3 * count + i) * mapping.scale_y);
+    const auto side = [&](std::int64_t row, double sign) {
+      return static_cast<float>(cells.get(row * count + i) +
+                                sign * cells.get((row + 2) * count + i) / 2);
+    };
+    const Box box = frame.to_stored(to_upright({side(0, -1), side(1, -1), side(0, 1), side(1, 1)}));
+    cells.set(i, (box.left + box.right) / 2);
+    cells.set(count + i, (box.top + box.bottom) / 2);
+    cells.set(2 * count + i, box.width());
+    cells.set(3 * count + i, box.height());
   }
 }
 
 }  // namespace
 
-void add_tensors(GstBuffer* buffer, const Results& results, const Mapping& to_frame) {
+void add_tensors(GstBuffer* buffer, const Results& results, const UprightMapping& frame) {
   const bool is_yolo = is_plain_yolov8(*results.model());
   const NamedArrays outputs = model_outputs(results);
   GstTensor** tensors = g_new(GstTensor*, outputs.size());
@@ -97,7 +104,7 @@ void add_tensors(GstBuffer* buffer, const Results& results, const Mapping& to_fr
   for (const auto& [name, output] : outputs) {
     if (output.type == ElementType::kString || output.size() == 0 || output.shape.empty()) continue;
     Array array = output.converted(ElementType::kFloat32);
-    if (is_yolo) move_boxes(array, to_source(results.fit).then(to_frame));
+    if (is_yolo) move_boxes(array, results.fit, frame);
     std::vector<gsize> sizes(array.shape.begin(), array.shape.end());
     // The stock decoder calls the order of ONNX's 1 × values × cells column-major.
     tensors[count++] = gst_tensor_new_simple(
@@ -127,7 +134,8 @@ void announce_tensors(const Model& model, GstStructure* caps) {
 
 #else
 
-void add_tensors(GstBuffer* /*buffer*/, const Results& /*results*/, const Mapping& /*to_frame*/) {}
+void add_tensors(GstBuffer* /*buffer*/, const Results& /*results*/,
+                 const UprightMapping& /*frame*/) {}
 
 void announce_tensors(const Model& /*model*/, GstStructure* /*caps*/) {}
 

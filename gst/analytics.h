@@ -24,8 +24,8 @@ void add_analytics(GstBuffer* buffer, const std::vector<Annotation>& boxes,
                    AnalyticsLedger& ledger);
 
 /// Attaches the model's outputs, which must be whole. A YOLOv8's has the id and the pixels that the
-/// stock decoder takes: `to_frame` leads there from those of the picture that was inferred.
-void add_tensors(GstBuffer* buffer, const Results& results, const Mapping& to_frame);
+/// stock decoder takes, which are the frame's stored ones.
+void add_tensors(GstBuffer* buffer, const Results& results, const UprightMapping& frame);
 
 /// Fills in the `tensors` field of caps, where the model has what a stock decoder takes.
 void announce_tensors(const Model& model, GstStructure* caps);

@@ -22,6 +22,11 @@ std::optional<Inference> Background::take() {
   return std::exchange(finished_, std::nullopt);
 }
 
+void Background::wait() {
+  std::unique_lock lock(mutex_);
+  served_.wait(lock, [&] { return failure_ || (!waiting_ && !is_serving_); });
+}
+
 void Background::flush() {
   const std::lock_guard lock(mutex_);
   waiting_.reset();
@@ -34,6 +39,7 @@ void Background::serve(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (offered_.wait(lock, stop, [&] { return waiting_.has_value(); }) &&
          !stop.stop_requested()) {
+    is_serving_ = true;
     lock.unlock();
     std::optional<Request> request;
     std::exception_ptr failure;
@@ -45,15 +51,17 @@ void Background::serve(const std::stop_token& stop) {
         is_flushed_ = false;
         return request ? &*request : nullptr;
       });
-      if (request) observer_(*request);
     } catch (...) {
       failure = std::current_exception();
     }
     lock.lock();
+    is_serving_ = false;
+    served_.notify_all();
     if (failure) {
       failure_ = failure;
-    } else if (request && !is_flushed_) {
-      finished_ = std::move(request->inference);
+    } else if (request) {
+      observer_(*request);
+      if (!is_flushed_) finished_ = std::move(request->inference);
     }
   }
 }

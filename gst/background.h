@@ -22,6 +22,9 @@ class Background {
   /// The newest result that has not been taken. Throws what the model has thrown.
   std::optional<Inference> take();
 
+  /// Until the frame that was offered last has its result.
+  void wait();
+
   /// Frames that were offered before give no results.
   void flush();
 
@@ -32,10 +35,12 @@ class Background {
   Observer observer_;
   std::mutex mutex_;
   std::condition_variable_any offered_;
+  std::condition_variable served_;
   std::optional<Request> waiting_;
   std::vector<std::uint8_t> waiting_pixels_;
   std::optional<Inference> finished_;
   std::exception_ptr failure_;
+  bool is_serving_ = false;
   bool is_flushed_ = false;  ///< Since the running request was fetched.
   std::jthread thread_;
 };

@@ -1,6 +1,7 @@
 #include "gst/blender.h"
 
 #include <algorithm>
+#include <array>
 
 namespace npu::gst {
 namespace {
@@ -20,21 +21,47 @@ void blend(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
   gst_buffer_unref(pixels);
 }
 
+/// A sprite's colour as the three 16-bit components of an unpacked pixel.
+std::array<double, 3> to_deep_color(std::uint32_t color, const GstVideoInfo& info) {
+  const double red = color >> 16U & 0xFFU;
+  const double green = color >> 8U & 0xFFU;
+  const double blue = color & 0xFFU;
+  if (GST_VIDEO_INFO_IS_RGB(&info)) return {257 * red, 257 * green, 257 * blue};
+  Colorimetry colors;
+  if (GST_VIDEO_INFO_IS_YUV(&info))
+    gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &colors.red_weight,
+                                     &colors.blue_weight);
+  const double luma =
+      colors.red_weight * (red - green) + green + colors.blue_weight * (blue - green);
+  const bool is_full = info.colorimetry.range != GST_VIDEO_COLOR_RANGE_16_235;
+  const double chroma = (is_full ? 256 : 256.0 * 224 / 255) / 2;
+  return {is_full ? 257 * luma : 256 * (16 + luma * 219 / 255),
+          32768 + chroma * (blue - luma) / (1 - colors.blue_weight),
+          32768 + chroma * (red - luma) / (1 - colors.red_weight)};
+}
+
 /// GStreamer does not blend into more than 8 bits.
-void blend_gray16(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
-  for (std::ptrdiff_t row = std::max(y, 0); row < std::min(y + sprite.height, window.info.height);
-       ++row) {
-    guint8* line = static_cast<guint8*>(window.data[0]) + row * window.info.stride[0];
-    for (std::ptrdiff_t column = std::max(x, 0);
-         column < std::min(x + sprite.width, window.info.width); ++column) {
-      const std::uint32_t color = sprite.pixels[(row - y) * sprite.width + column - x];
-      const std::uint32_t luma =
-          (77 * (color >> 16U & 0xFFU) + 150 * (color >> 8U & 0xFFU) + 29 * (color & 0xFFU)) >> 8U;
-      const std::uint32_t alpha = color >> 24U;
-      guint8* sample = line + 2 * column;
-      GST_WRITE_UINT16_LE(sample,
-                          (257 * luma * alpha + GST_READ_UINT16_LE(sample) * (255 - alpha)) / 255);
+void blend_deep(const Sprite& sprite, int x, int y, GstVideoFrame& window) {
+  const GstVideoFormatInfo& format = *window.info.finfo;
+  const int width = window.info.width;
+  // Some formats are packed in groups of up to six pixels.
+  std::vector<std::uint16_t> line(std::size_t{4} * (width + 6));
+  for (int row = std::max(y, 0); row < std::min(y + sprite.height, window.info.height); ++row) {
+    format.unpack_func(&format, GST_VIDEO_PACK_FLAG_NONE, line.data(), window.data,
+                       window.info.stride, 0, row, width);
+    for (std::ptrdiff_t column = std::max(x, 0); column < std::min(x + sprite.width, width);
+         ++column) {
+      const std::uint32_t color =
+          sprite.pixels[std::ptrdiff_t{row - y} * sprite.width + column - x];
+      const double alpha = (color >> 24U) / 255.0;
+      std::uint16_t* sample = &line[4 * column];
+      for (const double own : to_deep_color(color, window.info)) {
+        ++sample;
+        *sample = static_cast<std::uint16_t>(*sample + (own - *sample) * alpha);
+      }
     }
+    format.pack_func(&format, GST_VIDEO_PACK_FLAG_NONE, line.data(), 0, window.data,
+                     window.info.stride, window.info.chroma_site, row, width);
   }
 }
 
@@ -61,6 +88,13 @@ void Blender::draw(const std::vector<Stamp>& stamps, const MappedFrame& frame,
     blended_.clear();
   format_ = info;
   std::erase_if(blended_, [](const auto& each) { return each.first.expired(); });
+  const bool is_deep = GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8;
+  if (!has_whole_samples(*info.finfo) || info.finfo->w_sub[1] > 1) {
+    GstVideoFrame whole = frame.window(
+        {0, 0, std::max(info.width, picture.x + picture.width), picture.y + picture.height});
+    for (const auto& [x, y, sprite] : stamps) (is_deep ? blend_deep : blend)(*sprite, x, y, whole);
+    return;
+  }
   // Blending converts whole rows of the frame that it is given, so each gets a narrow one.
   for (const auto& [x, y, sprite] : stamps) {
     Rectangle area{std::max(x, picture.x) & ~1, std::max(y, picture.y) & ~1};
@@ -68,8 +102,8 @@ void Blender::draw(const std::vector<Stamp>& stamps, const MappedFrame& frame,
     area.height = std::min(y + sprite->height, picture.y + picture.height) - area.y;
     if (area.width <= 0 || area.height <= 0) continue;
     GstVideoFrame window = frame.window(area);
-    if (GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8) {
-      blend_gray16(*sprite, x - area.x, y - area.y, window);
+    if (is_deep) {
+      blend_deep(*sprite, x - area.x, y - area.y, window);
     } else if (sprite->is_plain) {
       GstVideoFrame corner = frame.window({area.x, area.y, std::min(area.width, 2), 1});
       blend({2, 1, std::vector(2, sprite->pixels[0])}, 0, 0, corner);
@@ -84,7 +118,7 @@ void Blender::draw(const std::vector<Stamp>& stamps, const MappedFrame& frame,
 
 void Blender::draw_opaque(const std::shared_ptr<const Sprite>& sprite, GstVideoFrame& window) {
   const auto [kept, is_new] = blended_.try_emplace(sprite);
-  GstVideoFrame copy = frame_like(window, kept->second);
+  GstVideoFrame copy = frame_like(window, GST_VIDEO_FRAME_FORMAT(&window), kept->second);
   if (is_new) {
     blend(*sprite, 0, 0, window);
     gst_video_frame_copy(&copy, &window);

@@ -7,12 +7,24 @@ namespace npu::gst {
 
 inline constexpr const char* kScoreProperty = "class-confidence-threshold";
 
+struct NamedClasses {
+  std::vector<std::string> labels;
+  ClassChoice choice{};
+
+  /// With another model's own labels, and the same choice as far as it has those classes.
+  [[nodiscard]] NamedClasses carried_to(const Model& model) const;
+};
+
+/// As npunms's properties say. Throws where they do not fit the model.
+NamedClasses choose_classes(const Properties& properties, const Model& model);
+
 /// Turns one run's results into boxes, as npunms's properties say at the time.
 class Decoding {
  public:
   struct Found {
-    std::vector<Annotation> boxes;
-    std::vector<Detection> weak;
+    std::vector<Annotation> boxes{};
+    std::vector<Detection> weak{};
+    float least_wanted = 0;  ///< The lowest of the thresholds.
   };
 
   explicit Decoding(const Filter::Context& context) : context_(context) {}
@@ -24,15 +36,11 @@ class Decoding {
 
  private:
   void follow_changes(const std::shared_ptr<const Model>& model);
-  void choose_classes(const Model& model);
-  void watch_for_missing_boxes(float least_wanted, const Results& results);
   [[nodiscard]] double chosen(const char* property, double fallback) const;
 
   Filter::Context context_;
-  std::int64_t late_runs_ = 0;
   std::unique_ptr<Detector> detector_;
-  std::vector<std::string> labels_;
-  ClassChoice classes_;
+  NamedClasses classes_;
 };
 
 }  // namespace npu::gst

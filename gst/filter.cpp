@@ -2,6 +2,8 @@
 
 #include <gst/base/gstbasetransform.h>
 
+#include "gst/upstream.h"
+#include "gst/video_frame.h"
 #include "runtime/support/text.h"
 
 namespace npu::gst {
@@ -11,6 +13,7 @@ struct State {
   Properties properties;
   std::unique_ptr<Filter> filter;
   GstVideoInfo info{};
+  OrientationTag orientation;
   std::atomic<GstClockTime> latency = 0;
 };
 
@@ -64,6 +67,7 @@ gboolean start(GstBaseTransform* element) {
 
 gboolean stop(GstBaseTransform* element) {
   state_of(element).filter.reset();
+  state_of(element).orientation = {};
   state_of(element).latency = 0;
   return TRUE;
 }
@@ -74,13 +78,17 @@ gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*same*/) {
 
 GstFlowReturn transform(GstBaseTransform* element, GstBuffer* buffer) {
   State& state = state_of(element);
-  return report_failure(element, [&] { state.filter->process(buffer, state.info); }) != FALSE
+  const Display display(state.orientation.remaining(GST_ELEMENT(element)),
+                        1.0 * state.info.par_n / state.info.par_d);
+  return report_failure(element, [&] { state.filter->process(buffer, state.info, display); }) !=
+                 FALSE
              ? GST_FLOW_OK
              : GST_FLOW_ERROR;
 }
 
 gboolean handle_event(GstBaseTransform* element, GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
+  state_of(element).orientation.observe(event);
   const bool restarts = type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START;
   // These are in step with the buffers, so the filter cannot go meanwhile.
   if (Filter* filter = restarts || type == GST_EVENT_EOS ? state_of(element).filter.get() : nullptr)
@@ -110,8 +118,9 @@ GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
 
 gboolean handle_query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
   const auto overhear = description_of(element).overhear;
-  if (overhear != nullptr && direction == GST_PAD_SINK)
-    overhear(query, state_of(element).properties);
+  if (overhear != nullptr && direction == GST_PAD_SINK &&
+      !overhear(query, state_of(element).properties))
+    return FALSE;
   if (base_class()->query(element, direction, query) == FALSE) return FALSE;
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && direction == GST_PAD_SRC) {
     gboolean is_live = FALSE;
@@ -146,6 +155,8 @@ void initialize_class(gpointer type_class, gpointer data) {
   };
   object->get_property = [](GObject* self, guint /*id*/, GValue* value, GParamSpec* property) {
     state_of(self).properties.get(property->name, value);
+    if (const auto redact = description_of(GST_BASE_TRANSFORM(self)).redact)
+      redact(property->name, value);
   };
   guint id = 0;
   for (GParamSpec* property : description->list_properties())
@@ -154,7 +165,8 @@ void initialize_class(gpointer type_class, gpointer data) {
   auto* element = GST_ELEMENT_CLASS(type_class);
   gst_element_class_set_static_metadata(element, description->title, description->classification,
                                         description->summary, "The gst-npu project");
-  GstCaps* caps = gst_caps_from_string(description->caps);
+  GstCaps* caps =
+      description->reads_pixels ? make_pixel_caps() : gst_caps_from_string("video/x-raw(ANY)");
   gst_element_class_add_pad_template(
       element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
   gst_element_class_add_pad_template(

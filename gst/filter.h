@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gst/properties.h"
+#include "runtime/preprocess/orientation.h"
 #include "runtime/support/error.h"
 
 GST_DEBUG_CATEGORY_EXTERN(npu_debug);
@@ -37,7 +38,7 @@ class Filter {
 
   /// The buffer's metadata is writable. Its memory is copied if it is mapped for writing and
   /// shared.
-  virtual void process(GstBuffer* buffer, const GstVideoInfo& info) = 0;
+  virtual void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& display) = 0;
   /// At the end of the stream.
   virtual void finish() {}
   /// After a seek or at the start of another stream, which owes nothing to the frames before.
@@ -60,12 +61,15 @@ struct ElementDescription {
   const char* title;
   const char* classification;
   const char* summary;
-  const char* caps;
+  bool reads_pixels;  ///< Else it looks only at metadata, and takes any kind of video memory.
   std::vector<GParamSpec*> (*list_properties)();
   std::unique_ptr<Filter> (*start)(const Filter::Context&);
-  /// Sees each query on its way downstream, on any thread. May be null.
-  void (*overhear)(GstQuery*, Properties&) = nullptr;
+  /// Sees each query on its way downstream, on any thread, and returns whether it may go on.
+  /// May be null.
+  bool (*overhear)(GstQuery*, Properties&) = nullptr;
   bool gives_tensors = false;
+  /// Takes secrets out of a property's value before it is shown. May be null.
+  void (*redact)(std::string_view name, GValue* value) = nullptr;
 };
 
 template <typename Kind>
@@ -82,12 +86,6 @@ inline GParamSpec* stats_property(const char* summary) {
   return g_param_spec_boxed("stats", "Statistics", summary, GST_TYPE_STRUCTURE,
                             static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
-
-/// For an element that looks at pixels, and for one that looks only at metadata.
-inline constexpr const char* kPixelCaps = GST_VIDEO_CAPS_MAKE(
-    "{ I420, YV12, NV12, NV21, Y42B, Y444, YUY2, UYVY, RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, "
-    "BGRA, ARGB, ABGR, GRAY8, GRAY16_LE }");
-inline constexpr const char* kAnyVideoCaps = "video/x-raw(ANY)";
 
 /// The description must last.
 bool register_element(GstPlugin* plugin, const ElementDescription& description);

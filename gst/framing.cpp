@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "gst/scene.h"
 #include "gst/video_frame.h"
@@ -38,27 +39,48 @@ Framing::Framing(const Properties& properties)
   }
 }
 
-Inference Framing::plan(GstBuffer* buffer, const Rectangle& picture) const {
-  Inference inference{is_on_boxes_, picture, {}, false, pts_of(buffer)};
+Inference Framing::plan(GstBuffer* buffer, const Rectangle& picture, const Display& display) {
+  Inference inference{is_on_boxes_, picture, {}, false, pts_of(buffer), display};
   if (!is_on_boxes_) {
-    for (const Rectangle& tile : list_tiles(picture.width, picture.height, columns_, rows_))
+    const bool is_turned = display.orientation().transposes;
+    for (const Rectangle& tile :
+         list_tiles(picture.width, picture.height, is_turned ? rows_ : columns_,
+                    is_turned ? columns_ : rows_))
       inference.parts.push_back({tile});
     return inference;
   }
   require_decoded(buffer, "npuinfer with input=boxes");
-  for (const Annotation& each : read_scene(buffer, picture).boxes) {
+  Scene scene = read_scene(buffer, picture);
+  if (!scene.is_inferred && scene.boxes.empty()) return inference;
+  std::erase_if(scene.boxes, [&](const Annotation& each) {
     const auto names_it = [&](const std::string& word) {
       return word == each.label || word == std::to_string(each.detection.class_id);
     };
-    if (!classes_.empty() && std::ranges::none_of(classes_, names_it)) continue;
-    const Box& box = each.detection.box;
+    return !classes_.empty() && std::ranges::none_of(classes_, names_it);
+  });
+  const std::vector<std::int64_t> sightings = sightings_.follow(
+      scene.boxes, 1e-9 * static_cast<double>(inference.pts.value_or(gst_util_get_timestamp())));
+  for (std::size_t i = 0; i < sightings.size(); ++i) {
+    const Box& box = scene.boxes[i].detection.box;
     const auto left = static_cast<int>(box.left);
     const auto top = static_cast<int>(box.top);
     inference.parts.push_back({{left, top, static_cast<int>(std::ceil(box.right)) - left,
                                 static_cast<int>(std::ceil(box.bottom)) - top},
-                               each});
+                               scene.boxes[i],
+                               sightings[i],
+                               scene.boxes[i].id});
   }
   return inference;
+}
+
+void hand_over(Inference& late, const Inference& now) {
+  late.is_late = true;
+  if (!late.is_on_boxes) return;
+  std::map<std::int64_t, int> ids;
+  for (const Inference::Part& part : now.parts) ids[part.sighting] = part.parent_id;
+  std::erase_if(late.parts,
+                [&](const Inference::Part& part) { return !ids.contains(part.sighting); });
+  for (Inference::Part& part : late.parts) part.parent_id = ids[part.sighting];
 }
 
 }  // namespace npu::gst

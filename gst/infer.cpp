@@ -1,15 +1,24 @@
 #include <gst/base/gstbasetransform.h>
 
+#include <utility>
+
 #include "gst/analytics.h"
 #include "gst/background.h"
 #include "gst/framing.h"
+#include "gst/model_query.h"
 #include "gst/picture_output.h"
 #include "gst/statistics.h"
+#include "gst/upstream.h"
 
 namespace npu::gst {
 namespace {
 
 enum Mode : std::uint8_t { kAutoMode, kEveryFrame, kLatest };
+
+/// A result does not ride on a frame that comes later than this after the one before.
+constexpr GstClockTime kLongestPause = 2 * GST_SECOND;
+/// Of the time between frames. The rest is for decoding and drawing them.
+constexpr double kBusiestShare = 0.75;
 
 class Infer final : public Filter {
  public:
@@ -29,25 +38,40 @@ class Infer final : public Filter {
     }
   }
 
-  void process(GstBuffer* buffer, const GstVideoInfo& info) override {
-    if (!is_live_) choose_mode();
+  void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& display) override {
+    choose_mode();
+    const GstClockTime arrival = gst_util_get_timestamp();
+    const bool follows_pause = note_time(pts_of(buffer).value_or(arrival));
+    if (follows_pause && background_) {
+      background_->flush();
+      framing_.forget_objects();
+    }
     const Rectangle picture = visible_picture(buffer, info);
-    Request request{{}, framing_.plan(buffer, picture), {}, gst_util_get_timestamp()};
-    const bool has_parts = !request.inference.parts.empty();
-    const bool is_due =
-        has_parts && frames_++ % static_cast<std::int64_t>(properties().number("interval")) == 0;
+    Request request{{}, framing_.plan(buffer, picture, display), {}, arrival};
+    request.inference.least_wanted_score = least_wanted_score_;
+    const bool is_due = !request.inference.parts.empty() &&
+                        frames_++ % static_cast<std::int64_t>(properties().number("interval")) == 0;
     if (!wants_tensors_) request.wanted = ask_for_scores(element());
     const bool gives_tensors = framing_.is_whole() && !request.wanted.has_listener();
+    if (request.wanted.has_listener())
+      request.wanted.lowest =
+          std::min<float>(request.wanted.lowest.value_or(1), *least_wanted_score_);
     Inference inference{request.inference.is_on_boxes, picture};
     bool skips_one = !is_due;
     if (background_) {
       // A result for boxes waits for a frame that has some.
-      if (std::optional<Inference> late = has_parts ? background_->take() : std::nullopt) {
+      if (std::optional<Inference> late =
+              request.inference.parts.empty() ? std::nullopt : background_->take()) {
         inference = std::move(*late);
-        inference.is_late = true;
+        hand_over(inference, request.inference);
       }
       if (is_due)
         skips_one = background_->offer(MappedFrame(buffer, info, GST_MAP_READ), std::move(request));
+      // If the next frame is as long in coming, the result would be too old to ride on it.
+      if (is_due && follows_pause) {
+        background_->wait();
+        inference = background_->take().value_or(inference);
+      }
     } else if (is_due) {
       inference = infer_now(buffer, info, std::move(request));
     }
@@ -57,7 +81,9 @@ class Infer final : public Filter {
 
   void flush() override {
     if (background_) background_->flush();
-    is_live_.reset();
+    framing_.forget_objects();
+    liveness_.forget();
+    last_time_.reset();
     frames_ = 0;
   }
 
@@ -68,52 +94,60 @@ class Infer final : public Filter {
 
  private:
   void choose_mode() {
-    GstQuery* query = gst_query_new_latency();
-    gboolean is_live = FALSE;
-    if (gst_pad_peer_query(GST_BASE_TRANSFORM_SINK_PAD(element()), query) != FALSE)
-      gst_query_parse_latency(query, &is_live, nullptr, nullptr);
-    gst_query_unref(query);
-    is_live_ = is_live != FALSE;
-    if (mode_ == kLatest || (mode_ == kAutoMode && is_live != FALSE && !replaces_frame_)) {
-      if (!background_)
-        background_.emplace(runner_,
-                            [&](const Request& done) { statistics_.count_result(done.arrival); });
-    } else {
+    is_live_ = liveness_.is_live(element());
+    if (mode_ != kLatest && (mode_ != kAutoMode || !is_live_ || replaces_frame_)) {
       background_.reset();
-      // A live stream that falls behind drops the frames that its sink would.
-      if (is_live != FALSE) gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(element()), TRUE);
+    } else if (!background_) {
+      background_.emplace(runner_,
+                          [&](const Request& done) { statistics_.count_result(done.arrival); });
     }
+  }
+
+  /// Returns whether the stream has paused since the last frame, or has jumped far back.
+  bool note_time(GstClockTime time) {
+    const GstClockTime last = std::exchange(last_time_, time).value_or(time);
+    return std::max(time, last) - std::min(time, last) > kLongestPause;
   }
 
   Inference infer_now(GstBuffer* buffer, const GstVideoInfo& info, Request request) {
     {
       const MappedFrame frame(buffer, info, replaces_frame_ ? GST_MAP_READWRITE : GST_MAP_READ);
-      request.frame = frame.frame();
+      request.frame = frame.frame(converted_pixels_);
       runner_.run({}, [&] { return &request; });
-      if (replaces_frame_) write_picture(*request.inference.parts[0].results, frame);
+      if (replaces_frame_) {
+        write_picture(*request.inference.parts[0].results, request.frame,
+                      request.inference.display.orientation(), frame);
+      }
     }
-    report_latency(statistics_.count_result(request.arrival));
+    const GstClockTime taken = statistics_.count_result(request.arrival);
+    if (is_live_) keep_up(taken, info);
     return std::move(request.inference);
   }
 
-  /// With a quarter to spare, and anew only when it is well off, since each report stirs the
-  /// pipeline.
-  void report_latency(GstClockTime measured) {
-    if (is_live_ != true || (measured <= latency_ && 2 * measured + GST_MSECOND >= latency_))
-      return;
-    latency_ = measured + measured / 4 + GST_MSECOND;
+  /// For a live stream that waits for each result, which takes this long.
+  void keep_up(GstClockTime taken, const GstVideoInfo& info) {
+    // A model that is slower than the camera must drop the frames that its sink would.
+    const double allowed = properties().number("interval") * GST_SECOND * info.fps_d;
+    gst_base_transform_set_qos_enabled(
+        GST_BASE_TRANSFORM(element()),
+        static_cast<gboolean>(info.fps_n == 0 ||
+                              static_cast<double>(taken) * info.fps_n > kBusiestShare * allowed));
+    // With a quarter to spare, and anew only when it is well off, since each report stirs the
+    // pipeline.
+    if (taken <= latency_ && 2 * taken + GST_MSECOND >= latency_) return;
+    latency_ = taken + taken / 4 + GST_MSECOND;
     gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
   }
 
-  static void attach(GstBuffer* buffer, const Rectangle& picture, Inference inference,
-                     bool gives_tensors) {
+  void attach(GstBuffer* buffer, const Rectangle& picture, Inference inference,
+              bool gives_tensors) const {
     const Mapping mapping =
         Mapping::between(to_box({0, 0, inference.picture.width, inference.picture.height}),
                          to_box({0, 0, picture.width, picture.height}));
     if (gives_tensors && !inference.parts.empty() && inference.parts[0].results->least_score == 0)
-      add_tensors(buffer, *inference.parts[0].results, mapping);
+      add_tensors(buffer, *inference.parts[0].results, {inference.display, picture});
     InferenceMeta::attach(buffer, std::make_shared<const Inference>(std::move(inference)),
-                          {picture, mapping});
+                          {picture, mapping, origin_});
   }
 
   std::atomic<GstClockTime>& latency_;
@@ -123,7 +157,12 @@ class Infer final : public Filter {
   Statistics statistics_;
   ModelRunner runner_;
   std::optional<Background> background_;
-  std::optional<bool> is_live_;
+  Liveness liveness_;
+  bool is_live_ = false;
+  std::optional<GstClockTime> last_time_;
+  std::vector<std::uint8_t> converted_pixels_;
+  std::shared_ptr<WeakElement> origin_ = std::make_shared<WeakElement>(element());
+  std::shared_ptr<std::atomic<float>> least_wanted_score_ = std::make_shared<std::atomic<float>>(1);
   bool wants_tensors_ = false;
   std::int64_t frames_ = 0;
 };
@@ -173,15 +212,11 @@ std::vector<GParamSpec*> list_infer_properties() {
 }  // namespace
 
 constinit const ElementDescription kInfer{
-    "npuinfer",
-    "GstNpuInfer",
-    "Neural network inference",
-    "Filter/Analyzer/Video",
-    "Runs a compiled model on frames, and attaches its tensors",
-    kPixelCaps,
-    list_infer_properties,
+    "npuinfer", "GstNpuInfer", "Neural network inference", "Filter/Analyzer/Video",
+    "Runs a compiled model on frames, and attaches its tensors", true, list_infer_properties,
     start_filter<Infer>,
-    nullptr,
+    // The elements after this one decode its model, and not an earlier one's.
+    [](GstQuery* query, Properties& /*properties*/) { return find_model_offer(query) == nullptr; },
     true};
 
 }  // namespace npu::gst

@@ -1,6 +1,7 @@
 // What npuinfer attaches to every frame, for npunms.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include "gst/shared_meta.h"
@@ -13,8 +14,10 @@ struct Inference {
 
   /// One run of the model: on the whole picture, on a tile, or on a box.
   struct Part {
-    Rectangle area;
+    Rectangle area;  ///< In stored pixels. The results are in those of its upright picture.
     std::optional<Annotation> box{};
+    std::int64_t sighting = 0;  ///< The box's object, as Sightings numbers it.
+    int parent_id = -1;         ///< That object's box on the frame that carries the result.
     std::shared_ptr<const Results> results{};
   };
 
@@ -23,6 +26,9 @@ struct Inference {
   std::vector<Part> parts{};  ///< Empty for a frame that gets no fresh result.
   bool is_late = false;       ///< Whether it was made for an earlier frame.
   std::optional<std::uint64_t> pts{};
+  Display display{};
+  /// An npunms that npuinfer's query cannot reach, as one behind appsrc, lowers this to its score.
+  std::shared_ptr<std::atomic<float>> least_wanted_score{};
 };
 
 using InferenceMeta = SharedMeta<Inference>;

@@ -1,6 +1,6 @@
 gstreamer = []
 foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
-  gstreamer += dependency(name, version: '>=1.22', include_type: 'system')
+  gstreamer += dependency(name, version: '>=1.20', include_type: 'system')
 endforeach
 
 plugin_sources = files(
@@ -12,6 +12,10 @@ plugin_sources = files(
   'filter.cpp',
   'framing.cpp',
   'infer.cpp',
+  'line_queue.cpp',
+  'location.cpp',
+  'log_file.cpp',
+  'model_query.cpp',
   'model_runner.cpp',
   'nms.cpp',
   'outlet.cpp',
@@ -19,11 +23,14 @@ plugin_sources = files(
   'picture_output.cpp',
   'plugin.cpp',
   'properties.cpp',
+  'qos_shield.cpp',
+  'scaling.cpp',
   'scene.cpp',
   'score_query.cpp',
   'shared_meta.cpp',
   'statistics.cpp',
   'track.cpp',
+  'upstream.cpp',
   'video_frame.cpp',
 )
 plugin_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
@@ -35,7 +42,7 @@ endif
 
 mosquitto = dependency('libmosquitto', include_type: 'system', required: get_option('mqtt'))
 if mosquitto.found()
-  plugin_sources += files('mqtt_outlet.cpp')
+  plugin_sources += files('mqtt_publisher.cpp')
   plugin_arguments += '-DNPU_HAS_MQTT'
 endif
 

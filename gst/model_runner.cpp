@@ -1,5 +1,7 @@
 #include "gst/model_runner.h"
 
+#include "gst/model_query.h"
+
 namespace npu::gst {
 
 /// Results come back here when the last buffer that carries them is gone, so that a running stream
@@ -25,7 +27,7 @@ class ModelRunner::ResultsPool : public std::enable_shared_from_this<ResultsPool
 ModelRunner::ModelRunner(const Filter::Context& context, Check check)
     : context_(context), check_(std::move(check)), pool_(std::make_shared<ResultsPool>()) {
   context_.properties.take_change("model-file");
-  load();
+  shared_ = load();
 }
 
 std::shared_ptr<SharedSession> ModelRunner::shared() const {
@@ -33,7 +35,7 @@ std::shared_ptr<SharedSession> ModelRunner::shared() const {
   return shared_;
 }
 
-void ModelRunner::load() {
+std::shared_ptr<SharedSession> ModelRunner::load() const {
   const Properties& properties = context_.properties;
   const std::string path = properties.text("model-file");
   if (path.empty())
@@ -53,32 +55,44 @@ void ModelRunner::load() {
         "Stop the pipeline to change to it.");
   }
   check_(session.model());
+  if (shared_) offer_model(context_.element, session.model());
   GST_INFO_OBJECT(context_.element, "%s runs on %s with %d threads", path.c_str(),
                   std::string(session.device().variant()).c_str(), session.threads());
-  const std::lock_guard lock(mutex_);
-  shared_.swap(opened);
+  return opened;
 }
 
 void ModelRunner::run(const std::stop_token& stop, const std::function<Request*()>& fetch) {
-  try {
-    if (context_.properties.take_change("model-file")) load();
-  } catch (const Error& error) {
-    warn_of_refusal(context_.element, error);
-  }
-  shared()->take_turn(stop, [&](Session& session) {
-    Request* request = fetch();
-    if (request == nullptr) return;
-    session.skip_boxes_up_to(request->wanted.least(session.model().thresholds.score));
-    for (Inference::Part& part : request->inference.parts) {
-      Frame frame = request->frame;
-      frame.area = {frame.area.x + part.area.x, frame.area.y + part.area.y, part.area.width,
-                    part.area.height};
-      const std::shared_ptr<Results> results = pool_->take();
-      session.run(frame, *results);
-      part.results = results;
-      if (stop.stop_requested()) return;
+  std::optional<Request*> fetched;
+  const auto serve = [&](Session& session) {
+    if (!fetched) fetched = fetch();
+    if (*fetched != nullptr) infer(session, **fetched, stop);
+  };
+  if (context_.properties.take_change("model-file")) {
+    // A model may also turn out not to fit the frames, so the old one stays until it has run.
+    try {
+      std::shared_ptr<SharedSession> candidate = load();
+      candidate->take_turn(stop, serve);
+      const std::lock_guard lock(mutex_);
+      shared_.swap(candidate);
+      return;
+    } catch (const Error& error) {
+      warn_of_refusal(context_.element, error);
     }
-  });
+  }
+  shared()->take_turn(stop, serve);
+}
+
+void ModelRunner::infer(Session& session, Request& request, const std::stop_token& stop) {
+  session.skip_boxes_up_to(request.wanted.least(session.model().thresholds.score));
+  for (Inference::Part& part : request.inference.parts) {
+    Frame frame = request.frame;
+    frame.area = {frame.area.x + part.area.x, frame.area.y + part.area.y, part.area.width,
+                  part.area.height};
+    const std::shared_ptr<Results> results = pool_->take();
+    session.run(request.inference.display.upright(frame), *results);
+    part.results = results;
+    if (stop.stop_requested()) return;
+  }
 }
 
 }  // namespace npu::gst

@@ -33,7 +33,8 @@ class ModelRunner {
  private:
   class ResultsPool;
 
-  void load();
+  [[nodiscard]] std::shared_ptr<SharedSession> load() const;
+  void infer(Session& session, Request& request, const std::stop_token& stop);
 
   Filter::Context context_;
   Check check_;

@@ -1,20 +1,27 @@
 #include "gst/decoding.h"
 #include "gst/inference.h"
+#include "gst/model_query.h"
 #include "gst/scene.h"
 #include "gst/score_query.h"
 #include "gst/video_frame.h"
 #include "runtime/detections/labels.h"
-#include "runtime/detections/suppression.h"
 #include "runtime/detections/tiles.h"
 
 namespace npu::gst {
 namespace {
 
-/// A box of an earlier frame, with no track, is taken for one that it overlaps by more.
-constexpr float kLeastLateOverlap = 0.3F;
-
-void overhear_score_query(GstQuery* query, Properties& properties) {
-  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM) return;
+bool overhear_queries(GstQuery* query, Properties& properties) {
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM) return true;
+  if (ModelOffer* offer = find_model_offer(query)) {
+    try {
+      choose_classes(properties, offer->model);
+    } catch (const Error& error) {
+      offer->refusal.emplace(
+          fmt::format("npunms cannot use the new model: {}", error.what()),
+          "Set its label-file, classes and class-thresholds for that model first.");
+    }
+    return true;
+  }
   state_score(query, properties.number(kScoreProperty));
   try {
     for (const auto& [name, score] : parse_class_scores(properties.text("class-thresholds")))
@@ -22,29 +29,14 @@ void overhear_score_query(GstQuery* query, Properties& properties) {
   } catch (const Error&) {
     state_score(query, 0);  // The next frame reports it, and the thresholds before it still hold.
   }
-}
-
-/// The scene's box that a second model has seen as `seen`, or null.
-Annotation* find_parent(Scene& scene, const Annotation& seen, bool is_late) {
-  Annotation* best = nullptr;
-  float most = kLeastLateOverlap;
-  for (Annotation& each : scene.boxes) {
-    if (!is_late || seen.track) {
-      if (is_late ? each.track == seen.track : each.id == seen.id) return &each;
-    } else if (const float shared = overlap(each.detection.box, seen.detection.box);
-               shared > most && each.label == seen.label) {
-      most = shared;
-      best = &each;
-    }
-  }
-  return best;
+  return true;
 }
 
 class Nms final : public Filter {
  public:
   explicit Nms(const Context& context) : Filter(context), decoding_(context) {}
 
-  void process(GstBuffer* buffer, const GstVideoInfo& info) override {
+  void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& /*display*/) override {
     const InferenceMeta* meta = InferenceMeta::find(buffer);
     if (meta == nullptr) {
       throw Error(
@@ -61,16 +53,24 @@ class Nms final : public Filter {
         if (clip(box, picture.width, picture.height)) scene.boxes.push_back(std::move(box));
       }
     }
-    write_scene(buffer, std::move(scene), picture);
+    write_scene(element(), buffer, std::move(scene), picture);
   }
 
  private:
-  /// In the pixels of the picture that was inferred.
-  Decoding::Found decode(const Inference::Part& part, float weak_score) {
+  /// In the stored pixels of the picture that was inferred.
+  Decoding::Found decode(const Inference& inference, const Inference::Part& part,
+                         float weak_score) {
     Decoding::Found found = decoding_.decode(*part.results, weak_score);
+    if (found.least_wanted <
+        std::min<float>(part.results->least_score, *inference.least_wanted_score))
+      *inference.least_wanted_score = found.least_wanted;
+    const UprightMapping turn(inference.display, part.area);
     const Mapping shift{1, 1, 1.0 * part.area.x, 1.0 * part.area.y};
-    for (Annotation& box : found.boxes) shift.apply(box);
-    for (Detection& weak : found.weak) weak.box = shift(weak.box);
+    for (Annotation& box : found.boxes) {
+      turn.to_stored(box);
+      shift.apply(box);
+    }
+    for (Detection& weak : found.weak) weak.box = shift(turn.to_stored(weak.box));
     return found;
   }
 
@@ -79,7 +79,7 @@ class Nms final : public Filter {
     const float weak_score = ask_for_scores(element()).lowest.value_or(1);
     std::vector<TileBoxes> tiles;
     for (const Inference::Part& part : inference.parts) {
-      auto [boxes, weak] = decode(part, weak_score);
+      auto [boxes, weak, least_wanted] = decode(inference, part, weak_score);
       tiles.push_back({to_box(part.area), std::move(boxes)});
       for (const Detection& each : weak)
         scene.weak.push_back({each.class_id, each.score, mapping(each.box)});
@@ -99,16 +99,13 @@ class Nms final : public Filter {
                                        Scene& scene) {
     std::vector<Annotation> children;
     for (const Inference::Part& part : inference.parts) {
-      if (!part.box) continue;
-      Annotation seen = *part.box;
-      mapping.apply(seen);
-      Annotation* parent = find_parent(scene, seen, inference.is_late);
-      if (parent == nullptr) continue;
+      const auto parent = std::ranges::find(scene.boxes, part.parent_id, &Annotation::id);
+      if (parent == scene.boxes.end()) continue;
       const Mapping to_parent =
           inference.is_late ? Mapping::between(part.box->detection.box, parent->detection.box)
                             : mapping;
       const std::optional<Head>& head = part.results->model()->head;
-      for (Annotation& found : decode(part, 1).boxes) {
+      for (Annotation& found : decode(inference, part, 1).boxes) {
         if (head && std::holds_alternative<Classifier>(*head)) {
           parent->attributes.push_back(
               {found.detection.class_id, found.detection.score, found.label});
@@ -141,6 +138,10 @@ std::vector<GParamSpec*> list_nms_properties() {
       g_param_spec_int("max-detections", "Most detections",
                        "The most boxes in a frame; -1 for the model's own", -1, G_MAXINT, -1,
                        kSetAnyTime),
+      g_param_spec_boolean(
+          "multi-label", "Several labels",
+          "Gives an object a box for each class that passes, and not only the best", FALSE,
+          kSetAnyTime),
       g_param_spec_string("label-file", "Label file",
                           "One label a line, in place of the model's own", nullptr, kSetAnyTime),
       g_param_spec_string("classes", "Classes",
@@ -156,9 +157,9 @@ constinit const ElementDescription kNms{
     "Detection decoder",
     "Filter/Analyzer/Video",
     "Turns npuinfer's tensors into boxes, as region-of-interest metadata",
-    kAnyVideoCaps,
+    false,
     list_nms_properties,
     start_filter<Nms>,
-    overhear_score_query};
+    overhear_queries};
 
 }  // namespace npu::gst

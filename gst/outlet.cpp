@@ -1,55 +1,53 @@
 #include "gst/outlet.h"
 
-#include <cstdio>
-
-#include "runtime/support/files.h"
+#include "gst/log_file.h"
+#include "gst/mqtt_publisher.h"
 
 namespace npu::gst {
-namespace {
 
-class FileOutlet final : public Outlet {
- public:
-  explicit FileOutlet(std::string path) : path_(std::move(path)) {
-    if (path_ != "-") check_writable(path_);
-  }
+using std::chrono::seconds;
 
-  void write(const std::string& line) override {
-    append(line + "\n");
-    ++sent_;
-  }
+Outlet::Outlet(std::shared_ptr<LineQueue> queue, const std::string& path, bool appends)
+    : backlog_(0), patience_(seconds(5)) {
+  start([queue = std::move(queue),
+         file = std::make_shared<LogFile>(path, appends)](const std::stop_token& stop) {
+    try {
+      while (!stop.stop_requested()) {
+        const std::optional<LineQueue::Line> line = queue->take(stop, seconds(60));
+        if (!line) continue;
+        file->write(line->text);
+        queue->settle(true);
+      }
+    } catch (const Error& error) {
+      queue->fail(error);
+    }
+  });
+}
 
-  /// A stream with no frames leaves an empty file, and not an earlier run's.
-  void finish() override { append(""); }
-
-  [[nodiscard]] Counts counts() const override { return {sent_}; }
-
- private:
-  /// The file is opened only now, so that a pipeline which fails to start leaves it as it was.
-  void append(const std::string& text) {
-    if (path_ != "-" && !file_) file_.reset(std::fopen(path_.c_str(), "we"));
-    std::FILE* target = path_ == "-" ? stdout : file_.get();
-    if (target != nullptr && std::fputs(text.c_str(), target) >= 0 && std::fflush(target) == 0)
-      return;
-    throw Error(fmt::format("cannot write \"{}\": {}", path_, system_message()),
-                "Set location to a file in a folder that exists, is writable and has room.");
-  }
-
-  std::string path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
-  std::uint64_t sent_ = 0;
-};
-
-}  // namespace
-
-std::unique_ptr<Outlet> open_outlet(const std::string& location) {
-  if (!location.starts_with("mqtt:") && !location.starts_with("mqtts:"))
-    return std::make_unique<FileOutlet>(location.empty() ? "-" : location);
+Outlet::Outlet([[maybe_unused]] std::shared_ptr<LineQueue> queue,
+               [[maybe_unused]] const MqttAddress& address)
+    : backlog_(100), patience_(seconds(1)) {
 #ifdef NPU_HAS_MQTT
-  return open_mqtt_outlet(location);
+  start([queue = std::move(queue), address](const std::stop_token& stop) {
+    publish_lines(address, *queue, stop);
+  });
 #else
   throw Error("this build of npuexport has no MQTT",
               "Install libmosquitto-dev, and build again with -Dmqtt=enabled.");
 #endif
+}
+
+Outlet::~Outlet() {
+  thread_.request_stop();
+  // Neither looking a name up nor writing to a full pipe can be interrupted.
+  if (has_ended_.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready)
+    thread_.detach();
+}
+
+void Outlet::start(std::function<void(const std::stop_token&)> deliver) {
+  std::packaged_task<void(const std::stop_token&)> task(std::move(deliver));
+  has_ended_ = task.get_future();
+  thread_ = std::jthread(std::move(task));
 }
 
 }  // namespace npu::gst

@@ -1,38 +1,37 @@
 #pragma once
 
+#include <future>
 #include <memory>
-#include <optional>
-#include <string>
+#include <thread>
 
-#include "runtime/support/error.h"
+#include "gst/line_queue.h"
+#include "gst/location.h"
 
 namespace npu::gst {
 
-/// Where npuexport's lines go.
+/// Delivers npuexport's lines from a thread of its own, so that a receiver that is slow or away
+/// need not hold a camera up.
 class Outlet {
  public:
-  struct Counts {
-    std::uint64_t sent = 0;
-    std::uint64_t dropped = 0;
-  };
-
-  Outlet() = default;
-  virtual ~Outlet() = default;
+  /// To a file, or "-" for standard output.
+  Outlet(std::shared_ptr<LineQueue> queue, const std::string& path, bool appends);
+  Outlet(std::shared_ptr<LineQueue> queue, const MqttAddress& address);
+  ~Outlet();
   Outlet(const Outlet&) = delete;
   Outlet& operator=(const Outlet&) = delete;
 
-  virtual void write(const std::string& line) = 0;
-  /// At the end of the stream.
-  virtual void finish() = 0;
-  [[nodiscard]] virtual Counts counts() const = 0;
-  /// What has gone wrong since this was last asked, without ending the stream.
-  virtual std::optional<Error> take_trouble() { return std::nullopt; }
+  /// How many lines may be waiting before a stream that is not live waits too.
+  [[nodiscard]] std::uint64_t backlog() const { return backlog_; }
+  /// How long the end of a live stream waits for a receiver that takes nothing.
+  [[nodiscard]] LineQueue::Milliseconds patience() const { return patience_; }
+
+ private:
+  void start(std::function<void(const std::stop_token&)> deliver);
+
+  std::uint64_t backlog_;
+  LineQueue::Milliseconds patience_;
+  std::future<void> has_ended_;
+  std::jthread thread_;
 };
-
-/// A file, mqtt://[USER:PASSWORD@]HOST[:PORT]/TOPIC, or standard output for "-" or nothing.
-std::unique_ptr<Outlet> open_outlet(const std::string& location);
-
-/// It publishes from a thread of its own, and connects again whenever it must.
-std::unique_ptr<Outlet> open_mqtt_outlet(const std::string& location);
 
 }  // namespace npu::gst

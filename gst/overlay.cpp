@@ -3,6 +3,7 @@
 #include "gst/scene.h"
 #include "gst/video_frame.h"
 #include "runtime/drawing/painter.h"
+#include "runtime/drawing/stored_stamps.h"
 
 namespace npu::gst {
 namespace {
@@ -11,10 +12,14 @@ class Overlay final : public Filter {
  public:
   using Filter::Filter;
 
-  void process(GstBuffer* buffer, const GstVideoInfo& info) override {
+  void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& display) override {
     require_decoded(buffer, "npuoverlay");
     const Rectangle picture = visible_picture(buffer, info);
-    const std::vector<Stamp> stamps = painter_.paint(choose_boxes(buffer, picture), picture);
+    const UprightMapping mapping(display, picture);
+    std::vector<Annotation> boxes = choose_boxes(buffer, picture);
+    for (Annotation& box : boxes) mapping.to_upright(box);
+    std::vector<Stamp> stamps = painter_.paint(boxes, mapping.upright());
+    for (Stamp& stamp : stamps) stamp = to_stored(stamp, display, picture);
     if (stamps.empty()) return;
     blender_.draw(stamps, MappedFrame(buffer, info, GST_MAP_READWRITE), info, picture);
   }
@@ -51,7 +56,7 @@ constinit const ElementDescription kOverlay{
     "Detection overlay",
     "Filter/Editor/Video",
     "Draws boxes, labels, tracks, masks and keypoints on the frame",
-    kPixelCaps,
+    true,
     [] { return std::vector<GParamSpec*>{}; },
     start_filter<Overlay>};
 

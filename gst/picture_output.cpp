@@ -30,22 +30,33 @@ Rectangle rounded(const Box& box) {
           whole(box.bottom) - whole(box.top)};
 }
 
+/// Writes the upright `output` into a picture that is stored as `back` turns it.
 template <typename T>
-void denormalize(const Array& output, const Preprocessing& steps, const GstVideoFrame& picture) {
+void denormalize(const Array& output, const Preprocessing& steps, const Orientation& back,
+                 const GstVideoFrame& picture) {
+  const GstVideoInfo& info = picture.info;
+  const int width = back.transposes ? info.height : info.width;
+  const int height = back.transposes ? info.width : info.height;
+  const auto offset = [&](int x, int y) {
+    const Rectangle place = back({x, y, 1, 1}, width, height);
+    return std::ptrdiff_t{place.y} * info.stride[0] +
+           std::ptrdiff_t{place.x} * info.finfo->pixel_stride[0];
+  };
+  const std::ptrdiff_t step = offset(1, 0) - offset(0, 0);
   const std::int64_t channels = steps.channels();
-  const std::int64_t width = picture.info.width;
-  const std::int64_t count = width * picture.info.height;
   const std::span<const float> values = output.as<float>();
-  for (std::int64_t y = 0; y < picture.info.height; ++y) {
-    auto* row =
-        reinterpret_cast<T*>(static_cast<guint8*>(picture.data[0]) + y * picture.info.stride[0]);
-    for (std::int64_t channel = 0; channel < channels; ++channel) {
-      for (std::int64_t x = 0, i = y * width; x < width; ++x, ++i) {
+  for (int channel = 0; channel < channels; ++channel) {
+    guint8* first = GST_VIDEO_FRAME_COMP_DATA(
+        &picture, steps.color == ColorOrder::kBgr ? 2 - channel : channel);
+    for (int y = 0; y < height; ++y) {
+      guint8* row = first + offset(0, y);
+      for (std::int64_t x = 0, i = std::int64_t{y} * width; x < width; ++x, ++i) {
         const float pixel =
-            values[steps.channels_last ? i * channels + channel : channel * count + i] *
+            values[steps.channels_last ? i * channels + channel
+                                       : std::int64_t{channel} * width * height + i] *
                 steps.deviation[channel] +
             steps.mean[channel] + 0.5F;
-        row[x * channels + channel] =
+        *reinterpret_cast<T*>(row + x * step) =
             static_cast<T>(pixel > 0 ? std::min<float>(pixel, std::numeric_limits<T>::max()) : 0);
       }
     }
@@ -61,7 +72,8 @@ void require_picture_output(const Model& model) {
       "`npu inspect` shows this one's. Leave `output` unset to get tensors.");
 }
 
-void write_picture(const Results& results, const MappedFrame& frame) {
+void write_picture(const Results& results, const Frame& stored, const Orientation& orientation,
+                   const MappedFrame& frame) {
   const Model& model = *results.model();
   const auto shape = find_picture_shape(model);
   if (!shape || !model.preprocessing) return;
@@ -70,30 +82,36 @@ void write_picture(const Results& results, const MappedFrame& frame) {
   results.read_output(model.outputs[0], output);
   if (output.type != ElementType::kFloat32) output = output.converted(ElementType::kFloat32);
 
-  const bool is_raw = is_raw_frame(frame.frame(), steps);
-  const auto format =
-      is_raw ? GST_VIDEO_FORMAT_GRAY16_LE
-             : std::array{GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_BGR,
-                          GST_VIDEO_FORMAT_GRAY8}[static_cast<std::size_t>(steps.color)];
+  const bool is_raw = is_raw_frame(stored, steps);
+  const bool is_gray = steps.channels() == 1;
+  const Orientation back = orientation.inverse();
+  const Rectangle made{0, 0, static_cast<int>((*shape)[1]), static_cast<int>((*shape)[0])};
+  const Rectangle size = back(made, made.width, made.height);
   GstVideoFrame source{};
-  gst_video_info_set_format(&source.info, format, (*shape)[1], (*shape)[0]);
-  std::vector<std::uint16_t> pixels((source.info.size + 1) / 2);
+  gst_video_info_set_format(&source.info,
+                            is_raw
+                                ? (is_gray ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_ARGB64)
+                                : (is_gray ? GST_VIDEO_FORMAT_GRAY8 : GST_VIDEO_FORMAT_RGB),
+                            size.width, size.height);
+  std::vector<std::uint16_t> pixels((source.info.size + 1) / 2, 0xFFFF);  // Any alpha is opaque.
   source.data[0] = pixels.data();
-  (is_raw ? denormalize<std::uint16_t> : denormalize<std::uint8_t>)(output, steps, source);
+  (is_raw ? denormalize<std::uint16_t> : denormalize<std::uint8_t>)(output, steps, back, source);
 
-  const Rectangle visible = frame.frame().area;
+  const Rectangle& visible = stored.area;
+  const Rectangle upright =
+      orientation({0, 0, visible.width, visible.height}, visible.width, visible.height);
   const Box input = to_box({0, 0, steps.width, steps.height});
   const Box placed = to_box(results.fit.placed);
-  const Box seen = intersect(placed, input);
-  const Rectangle from =
-      rounded(Mapping::between(input, to_box({0, 0, source.info.width, source.info.height}))(seen));
-  const Rectangle to = rounded(Mapping::between(placed, to_box(visible))(seen));
+  const auto place_in = [&, seen = intersect(placed, input)](const Box& whole,
+                                                             const Rectangle& picture) {
+    return back(rounded(Mapping::between(whole, to_box(picture))(seen)), picture.width,
+                picture.height);
+  };
+  const Rectangle from = place_in(input, made);
+  const Rectangle to = place_in(placed, upright);
   if (std::min({from.width, from.height, to.width, to.height}) < 1) return;
   GstVideoFrame target =
       frame.window({0, 0, visible.x + visible.width, visible.y + visible.height});
-  source.info.fps_n = target.info.fps_n;
-  source.info.fps_d = target.info.fps_d;
-  source.info.interlace_mode = target.info.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
   if (GST_VIDEO_INFO_IS_GRAY(&source.info) && GST_VIDEO_INFO_IS_GRAY(&target.info))
     source.info.colorimetry = target.info.colorimetry;
   GstStructure* options = gst_structure_new("options", GST_VIDEO_CONVERTER_OPT_FILL_BORDER,
@@ -103,19 +121,12 @@ void write_picture(const Results& results, const MappedFrame& frame) {
            {GST_VIDEO_CONVERTER_OPT_SRC_Y, from.y},
            {GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, from.width},
            {GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, from.height},
-           {GST_VIDEO_CONVERTER_OPT_DEST_X, to.x},
-           {GST_VIDEO_CONVERTER_OPT_DEST_Y, to.y},
+           {GST_VIDEO_CONVERTER_OPT_DEST_X, visible.x + to.x},
+           {GST_VIDEO_CONVERTER_OPT_DEST_Y, visible.y + to.y},
            {GST_VIDEO_CONVERTER_OPT_DEST_WIDTH, to.width},
            {GST_VIDEO_CONVERTER_OPT_DEST_HEIGHT, to.height}})
     gst_structure_set(options, name, G_TYPE_INT, value, nullptr);
-  GstVideoConverter* converter = gst_video_converter_new(&source.info, &target.info, options);
-  if (converter == nullptr) {
-    throw Error(fmt::format("GStreamer cannot turn the model's picture into {}",
-                            GST_VIDEO_INFO_NAME(&target.info)),
-                "Put videoconvert before npuinfer, and ask for RGB.");
-  }
-  gst_video_converter_frame(converter, &source, &target);
-  gst_video_converter_free(converter);
+  convert_frame(source, target, options);
 }
 
 }  // namespace npu::gst

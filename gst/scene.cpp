@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "gst/analytics.h"
@@ -17,6 +18,7 @@ using Region = GstVideoRegionOfInterestMeta;
 
 /// New ids follow the largest one below this.
 constexpr int kLargestId = 1 << 30;
+constexpr Box kAnyPicture = {0, 0, 1 << 30, 1 << 30};
 
 /// What a region of interest cannot hold or, in some versions of GStreamer, loses when it is
 /// scaled.
@@ -24,6 +26,8 @@ struct WrittenScene {
   static constexpr const char* kName = "GstNpuSceneMeta";
   Scene scene;
   AnalyticsLedger analytics;
+
+  static void follow_scaling(GstBuffer* source, GstBuffer* target, const Mapping& step);
 };
 using SceneMeta = SharedMeta<WrittenScene>;
 
@@ -40,6 +44,43 @@ std::vector<Region*> find_regions(GstBuffer* buffer) {
     regions.push_back(reinterpret_cast<Region*>(meta));
   }
   return regions;
+}
+
+void place_region(const Box& box, Region& region) {
+  const Box whole = covering(box);
+  region.x = static_cast<guint>(whole.left);
+  region.y = static_cast<guint>(whole.top);
+  region.w = static_cast<guint>(whole.width());
+  region.h = static_cast<guint>(whole.height());
+}
+
+Box box_of(const Region& region) {
+  const auto number = [](double value) { return static_cast<float>(value); };
+  return {number(region.x), number(region.y), number(1.0 * region.x + region.w),
+          number(1.0 * region.y + region.h)};
+}
+
+/// The regions were scaled just before this meta, and in their order. GStreamer leaves a scaler's
+/// borders out of account, and 1.22 also drops their parameters.
+void WrittenScene::follow_scaling(GstBuffer* source, GstBuffer* target, const Mapping& step) {
+  const std::vector<Region*> before = find_regions(source);
+  const std::vector<Region*> after = find_regions(target);
+  for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
+    if (after[i]->id != before[i]->id) return;
+    if (step.shift_x != 0 || step.shift_y != 0)
+      place_region(intersect(step(box_of(*before[i])), kAnyPicture), *after[i]);
+    if (after[i]->params != nullptr) continue;
+    for (const GList* item = before[i]->params; item != nullptr; item = item->next) {
+      gst_video_region_of_interest_meta_add_param(
+          after[i], gst_structure_copy(static_cast<const GstStructure*>(item->data)));
+    }
+  }
+}
+
+std::map<int, const Annotation*> index_by_id(const std::vector<Annotation>& boxes) {
+  std::map<int, const Annotation*> index;
+  for (const Annotation& box : boxes) index.emplace(box.id, &box);
+  return index;
 }
 
 /// Returns the next id that is free.
@@ -71,16 +112,8 @@ Annotation restore(Annotation written, const Placement& placement, const Box& se
   return written;
 }
 
-Annotation read_region(Region& region, const SceneMeta* meta) {
-  const auto number = [](double value) { return static_cast<float>(value); };
-  const Box seen{number(region.x), number(region.y), number(1.0 * region.x + region.w),
-                 number(1.0 * region.y + region.h)};
-  Annotation annotation{{-1, -1, seen}, ""};
-  if (meta != nullptr) {
-    const std::vector<Annotation>& written = meta->payload->scene.boxes;
-    const auto found = std::ranges::find(written, region.id, &Annotation::id);
-    if (found != written.end()) annotation = restore(*found, meta->placement, seen);
-  }
+/// `annotation` is what is known of it already.
+Annotation read_region(Region& region, Annotation annotation) {
   if (const GstStructure* stated =
           gst_video_region_of_interest_meta_get_param(&region, "detection")) {
     double score = annotation.detection.score;
@@ -88,7 +121,7 @@ Annotation read_region(Region& region, const SceneMeta* meta) {
     gst_structure_get_double(stated, "confidence", &score);
     gst_structure_get_int(stated, "label_id", &annotation.detection.class_id);
     if (gst_structure_get_int(stated, "track", &track) != FALSE) annotation.track = track;
-    if (std::abs(score) < 1e6) annotation.detection.score = number(score);
+    if (std::abs(score) < 1e6) annotation.detection.score = static_cast<float>(score);
   }
   const char* label = g_quark_to_string(region.roi_type);
   annotation.label = label == nullptr ? "" : label;
@@ -101,19 +134,15 @@ void recover_edge_boxes(const SceneMeta& meta, const Rectangle& picture, Scene& 
   const Box inside = to_box({1, 1, picture.width - 2, picture.height - 2});
   for (Annotation each : meta.payload->scene.boxes) {
     meta.placement.to(picture).apply(each);
-    if (std::ranges::count(scene.boxes, each.id, &Annotation::id) == 0 &&
-        intersect(each.detection.box, inside) != each.detection.box &&
+    if (intersect(each.detection.box, inside) != each.detection.box &&
+        std::ranges::count(scene.boxes, each.id, &Annotation::id) == 0 &&
         clip(each, picture.width, picture.height))
       scene.boxes.push_back(std::move(each));
   }
 }
 
 void write_region(const Annotation& annotation, Region& region) {
-  const Box box = covering(annotation.detection.box);
-  region.x = static_cast<guint>(box.left);
-  region.y = static_cast<guint>(box.top);
-  region.w = static_cast<guint>(box.width());
-  region.h = static_cast<guint>(box.height());
+  place_region(annotation.detection.box, region);
   region.id = annotation.id;
   region.parent_id = annotation.parent_id;
   const auto add = [&](const char* name, int class_id, float score) {
@@ -157,8 +186,13 @@ Scene read_scene(GstBuffer* buffer, const Rectangle& picture) {
     scene = {{}, written.weak, true, written.is_inferred, written.source_pts};
     for (Detection& weak : scene.weak) weak.box = meta->placement.to(picture)(weak.box);
   }
+  std::map<int, const Annotation*> ours;
+  if (meta != nullptr) ours = index_by_id(meta->payload->scene.boxes);
   for (Region* region : regions) {
-    Annotation annotation = read_region(*region, meta);
+    const Box seen = box_of(*region);
+    Annotation annotation = read_region(
+        *region, ours.contains(region->id) ? restore(*ours[region->id], meta->placement, seen)
+                                           : Annotation{{-1, -1, seen}, ""});
     if (meta != nullptr) meta->placement.shift_to(picture).apply(annotation);
     if (clip(annotation, picture.width, picture.height))
       scene.boxes.push_back(std::move(annotation));
@@ -167,18 +201,18 @@ Scene read_scene(GstBuffer* buffer, const Rectangle& picture) {
   return scene;
 }
 
-void write_scene(GstBuffer* buffer, Scene scene, const Rectangle& picture) {
+void write_scene(GstElement* element, GstBuffer* buffer, Scene scene, const Rectangle& picture) {
   const std::vector<Region*> regions = find_regions(buffer);
   int next_id = make_ids_unique(regions);
   for (const Annotation& box : scene.boxes) {
     if (box.id < kLargestId) next_id = std::max(next_id, box.id + 1);
   }
   std::set<int> written;
+  const std::map<int, const Annotation*> kept = index_by_id(scene.boxes);
   for (Region* region : regions) {
     written.insert(region->id);
-    const auto kept = std::ranges::find(scene.boxes, region->id, &Annotation::id);
-    if (kept != scene.boxes.end()) {
-      write_region(*kept, *region);
+    if (kept.contains(region->id)) {
+      write_region(*kept.at(region->id), *region);
     } else {
       gst_buffer_remove_meta(buffer, &region->meta);
     }
@@ -193,7 +227,7 @@ void write_scene(GstBuffer* buffer, Scene scene, const Rectangle& picture) {
   AnalyticsLedger ledger = earlier == nullptr ? AnalyticsLedger() : earlier->payload->analytics;
   if (scene.is_inferred || !scene.boxes.empty()) add_analytics(buffer, scene.boxes, ledger);
   SceneMeta::attach(buffer, std::make_shared<WrittenScene>(WrittenScene{std::move(scene), ledger}),
-                    {picture});
+                    {picture, {}, std::make_shared<WeakElement>(element)});
 }
 
 }  // namespace npu::gst

@@ -28,6 +28,6 @@ Scene read_scene(GstBuffer* buffer, const Rectangle& picture);
 
 /// Brings the regions of interest and the analytics meta into line with it. A box with no id is
 /// new.
-void write_scene(GstBuffer* buffer, Scene scene, const Rectangle& picture);
+void write_scene(GstElement* element, GstBuffer* buffer, Scene scene, const Rectangle& picture);
 
 }  // namespace npu::gst

@@ -5,10 +5,15 @@ namespace npu::gst {
 std::optional<Placement> Placement::after(GQuark kind, gpointer data) const {
   if (GST_META_TRANSFORM_IS_COPY(kind)) return *this;
   if (GST_VIDEO_META_TRANSFORM_IS_SCALE(kind)) {
-    const auto& [from, to] = *static_cast<const GstVideoMetaTransform*>(data);
-    const Rectangle whole{0, 0, to->width, to->height};
-    return Placement{whole, mapping.then(Mapping::between(to_box({0, 0, from->width, from->height}),
-                                                          to_box(whole)))};
+    const auto& scaling = *static_cast<const GstVideoMetaTransform*>(data);
+    const Mapping step =
+        Mapping::between(to_box({0, 0, scaling.in_info->width, scaling.in_info->height}),
+                         to_box(find_scaled_picture(scaling, *origin)));
+    return Placement{{0, 0, scaling.out_info->width, scaling.out_info->height},
+                     mapping.then(step),
+                     origin,
+                     loses_edges,
+                     step};
   }
 #if GST_CHECK_VERSION(1, 28, 0)
   if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(kind)) {
@@ -22,6 +27,7 @@ std::optional<Placement> Placement::after(GQuark kind, gpointer data) const {
         mapping.then(to_rectangle)
             .then({matrix[0][0], matrix[1][1], double{matrix[0][2]} + change.out_rectangle.x,
                    double{matrix[1][2]} + change.out_rectangle.y}),
+        origin,
         true};
   }
 #endif

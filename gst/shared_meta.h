@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "gst/scaling.h"
 #include "runtime/detections/annotation.h"
 
 namespace npu::gst {
@@ -15,9 +16,11 @@ namespace npu::gst {
 struct Placement {
   /// The part of the buffer that is meant. A crop that only adds its meta leaves this as it was.
   Rectangle picture;
-  Mapping mapping{};  ///< From the object's pixels to that picture's.
+  Mapping mapping{};                      ///< From the object's pixels to that picture's.
+  std::shared_ptr<WeakElement> origin{};  ///< The element that attached it.
   /// Since 1.28, cropping and scaling drop the regions of interest that reach the picture's edge.
   bool loses_edges = false;
+  Mapping last_step{};  ///< Of a scaler, where one was the last to move the pixels.
 
   /// From that picture's pixels to those of what is visible now.
   [[nodiscard]] Mapping shift_to(const Rectangle& visible) const {
@@ -37,13 +40,12 @@ struct SharedMeta {
   std::shared_ptr<const Payload> payload;
   Placement placement;
 
-  /// Takes the place of any that is there.
-  static void attach(GstBuffer* buffer, std::shared_ptr<const Payload> shared,
-                     const Placement& where) {
-    SharedMeta* meta = find(buffer);
-    if (meta == nullptr) meta = from(gst_buffer_add_meta(buffer, info(), nullptr));
+  /// Takes the place of any that is there, and comes after all the buffer's other metas.
+  static void attach(GstBuffer* buffer, std::shared_ptr<const Payload> shared, Placement where) {
+    if (SharedMeta* earlier = find(buffer)) gst_buffer_remove_meta(buffer, &earlier->base);
+    SharedMeta* meta = from(gst_buffer_add_meta(buffer, info(), nullptr));
     meta->payload = std::move(shared);
-    meta->placement = where;
+    meta->placement = std::move(where);
   }
 
   static SharedMeta* find(GstBuffer* buffer) {
@@ -67,17 +69,23 @@ struct SharedMeta {
 
   static gboolean construct(GstMeta* meta, gpointer /*parameters*/, GstBuffer* /*buffer*/) {
     std::construct_at(&from(meta)->payload);
+    std::construct_at(&from(meta)->placement);
     return TRUE;
   }
 
   static void destroy(GstMeta* meta, GstBuffer* /*buffer*/) {
     std::destroy_at(&from(meta)->payload);
+    std::destroy_at(&from(meta)->placement);
   }
 
-  static gboolean copy(GstBuffer* target, GstMeta* meta, GstBuffer* /*source*/, GQuark kind,
+  static gboolean copy(GstBuffer* target, GstMeta* meta, GstBuffer* source, GQuark kind,
                        gpointer data) {
     const std::optional<Placement> where = from(meta)->placement.after(kind, data);
     if (where) attach(target, from(meta)->payload, *where);
+    if constexpr (requires { &Payload::follow_scaling; }) {
+      if (where && GST_VIDEO_META_TRANSFORM_IS_SCALE(kind))
+        Payload::follow_scaling(source, target, where->last_step);
+    }
     return static_cast<gboolean>(where.has_value());
   }
 };

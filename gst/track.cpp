@@ -16,7 +16,7 @@ class Track final : public Filter {
  public:
   using Filter::Filter;
 
-  void process(GstBuffer* buffer, const GstVideoInfo& info) override {
+  void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& /*display*/) override {
     require_decoded(buffer, "nputrack");
     const Rectangle picture = visible_picture(buffer, info);
     const Box whole = to_box({0, 0, picture.width, picture.height});
@@ -31,7 +31,7 @@ class Track final : public Filter {
       if (scene.boxes.empty()) scene.boxes = tracker_.predict(now_);
     } else if (scene.source_pts) {
       tracker_.update(scene.boxes, scene.weak, 1e-9 * static_cast<double>(*scene.source_pts));
-      for (Annotation& box : scene.boxes) tracker_.carry(box, now_);
+      tracker_.carry(scene.boxes, now_);
     } else {
       tracker_.update(scene.boxes, scene.weak, now_);
     }
@@ -40,7 +40,7 @@ class Track final : public Filter {
       if (clip(box, picture.width, picture.height)) visible.push_back(std::move(box));
     }
     scene.boxes = std::move(visible);
-    write_scene(buffer, std::move(scene), picture);
+    write_scene(element(), buffer, std::move(scene), picture);
   }
 
   void flush() override { tracker_.reset(); }
@@ -59,9 +59,12 @@ constinit const ElementDescription kTrack{
     "Object tracker",
     "Filter/Analyzer/Video",
     "Gives boxes identities that last, and carries them across frames that were not inferred",
-    kAnyVideoCaps,
+    false,
     [] { return std::vector<GParamSpec*>{}; },
     start_filter<Track>,
-    [](GstQuery* query, Properties& /*properties*/) { state_score(query, kLeastTrackedScore); }};
+    [](GstQuery* query, Properties& /*properties*/) {
+      state_score(query, kLeastTrackedScore);
+      return true;
+    }};
 
 }  // namespace npu::gst

@@ -1,6 +1,7 @@
 #include "gst/video_frame.h"
 
 #include <algorithm>
+#include <span>
 
 #include "runtime/support/error.h"
 
@@ -18,7 +19,46 @@ void note_handover([[maybe_unused]] void* pixels, [[maybe_unused]] bool is_taken
 #endif
 }
 
+/// One with whole samples that keeps the colours and, for a raw model, the bits.
+GstVideoFormat choose_plain_format(const GstVideoInfo& info) {
+  if (GST_VIDEO_INFO_IS_YUV(&info)) return GST_VIDEO_FORMAT_Y444;
+  if (GST_VIDEO_INFO_IS_GRAY(&info)) return GST_VIDEO_FORMAT_GRAY16_LE;
+  return GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8 ? GST_VIDEO_FORMAT_ARGB64 : GST_VIDEO_FORMAT_RGBx;
+}
+
 }  // namespace
+
+GstCaps* make_pixel_caps() {
+  std::vector<GstVideoFormat> formats = {GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_NV12,
+                                         GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_RGBx};
+  guint count = 0;
+  const GstVideoFormat* all = gst_video_formats_raw(&count);
+  for (const GstVideoFormat format : std::span(all, count)) {
+    const GstVideoFormatInfo* info = gst_video_format_get_info(format);
+    if (!GST_VIDEO_FORMAT_INFO_IS_TILED(info) && !GST_VIDEO_FORMAT_INFO_HAS_PALETTE(info) &&
+        info->unpack_func != nullptr && std::ranges::count(formats, format) == 0)
+      formats.push_back(format);
+  }
+  std::ranges::stable_partition(formats, [](GstVideoFormat format) {
+    const GstVideoFormatInfo& info = *gst_video_format_get_info(format);
+    return has_whole_samples(info) && info.depth[0] == 8;
+  });
+  return gst_video_make_raw_caps(formats.data(), static_cast<guint>(formats.size()));
+}
+
+bool has_whole_samples(const GstVideoFormatInfo& format) {
+  // GStreamer's table has VYUY's two chroma components the wrong way round.
+  if (format.format == GST_VIDEO_FORMAT_VYUY || GST_VIDEO_FORMAT_INFO_IS_COMPLEX(&format) ||
+      format.depth[0] < 8 || (format.depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE(&format)))
+    return false;
+  for (guint i = 0; i < format.n_components; ++i) {
+    const bool shares_bytes =
+        i > 0 && format.plane[i] == format.plane[0] && format.poffset[i] == format.poffset[0];
+    if (format.depth[i] != format.depth[0] || format.pixel_stride[i] == 0 || shares_bytes)
+      return false;
+  }
+  return true;
+}
 
 Rectangle visible_picture(GstBuffer* buffer, const GstVideoInfo& info) {
   const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
@@ -34,15 +74,31 @@ Rectangle visible_picture(GstBuffer* buffer, const GstVideoInfo& info) {
           static_cast<int>(std::min(crop->height, height - y))};
 }
 
-GstVideoFrame frame_like(const GstVideoFrame& original, std::vector<std::uint8_t>& pixels) {
+GstVideoFrame frame_like(const GstVideoFrame& original, GstVideoFormat format,
+                         std::vector<std::uint8_t>& pixels) {
   GstVideoFrame frame = original;
-  gst_video_info_set_format(&frame.info, GST_VIDEO_FRAME_FORMAT(&original), original.info.width,
-                            original.info.height);
+  gst_video_info_set_format(&frame.info, format, original.info.width, original.info.height);
   frame.info.colorimetry = original.info.colorimetry;
   pixels.resize(frame.info.size);
   for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(&frame); ++i)
     frame.data[i] = &pixels[frame.info.offset[i]];
   return frame;
+}
+
+void convert_frame(GstVideoFrame source, GstVideoFrame& target, GstStructure* options) {
+  source.info.fps_n = target.info.fps_n;
+  source.info.fps_d = target.info.fps_d;
+  source.info.interlace_mode = target.info.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+  gst_structure_set(options, GST_VIDEO_CONVERTER_OPT_DITHER_METHOD, GST_TYPE_VIDEO_DITHER_METHOD,
+                    GST_VIDEO_DITHER_NONE, nullptr);
+  GstVideoConverter* converter = gst_video_converter_new(&source.info, &target.info, options);
+  if (converter == nullptr) {
+    throw Error(fmt::format("GStreamer cannot turn {} into {}", GST_VIDEO_INFO_NAME(&source.info),
+                            GST_VIDEO_INFO_NAME(&target.info)),
+                "Put videoconvert before npuinfer, and ask for RGB.");
+  }
+  gst_video_converter_frame(converter, &source, &target);
+  gst_video_converter_free(converter);
 }
 
 MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access)
@@ -65,9 +121,14 @@ MappedFrame::~MappedFrame() {
 }
 
 Frame MappedFrame::copy_to(std::vector<std::uint8_t>& pixels) const {
-  GstVideoFrame copy = frame_like(mapped_, pixels);
-  gst_video_frame_copy(&copy, &mapped_);
-  return describe(copy);
+  if (has_whole_samples(*mapped_.info.finfo)) {
+    GstVideoFrame copy = frame_like(mapped_, GST_VIDEO_FRAME_FORMAT(&mapped_), pixels);
+    gst_video_frame_copy(&copy, &mapped_);
+    return describe(copy);
+  }
+  GstVideoFrame plain = frame_like(mapped_, choose_plain_format(mapped_.info), pixels);
+  convert_frame(mapped_, plain, gst_structure_new_empty("options"));
+  return describe(plain);
 }
 
 Frame MappedFrame::describe(const GstVideoFrame& planes) const {
@@ -77,10 +138,15 @@ Frame MappedFrame::describe(const GstVideoFrame& planes) const {
   if (GST_VIDEO_INFO_IS_GRAY(&info)) frame.model = ColorModel::kGray;
   for (guint i = 0; i < std::min(GST_VIDEO_INFO_N_COMPONENTS(&info), 3U); ++i) {
     const int high_byte = GST_VIDEO_INFO_COMP_DEPTH(&info, i) > 8 ? 1 : 0;
-    frame.components[i] = {
-        GST_VIDEO_FRAME_COMP_DATA(&planes, i) + high_byte, GST_VIDEO_INFO_COMP_PSTRIDE(&info, i),
-        GST_VIDEO_INFO_COMP_STRIDE(&info, i), static_cast<int>(info.finfo->w_sub[i]),
-        static_cast<int>(info.finfo->h_sub[i])};
+    const auto used_bits = static_cast<int>(info.finfo->depth[i] + info.finfo->shift[i]);
+    // GStreamer's table puts the V of P010 and its like one byte after U, and not one word.
+    const int correction = high_byte * static_cast<int>(info.finfo->poffset[i] % 2);
+    frame.components[i] = {GST_VIDEO_FRAME_COMP_DATA(&planes, i) + correction + high_byte,
+                           GST_VIDEO_INFO_COMP_PSTRIDE(&info, i),
+                           GST_VIDEO_INFO_COMP_STRIDE(&info, i),
+                           static_cast<int>(info.finfo->w_sub[i]),
+                           static_cast<int>(info.finfo->h_sub[i]),
+                           high_byte * (16 - used_bits)};
   }
   Colorimetry colors;
   if (gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &colors.red_weight,

@@ -6,7 +6,9 @@ runtime_sources = files(
   'arithmetic/memory.cpp',
   'arithmetic/transfer.cpp',
   'detections/annotation.cpp',
+  'detections/box_index.cpp',
   'detections/json_line.cpp',
+  'detections/label_file.cpp',
   'detections/labels.cpp',
   'detections/suppression.cpp',
   'detections/tiles.cpp',
@@ -36,6 +38,7 @@ runtime_sources = files(
   'heads/grid_extras.cpp',
   'heads/results.cpp',
   'preprocess/fit.cpp',
+  'preprocess/orientation.cpp',
   'preprocess/resize.cpp',
   'session/picture_input.cpp',
   'session/preprocessor.cpp',
@@ -48,6 +51,7 @@ runtime_sources = files(
   'support/thread_pool.cpp',
   'tracking/assignment.cpp',
   'tracking/motion.cpp',
+  'tracking/sightings.cpp',
   'tracking/tracker.cpp',
 )
 runtime_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]

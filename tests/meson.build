@@ -66,6 +66,7 @@ if get_option('plugin').allowed()
   suites += {
     'gst': {
       'sources': files(
+        'gst/display_test.cpp',
         'gst/export_test.cpp',
         'gst/framing_test.cpp',
         'gst/glib_locks.cpp',

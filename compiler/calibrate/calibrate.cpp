@@ -38,7 +38,7 @@ std::map<std::string, Histogram> measure(const Graph& graph, const Network& netw
     locks.try_emplace(name);
     tensors[name] = &network.model.tensors[i];
   }
-  run_float_model(graph, names, samples.for_calibration(), "calibrate", workers,
+  run_float_model(graph, names, samples.calibration.all(), "calibrate", workers,
                   [&](int /*sample*/, NamedArrays& values) {
                     for (auto& [name, array] : values) {
                       apply_gains(*tensors.at(name), array);
@@ -134,8 +134,8 @@ std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
     if (plan.kind != TensorPlan::Kind::kMeasured) return;
     const bool is_given = graph.quantized.contains(name);
     ranges = is_given ? given_ranges(graph.quantized.at(name))
-                      : choose_ranges(histograms.at(name),
-                                      !unclipped.contains(i) && !samples.are_synthetic);
+                      : choose_ranges(histograms.at(name), !unclipped.contains(i) &&
+                                                               samples.calibration.widened.empty());
     if (!is_given && model.preprocessing && holds_first_input(model, i)) {
       const auto pixels = find_pixel_range(*model.preprocessing, histograms.at(name).extremes(),
                                            samples.are_pixels);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/calibrate/histogram.h"
-#include "compiler/data/samples.h"
+#include "compiler/data/sample_sets.h"
 #include "compiler/fuse/network.h"
 
 namespace npu {
@@ -20,7 +20,8 @@ struct TensorRanges {
 /// Whether the graph leaves a range open that only data can give.
 bool needs_samples(const Graph& graph, const Network& network);
 
-/// By tensor. Those that share another's scale are left empty.
+/// By tensor. Those that share another's scale are left empty. Nothing is clipped where samples had
+/// to be widened, since what is rare in those may be common later.
 std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
                                     const Samples& samples, const Workers& workers);
 

@@ -36,6 +36,9 @@ class CommandLine {
     add_path(run, "--tensors", running_.tensors,
              "A folder for the model's outputs, as a .npz for each input");
     add_path(run, "--draw", running_.draw, "A folder for the pictures with their boxes");
+    run.add_flag(
+        "--multi-label", running_.is_multi_label,
+        "Gives an object a box for each class that passes, as eval does, and not only the best");
     add_run_options(run, running_);
 
     CLI::App& eval =

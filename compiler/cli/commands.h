@@ -37,6 +37,7 @@ struct RunArguments {
   int frames = 0;  ///< Of a benchmark; 0 for as many as fit a few seconds.
   int streams = 1;
   bool times_layers = false;
+  bool is_multi_label = false;
 
   [[nodiscard]] Thresholds thresholds(const Thresholds& suggested) const {
     return {score.value_or(suggested.score), iou.value_or(suggested.iou),

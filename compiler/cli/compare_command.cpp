@@ -32,7 +32,7 @@ std::vector<Sample> load_inputs(const RunArguments& arguments, const Model& mode
                                 const Workers& workers) {
   std::vector<Sample> samples;
   for (const std::filesystem::path& input : arguments.inputs) {
-    const Samples loaded =
+    const OwnSamples loaded =
         load_samples(input, {model.inputs, model.preprocessing}, count_macs(model), workers);
     samples.insert(samples.end(), loaded.all.begin(), loaded.all.end());
   }

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "compiler/cli/check_outputs.h"
 #include "compiler/cli/commands.h"
+#include "compiler/cli/output_folder.h"
 #include "compiler/cli/summary.h"
 #include "compiler/graph/export.h"
 #include "compiler/quantize/gate.h"
@@ -15,43 +17,15 @@
 namespace npu::cli {
 namespace {
 
-void check_outputs(const CompileArguments& arguments) {
-  const CompileOptions& options = arguments.options;
-  std::error_code ignored;
-  for (const auto& [option, output] :
-       {std::pair{"-o", arguments.output}, {"--report", arguments.report}}) {
-    if (output.empty() && std::string_view(option) != "-o") continue;
-    for (const std::filesystem::path& input :
-         {arguments.model, options.calibration, options.labels, options.script,
-          std::filesystem::path(options.target)}) {
-      if (!std::filesystem::equivalent(input, output, ignored)) continue;
-      throw Error(fmt::format("the output would replace \"{}\", which is an input", input.string()),
-                  fmt::format("Give {} another name.", option));
-    }
-    check_writable(output);
-  }
-  if (!arguments.report.empty() &&
-      std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.report), ignored) ==
-          std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.output), ignored)) {
-    throw Error("-o and --report name the same file", "Give --report another name.");
-  }
-}
-
-void check_arguments(const CompileArguments& arguments, Console& console) {
-  check_outputs(arguments);
+void check_arguments(const CompileArguments& arguments, std::string_view extension,
+                     Console& console) {
+  check_outputs(arguments, extension);
   if (!arguments.options.target.empty()) load_target(arguments.options.target);
   if (arguments.hailo_chip.empty()) return;
   console.warn(
       fmt::format("--hw-arch {} stands for our own target of that size, {}. The file does not run "
                   "on a Hailo chip",
                   arguments.hailo_chip, arguments.options.target));
-}
-
-Json summarize_accuracy(const std::optional<Accuracy>& accuracy) {
-  if (!accuracy) return nullptr;
-  return {{"samples", accuracy->samples},
-          {"agreement", accuracy->agreement ? Json(*accuracy->agreement) : Json()},
-          {"sqnr_db", accuracy->sqnr}};
 }
 
 std::vector<std::string> list_facts(const Model& model, bool in_full) {
@@ -62,23 +36,37 @@ std::vector<std::string> list_facts(const Model& model, bool in_full) {
   return facts;
 }
 
+void write_report(const Compiled& compiled, const CompileArguments& arguments, Console& console) {
+  const Model& model = compiled.quantized.model;
+  std::vector<std::string> facts = split(join(list_facts(model, false), "\n"), "\n");
+  if (model.preprocessing)
+    facts.insert(facts.begin(), "preprocessing: " + describe(*model.preprocessing));
+  const std::filesystem::path name = arguments.report.stem().string() + "_pictures";
+  const std::filesystem::path beside = arguments.report.parent_path() / name;
+  std::optional<OutputFolder> folder;
+  const auto save = [&](const std::string& stem, const std::string& bytes) {
+    // A page that goes to a device or a pipe has nothing beside it.
+    if (is_stream(arguments.report)) return std::string();
+    if (!folder) folder.emplace(beside, std::vector<InputFile>());
+    const std::filesystem::path path = folder->claim(stem, ".jpg");
+    write_file(path, bytes);
+    return (name / path.filename()).string();
+  };
+  write_file(arguments.report, make_report(arguments.model.filename().string(), facts, compiled,
+                                           save, {arguments.jobs, console}));
+  console.inform(fmt::format("wrote {}{}", arguments.report.string(),
+                             folder ? ", with its pictures in " + beside.string() : ""));
+}
+
 /// Gives the verdict, and writes the report even for a ruined model, where it is needed most.
 bool passes_gate(const Compiled& compiled, const CompileArguments& arguments, Console& console) {
   const Workers workers{arguments.jobs, console};
   const Model& model = compiled.quantized.model;
   for (const std::string& fact : list_facts(model, console.verbose)) console.inform(fact);
-  if (!model.layers.empty())
-    console.inform("accuracy: " + describe_verdict(compiled.quantized.accuracy, compiled.samples));
-  if (!arguments.report.empty()) {
-    std::vector<std::string> facts = split(join(list_facts(model, false), "\n"), "\n");
-    if (model.preprocessing)
-      facts.insert(facts.begin(), "preprocessing: " + describe(*model.preprocessing));
-    write_file(arguments.report,
-               make_report(arguments.model.filename().string(), facts, compiled, workers));
-    console.inform("wrote " + arguments.report.string());
-  }
+  if (!model.layers.empty()) console.inform("accuracy: " + describe_verdict(model));
+  if (!arguments.report.empty()) write_report(compiled, arguments, console);
   const std::optional<Error> ruin =
-      find_ruin(compiled.planned.graph, compiled.quantized, compiled.samples, workers);
+      find_ruin(compiled.planned.graph, model, compiled.samples, workers);
   if (ruin) arguments.force ? console.warn(ruin->what()) : console.fail(*ruin);
   return !ruin || arguments.force;
 }
@@ -88,16 +76,13 @@ void write_result(const std::string& bytes, const Compiled& compiled,
   write_file(arguments.output, bytes);
   console.inform(fmt::format("wrote {}, {:.1f} MB", arguments.output.string(),
                              static_cast<double>(bytes.size()) / 1e6));
-  if (!console.json) return;
-  Json json = summarize(compiled.quantized.model);
-  json["accuracy"] = summarize_accuracy(compiled.quantized.accuracy);
-  console.print(to_text(json));
+  if (console.json) console.print(to_text(summarize(compiled.quantized.model)));
 }
 
 }  // namespace
 
 ExitStatus parse_command(const CompileArguments& arguments, Console& console) {
-  check_arguments(arguments, console);
+  check_arguments(arguments, ".onnx", console);
   if (!arguments.report.empty())
     console.warn("no report is written, since `npu parse` quantizes nothing");
   Planned planned = plan(arguments.model, arguments.options, {arguments.jobs, console});
@@ -111,7 +96,7 @@ ExitStatus parse_command(const CompileArguments& arguments, Console& console) {
 }
 
 ExitStatus quantize_command(const CompileArguments& arguments, Console& console) {
-  check_arguments(arguments, console);
+  check_arguments(arguments, ".onnx", console);
   if (arguments.options.quantize.precision == Precision::kFloat) {
     throw Error("--precision float leaves nothing to quantize",
                 "`npu parse` writes the float model.");
@@ -127,7 +112,7 @@ ExitStatus quantize_command(const CompileArguments& arguments, Console& console)
 }
 
 ExitStatus compile_command(const CompileArguments& arguments, Console& console) {
-  check_arguments(arguments, console);
+  check_arguments(arguments, ".npu", console);
   Compiled compiled = compile(arguments.model, arguments.options, {arguments.jobs, console});
   Model& model = compiled.quantized.model;
   model.format_version = kNeededVersion;

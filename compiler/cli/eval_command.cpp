@@ -6,6 +6,7 @@
 #include "compiler/evaluate/annotations.h"
 #include "compiler/support/json.h"
 #include "runtime/detections/json_line.h"
+#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
@@ -27,7 +28,7 @@ Model load_either(const EvalArguments& arguments, const Workers& workers) {
                   "Give those options to `npu compile`.");
     }
     Model model = parse_binary(bytes, path.string());
-    if (!options.labels.empty()) model.labels = read_labels(options.labels, count_classes(model));
+    if (!options.labels.empty()) model.labels = read_labels(options.labels, model);
     return model;
   }
   options.quantize.precision = Precision::kFloat;
@@ -47,8 +48,7 @@ Annotations read_annotations(const EvalArguments& arguments, const Model& model,
                 "Give the folder of the annotated pictures.");
   std::error_code ignored;
   return std::filesystem::is_directory(arguments.annotations, ignored)
-             ? read_yolo_labels(arguments.annotations, root, pictures, count_classes(model),
-                                console)
+             ? read_yolo_labels(arguments.annotations, root, pictures, model, console)
              : read_coco_annotations(arguments.annotations, pictures, model.labels, console);
 }
 
@@ -64,10 +64,10 @@ std::vector<JudgedPicture> detect_all(const std::shared_ptr<const Model>& model,
   std::vector<JudgedPicture> judged;
   console.progress("evaluate", 0, count);
   for (const auto& [path, boxes] : annotations.pictures) {
-    const Image image = read_image(path);
+    const Image image = read_image(path, model->preprocessing);
     session.run(image.frame(), results);
-    JudgedPicture& picture =
-        judged.emplace_back(JudgedPicture{boxes, detector.detect(results, thresholds)});
+    JudgedPicture& picture = judged.emplace_back(
+        JudgedPicture{boxes, detector.detect(results, thresholds, {.is_multi_label = true})});
     // So that another tool finds the same figure in what `npu run` prints.
     for (Detection& found : picture.found) found.box = as_printed(found.box);
     const auto width = static_cast<float>(annotations.are_fractions ? image.width : 1);

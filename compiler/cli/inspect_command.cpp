@@ -2,6 +2,7 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/summary.h"
+#include "compiler/quantize/gate.h"
 #include "compiler/schedule/listing.h"
 #include "runtime/accelerator/section.h"
 #include "runtime/format/binary.h"
@@ -51,6 +52,7 @@ ExitStatus inspect_command(const InspectArguments& arguments, Console& console) 
         model.layers, [&](const Layer& layer) { return is_wide(model, layer); });
     console.print(fmt::format("precision: {} layers int8, {} int16 with {:.0f}% of the MACs",
                               std::ssize(model.layers) - wide, wide, 100 * wide_share(model)));
+    console.print("accuracy: " + (model.check ? describe_verdict(model) : "no check is recorded"));
   }
   if (const std::optional<ScheduleSection>& schedule = model.schedule) {
     console.print(fmt::format("schedule: version {}, for {}, with {} context{}", schedule->version,

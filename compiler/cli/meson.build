@@ -1,5 +1,6 @@
 cli_sources = files(
   'bench_command.cpp',
+  'check_outputs.cpp',
   'command_line.cpp',
   'compare_command.cpp',
   'compile_command.cpp',

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/support/own_files.h"
 #include "runtime/support/error.h"
 
 namespace npu::cli {
@@ -22,10 +23,12 @@ OutputFolder::OutputFolder(std::filesystem::path folder, const std::vector<Input
 std::filesystem::path OutputFolder::claim(const std::string& stem, const std::string& extension) {
   std::filesystem::path path = folder_ / (stem + extension);
   std::error_code ignored;
-  for (int number = 2; !taken_.insert(std::filesystem::weakly_canonical(path, ignored)).second;
-       ++number) {
+  const auto take = [&] {
+    return may_replace(path) &&
+           taken_.insert(std::filesystem::weakly_canonical(path, ignored)).second;
+  };
+  for (int number = 2; !take(); ++number)
     path = folder_ / fmt::format("{}-{}{}", stem, number, extension);
-  }
   return path;
 }
 

@@ -8,7 +8,8 @@
 
 namespace npu::cli {
 
-/// Names the files that a command writes for its inputs, so that none replaces another or an input.
+/// Names the files that a command writes for its inputs, so that none replaces another, an input,
+/// or any file that is not from an earlier run.
 class OutputFolder {
  public:
   /// Makes the folder. An empty path stands for none.

@@ -3,6 +3,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/schedule/listing.h"
 #include "compiler/support/json.h"
+#include "compiler/support/own_files.h"
 #include "runtime/accelerator/section.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/files.h"
@@ -78,6 +79,7 @@ ExitStatus profile_command(const ProfileArguments& arguments, Console& console) 
     std::error_code ignored;
     if (std::filesystem::equivalent(arguments.trace, arguments.binary, ignored))
       throw Error("the trace would replace the binary", "Give --trace another name.");
+    require_replaceable(arguments.trace, "--trace");
     write_file(arguments.trace, write_trace(*model, program, profile));
     console.inform(fmt::format("wrote {}, which Perfetto opens", arguments.trace.string()));
   }

@@ -17,6 +17,7 @@ class Runner {
       : console_(console),
         spec_{model->inputs, model->preprocessing},
         thresholds_(arguments.thresholds(model->thresholds)),
+        classes_{.is_multi_label = arguments.is_multi_label},
         session_(model, arguments.session),
         tensors_(arguments.tensors, files),
         drawings_(arguments.draw, files) {
@@ -33,7 +34,7 @@ class Runner {
       if (file.kind == InputFile::Kind::kVideo) {
         run_video(file.path);
       } else if (file.kind == InputFile::Kind::kPicture) {
-        const Image image = read_image(file.path);
+        const Image image = read_image(file.path, spec_.picture);
         const Frame frame = image.frame();
         session_.run(frame, results_);
         report(JsonLine::for_file(file.path.string(), image.width, image.height),
@@ -56,15 +57,17 @@ class Runner {
     for (; video.advance(); ++count) {
       const Frame frame = video.frame();
       session_.run(frame, results_);
-      report(JsonLine::for_frame({count, video.time()}, frame.area.width, frame.area.height),
+      report(JsonLine::for_frame({.number = count, .pts = video.time(), .file = path.string()},
+                                 frame.width(), frame.height()),
              fmt::format("{}_{:06}", path.stem().string(), count), &frame);
     }
     if (count == 0)
       throw Error(fmt::format("\"{}\" has no frames that can be decoded", path.string()),
                   "Copy it again.");
-    if (video.damaged_packets() > 0) {
-      console_.warn(
-          fmt::format("{} packets of \"{}\" are damaged", video.damaged_packets(), path.string()));
+    if (const std::string damage = video.describe_damage(); !damage.empty()) {
+      throw Error(
+          fmt::format("\"{}\" {}", path.string(), damage),
+          fmt::format("Copy it again. The {} frames that could be decoded were run.", count));
     }
   }
 
@@ -92,13 +95,13 @@ class Runner {
     if (tensors_) write_npz(tensors_.claim(stem, ".npz"), model_outputs(results_));
     if (detector_) {
       std::vector<Annotation> annotations;
-      for (const Detection& each : detector_->detect(results_, thresholds_))
+      for (const Detection& each : detector_->detect(results_, thresholds_, classes_))
         line.add(
             annotations.emplace_back(detector_->annotate(results_, each, session_.model().labels)));
       if (painter_ && frame != nullptr) {
-        Image image = to_image(*frame, frame->area.width, frame->area.height);
+        Image image = to_image(*frame, frame->width(), frame->height());
         draw_annotations(*painter_, annotations, image);
-        write_file(drawings_.claim(stem, ".jpg"), encode_image(image, ".jpg"));
+        write_file(drawings_.claim(stem, ".jpg"), encode_jpeg(image));
       }
       console_.print(line.text());
     }
@@ -108,6 +111,7 @@ class Runner {
   Console& console_;
   InputSpec spec_;
   Thresholds thresholds_;
+  ClassChoice classes_;
   Session session_;
   Results results_;
   OutputFolder tensors_;

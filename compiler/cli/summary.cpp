@@ -6,6 +6,7 @@
 #include <map>
 
 #include "compiler/head/picture.h"
+#include "compiler/quantize/gate.h"
 #include "runtime/detections/labels.h"
 #include "runtime/support/text.h"
 
@@ -45,6 +46,22 @@ Json summarize_layer(const Model& model, const Layer& layer) {
           {"macs", count_macs(model, layer)}};
 }
 
+Json summarize_accuracy(const Accuracy& accuracy) {
+  return {{"samples", accuracy.samples},
+          {"boxes", accuracy.boxes},
+          {"agreement", accuracy.agreement ? Json(*accuracy.agreement) : Json()},
+          {"sqnr_db", accuracy.sqnr}};
+}
+
+/// Null where there were no samples of the user's.
+Json summarize_own_check(const Model& model) {
+  if (!model.check || model.check->own.samples == 0) return nullptr;
+  Json json = summarize_accuracy(model.check->own);
+  json["held_out"] = model.check->is_held_out;
+  json["calibration_samples"] = model.check->calibration_samples;
+  return json;
+}
+
 std::vector<HostGraph::Node> list_host_nodes(const Model& model) {
   std::vector<HostGraph::Node> nodes;
   for (const Segment& segment : model.segments) {
@@ -57,6 +74,8 @@ std::vector<HostGraph::Node> list_host_nodes(const Model& model) {
 }  // namespace
 
 Json summarize(const Model& model) {
+  constexpr std::array kVerdicts = {"unchecked", "ruined", "thin", "passed"};
+  const bool is_widened = model.check && model.check->widened.samples > 0;
   Json json = {{"format_version", model.format_version},
                {"compiler_version", model.compiler_version},
                {"target", model.schedule ? Json(model.schedule->target) : Json()},
@@ -73,6 +92,9 @@ Json summarize(const Model& model) {
                {"score", as_written(model.thresholds.score)},
                {"iou", as_written(model.thresholds.iou)},
                {"max_detections", model.thresholds.max_detections},
+               {"verdict", kVerdicts[static_cast<std::size_t>(judge_model(model))]},
+               {"accuracy", summarize_own_check(model)},
+               {"widened_accuracy", is_widened ? summarize_accuracy(model.check->widened) : Json()},
                {"layers", Json::array()}};
   for (const HostGraph::Node& node : list_host_nodes(model))
     json["host_nodes"].push_back(node.name);

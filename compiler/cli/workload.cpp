@@ -26,7 +26,7 @@ BenchInput::BenchInput(const Model& model, const RunArguments& arguments) {
   } else if (file.kind == InputFile::Kind::kArrays || !steps) {
     tensors_ = SampleFile(file.path, spec).read();
   } else {
-    set_picture(read_image(file.path), *steps);
+    set_picture(read_image(file.path, std::nullopt), *steps);
   }
 }
 

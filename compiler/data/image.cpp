@@ -4,6 +4,7 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
+#include "compiler/support/own_files.h"
 #include "runtime/session/preprocessor.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
@@ -48,13 +49,12 @@ void set_up_opencv() {
 }
 
 /// Empty where the bytes are no picture.
-cv::Mat decode_picture(std::string& bytes) {
+cv::Mat decode_picture(std::string& bytes, int flags) {
   static std::once_flag is_set_up;
   std::call_once(is_set_up, set_up_opencv);
   if (bytes.empty() || is_cut_off_jpeg(bytes)) return {};
   try {
-    return cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()),
-                        cv::IMREAD_COLOR);
+    return cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), flags);
   } catch (const cv::Exception& error) {
     if (error.err.find("CV_IO_MAX_IMAGE") == std::string::npos) return {};
     throw Error("it has more than 2^28 pixels, or a side of more than 2^20",
@@ -64,31 +64,55 @@ cv::Mat decode_picture(std::string& bytes) {
 
 }  // namespace
 
-Image read_image(const std::filesystem::path& path) {
+Frame Image::frame() const {
+  if (!has_16_bits)
+    return Frame::packed(pixels.data(), width, height, std::ptrdiff_t{3} * width, true);
+  const int step = is_gray ? 2 : 6;
+  const auto component = [&](std::ptrdiff_t index) {
+    return Component{pixels.data() + (is_gray ? 0 : 2 * index) + 1, step,
+                     std::ptrdiff_t{step} * width};
+  };
+  return {.model = is_gray ? ColorModel::kGray : ColorModel::kRgb,
+          .components = {component(2), component(1), component(0)},
+          .area = {0, 0, width, height},
+          .has_16_bits = true};
+}
+
+Image read_image(const std::filesystem::path& path, const std::optional<Preprocessing>& steps) {
   std::string bytes = read_file(path, "picture");
   cv::Mat decoded;
   try {
-    decoded = decode_picture(bytes);
+    if (steps && steps->takes_deep_pixels())
+      decoded = decode_picture(bytes, cv::IMREAD_ANYDEPTH | cv::IMREAD_ANYCOLOR);
+    if (decoded.depth() == CV_8U) decoded = decode_picture(bytes, cv::IMREAD_COLOR);
   } catch (const Error& error) {
     throw Error(fmt::format("the picture \"{}\" is too large: {}", path.string(), error.what()),
                 error.advice());
   }
-  if (decoded.empty() || decoded.type() != CV_8UC3) {
+  if (decoded.empty() ||
+      (decoded.type() != CV_8UC3 && decoded.type() != CV_16UC1 && decoded.type() != CV_16UC3)) {
     throw Error(
         fmt::format("\"{}\" is not a picture that can be decoded, or is cut off", path.string()),
         "Copy it again, or save it as JPEG or PNG.");
   }
   if (!decoded.isContinuous()) decoded = decoded.clone();
-  return {decoded.cols, decoded.rows, {decoded.data, decoded.data + 3 * decoded.total()}};
+  return {decoded.cols,
+          decoded.rows,
+          {decoded.data, decoded.data + decoded.elemSize() * decoded.total()},
+          decoded.depth() == CV_16U,
+          decoded.channels() == 1};
 }
 
-std::string encode_image(const Image& image, const std::string& extension) {
+std::string encode_jpeg(const Image& image) {
   std::vector<std::uint8_t> bytes;
   cv::imencode(
-      extension,
+      ".jpg",
       cv::Mat(image.height, image.width, CV_8UC3, const_cast<std::uint8_t*>(image.pixels.data())),
       bytes);
-  return {bytes.begin(), bytes.end()};
+  std::string comment = "\xFF\xFE";
+  comment += {'\0', static_cast<char>(2 + kOwnFileMark.size())};
+  // It follows the start of the image and the JFIF segment, which must come first.
+  return std::string(bytes.begin(), bytes.end()).insert(4 + bytes[5], comment.append(kOwnFileMark));
 }
 
 Image to_image(const Frame& frame, int width, int height) {

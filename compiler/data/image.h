@@ -5,26 +5,28 @@
 #include <string>
 #include <vector>
 
+#include "runtime/format/model.h"
 #include "runtime/preprocess/frame.h"
 
 namespace npu {
 
-/// A picture in blue, green and red bytes, with no gaps.
+/// A picture in blue, green and red, with no gaps.
 struct Image {
   int width = 0;
   int height = 0;
   std::vector<std::uint8_t> pixels;
+  bool has_16_bits = false;
+  bool is_gray = false;  ///< With one channel only. Only an image of 16 bits is.
 
-  [[nodiscard]] Frame frame() const {
-    return Frame::packed(pixels.data(), width, height, std::ptrdiff_t{3} * width, true);
-  }
+  [[nodiscard]] Frame frame() const;
 };
 
-/// Upright by its EXIF orientation, whatever its colours and depth.
-Image read_image(const std::filesystem::path& path);
+/// Upright by its EXIF orientation, whatever its colours and depth. It keeps 16 bits only for a
+/// model whose `steps` take them.
+Image read_image(const std::filesystem::path& path, const std::optional<Preprocessing>& steps);
 
-/// The format is that of the extension, as ".jpg".
-std::string encode_image(const Image& image, const std::string& extension);
+/// For an image of 8 bits. Its comment is kOwnFileMark.
+std::string encode_jpeg(const Image& image);
 
 /// The frame at another size.
 Image to_image(const Frame& frame, int width, int height);

@@ -75,7 +75,7 @@ void add_folder(const fs::path& folder, InputFiles& found, std::set<fs::path>& v
 /// An entry counts from the list's folder or, failing that, from the current one.
 void add_list(const fs::path& list, InputFiles& found) {
   for (std::string line : read_lines(list, "list", kMaxFileBytes)) {
-    if (line.starts_with('#')) continue;
+    if (line.empty() || line.starts_with('#')) continue;
     for (const auto& [open, close] :
          {std::pair<std::string, std::string>{"\"", "\""}, {"'", "'"}, {"“", "”"}}) {
       if (line.size() < open.size() + close.size() || !line.starts_with(open) ||

@@ -7,6 +7,7 @@
 
 #include "compiler/data/numpy.h"
 #include "compiler/data/utf32.h"
+#include "compiler/support/own_files.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 #include "runtime/support/rounding.h"
@@ -101,6 +102,7 @@ void write_npz(const std::filesystem::path& path, const NamedArrays& arrays) {
     // 1 January 1980, so that the same tensors give the same file.
     zip_file_set_dostime(archive, index, 0, 0x21, 0);
   }
+  zip_set_archive_comment(archive, kOwnFileMark.data(), kOwnFileMark.size());
   zip_stat_t status;
   expect(zip_close(archive) == 0 && zip_source_stat(buffer.get(), &status) == 0 &&
          zip_source_open(buffer.get()) == 0);

@@ -5,9 +5,8 @@
 #include <memory>
 
 #include "compiler/data/input_files.h"
-#include "compiler/data/synthetic.h"
 #include "compiler/data/video.h"
-#include "runtime/session/preprocessor.h"
+#include "runtime/session/picture_input.h"
 #include "runtime/support/error.h"
 
 namespace npu {
@@ -18,7 +17,6 @@ constexpr std::int64_t kMostSamples = 128;
 constexpr std::int64_t kMostBytesHeld = std::int64_t{640} << 20;
 /// About a minute of the float model on one core.
 constexpr std::int64_t kMostMacs = 2'000'000'000'000;
-constexpr int kSyntheticSamples = 16;
 
 const Preprocessing& require_picture_input(const InputSpec& spec) {
   if (spec.picture) return *spec.picture;
@@ -62,6 +60,7 @@ struct FileLoader {
   std::int64_t wanted;
   std::vector<Sample> samples{};
   std::string assumption{};
+  bool are_pixels = true;
 
   void add_video(const std::filesystem::path& path) {
     std::int64_t count = 0;
@@ -71,10 +70,16 @@ struct FileLoader {
     VideoReader video(path);
     for (std::int64_t i = 0; video.advance(); ++i) {
       if (!is_chosen(i, count, wanted)) continue;
-      const auto pixels =
-          std::make_shared<std::vector<std::uint8_t>>(prepare_pixels(video.frame(), *spec));
-      samples.push_back({fmt::format("{}, frame {}", path.string(), i),
-                         [pixels, spec = spec] { return from_pixels(*pixels, *spec); }});
+      const Frame frame = video.frame();
+      const std::string name = fmt::format("{}, frame {}", path.string(), i);
+      if (is_raw_frame(frame, require_picture_input(*spec))) {
+        are_pixels = false;
+        const auto sample = std::make_shared<NamedArrays>(prepare_frame(frame, *spec));
+        samples.push_back({name, [sample] { return *sample; }});
+        continue;
+      }
+      const auto pixels = std::make_shared<std::vector<std::uint8_t>>(prepare_pixels(frame, *spec));
+      samples.push_back({name, [pixels, spec = spec] { return from_pixels(*pixels, *spec); }});
     }
   }
 
@@ -92,6 +97,7 @@ struct FileLoader {
   }
 
   void add(const InputFile& file) {
+    are_pixels = file.kind <= InputFile::Kind::kVideo;
     if (file.kind == InputFile::Kind::kVideo) {
       add_video(file.path);
     } else if (file.kind == InputFile::Kind::kArrays) {
@@ -105,9 +111,11 @@ struct FileLoader {
     const auto load = [file, spec = spec] {
       return file.kind == InputFile::Kind::kRaw
                  ? read_raw_frame(file.path, *spec)
-                 : prepare_frame(read_image(file.path).frame(), *spec);
+                 : prepare_frame(read_image(file.path, spec->picture).frame(), *spec);
     };
     require_finite(load(), file.path.string());
+    if (are_pixels && spec->picture->takes_deep_pixels())
+      are_pixels = !read_image(file.path, spec->picture).has_16_bits;
     samples.push_back({file.path.string(), load});
   }
 };
@@ -116,43 +124,32 @@ std::int64_t count_wanted(const InputSpec& spec, std::int64_t macs,
                           const std::vector<InputFile>& files) {
   std::int64_t bytes = 1;
   for (const Port& port : spec.ports) bytes += count_elements(port.shape);
-  if (std::ranges::count(files, InputFile::Kind::kArrays, &InputFile::kind) > 0)
+  if (std::ranges::count(files, InputFile::Kind::kArrays, &InputFile::kind) > 0 ||
+      (spec.picture && spec.picture->takes_deep_pixels()))
     bytes *= sizeof(float);
   const std::int64_t affordable = std::max<std::int64_t>(kMostMacs / (macs + 1), 32);
-  return std::clamp<std::int64_t>(std::min(kMostBytesHeld / bytes, affordable), Samples::kFewest,
+  return std::clamp<std::int64_t>(std::min(kMostBytesHeld / bytes, affordable), kFewestSamples,
                                   kMostSamples);
 }
 
 }  // namespace
 
 NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec) {
-  return from_pixels(prepare_pixels(frame, spec), spec);
+  const Preprocessing& steps = require_picture_input(spec);
+  if (!is_raw_frame(frame, steps)) return from_pixels(prepare_pixels(frame, spec), spec);
+  NamedArrays sample;
+  normalize_raw_frame(steps, spec.ports[0], frame, sample[spec.ports[0].name]);
+  return sample;
 }
 
-std::vector<Sample> Samples::for_calibration() const {
-  std::vector<Sample> chosen;
-  for (int i = 0; i < std::ssize(all); ++i) {
-    if (are_reused() || !is_for_checking(i)) chosen.push_back(all[i]);
-  }
-  return chosen;
-}
-
-std::vector<Sample> Samples::for_checking(std::size_t most) const {
-  std::vector<Sample> chosen;
-  for (int i = 0; i < std::ssize(all) && chosen.size() < most; ++i) {
-    if (is_for_checking(i)) chosen.push_back(all[i]);
-  }
-  return chosen;
-}
-
-Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, std::int64_t macs,
-                     const Workers& workers, std::optional<int> calibration_size) {
+OwnSamples load_samples(const std::filesystem::path& path, const InputSpec& spec, std::int64_t macs,
+                        const Workers& workers, std::optional<int> calibration_size) {
   const InputFiles found = list_input_files(path);
   std::int64_t wanted = count_wanted(spec, macs, found.files);
   if (calibration_size) {
     const std::int64_t with_held_out =
         *calibration_size + (*calibration_size - std::int64_t{1}) / 3;
-    wanted = std::clamp<std::int64_t>(with_held_out, Samples::kFewest, wanted);
+    wanted = std::clamp<std::int64_t>(with_held_out, kFewestSamples, wanted);
   }
   std::vector<InputFile> files;
   for (std::int64_t i = 0; i < std::ssize(found.files); ++i) {
@@ -169,7 +166,7 @@ Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, s
     }
   });
 
-  Samples samples{.are_pixels = true};
+  OwnSamples samples{.are_pixels = true};
   std::vector<Error> errors;
   std::string assumption;
   for (std::size_t i = 0; i < files.size(); ++i) {
@@ -179,7 +176,7 @@ Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, s
       continue;
     }
     samples.all.insert(samples.all.end(), loaders[i].samples.begin(), loaders[i].samples.end());
-    samples.are_pixels = samples.are_pixels && files[i].kind <= InputFile::Kind::kVideo;
+    samples.are_pixels = samples.are_pixels && loaders[i].are_pixels;
     if (assumption.empty()) assumption = loaders[i].assumption;
   }
   if (samples.all.empty()) throw Error(errors.at(0).what(), errors.at(0).advice());
@@ -192,20 +189,6 @@ Samples load_samples(const std::filesystem::path& path, const InputSpec& spec, s
       "{} samples from {} file{}{}", samples.all.size(), found.files.size(),
       found.files.size() == 1 ? "" : "s",
       found.ignored == 0 ? "" : fmt::format("; {} of other kinds ignored", found.ignored)));
-  return samples;
-}
-
-Samples synthetic_samples(const Graph& graph, const InputSpec& spec) {
-  Samples samples{.are_synthetic = true, .are_pixels = spec.picture.has_value()};
-  const auto copy = std::make_shared<const Graph>(graph);
-  for (int seed = 0; seed < kSyntheticSamples; ++seed) {
-    const auto load = [copy, spec, seed] {
-      if (!spec.picture) return synthetic_tensors(*copy, seed);
-      return prepare_frame(synthetic_image(spec.picture->width, spec.picture->height, seed).frame(),
-                           spec);
-    };
-    samples.all.push_back({fmt::format("synthetic sample {}", seed), load});
-  }
   return samples;
 }
 

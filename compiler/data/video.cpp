@@ -3,17 +3,18 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
-#include <libavutil/display.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 }
 
+#include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
-#include <vector>
+#include <span>
 
+#include "compiler/data/packet_survey.h"
 #include "runtime/preprocess/fit.h"
+#include "runtime/preprocess/orientation.h"
 #include "runtime/support/error.h"
 
 namespace npu {
@@ -29,30 +30,65 @@ Colorimetry read_colorimetry(const AVFrame& frame, const AVPixFmtDescriptor& for
   return colors;
 }
 
-/// Quarter turns clockwise that bring a phone's video upright.
-int count_turns(const AVStream& stream) {
+Orientation read_orientation(const AVStream& stream, const AVFrame& frame) {
 #if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 15, 100)
   const AVPacketSideData* side =
       av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data,
                               AV_PKT_DATA_DISPLAYMATRIX);
-  const std::uint8_t* matrix = side == nullptr ? nullptr : side->data;
+  const std::uint8_t* bytes = side == nullptr ? nullptr : side->data;
 #else
-  const std::uint8_t* matrix = av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
+  const std::uint8_t* bytes = av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
 #endif
-  if (matrix == nullptr) return 0;
-  const double degrees = av_display_rotation_get(reinterpret_cast<const std::int32_t*>(matrix));
-  return std::isnan(degrees) ? 0 : static_cast<int>(std::lround(-degrees / 90) + 4) % 4;
+  if (const AVFrameSideData* own = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX))
+    bytes = own->data;
+  if (bytes == nullptr) return {};
+  // A stored (x, y) is shown at (x × [0] + y × [3], x × [1] + y × [4]).
+  const auto* matrix = reinterpret_cast<const std::int32_t*>(bytes);
+  if (std::abs(1.0 * matrix[1]) > std::abs(1.0 * matrix[0]))
+    return {true, matrix[3] < 0, matrix[1] < 0};
+  return {false, matrix[0] < 0, matrix[4] < 0};
 }
 
-void turn_clockwise(Frame& frame) {
-  for (Component& component : frame.components) {
-    if (component.data == nullptr) continue;
-    component = {
-        component.data + ((frame.area.height - 1) >> component.y_shift) * component.row_stride,
-        static_cast<int>(-component.row_stride), component.pixel_stride, component.y_shift,
-        component.x_shift};
+/// Whether each sample is a byte, or a little-endian word, of its own.
+bool has_whole_samples(const AVPixFmtDescriptor& format) {
+  constexpr std::uint64_t kOtherLayouts = AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_PAL |
+                                          AV_PIX_FMT_FLAG_BITSTREAM | AV_PIX_FMT_FLAG_BAYER |
+                                          AV_PIX_FMT_FLAG_FLOAT;
+  const AVComponentDescriptor& first = format.comp[0];
+  return (format.flags & kOtherLayouts) == 0 && first.depth >= 8 && first.depth <= 16 &&
+         std::all_of(format.comp, format.comp + format.nb_components, [&](const auto& each) {
+           return each.depth == first.depth && each.shift == first.shift;
+         });
+}
+
+/// YUV keeps its colours, so that we still convert them ourselves, and grey keeps its bits.
+AVPixelFormat choose_plain_format(const AVPixFmtDescriptor& format) {
+  if ((format.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0)
+    return format.comp[0].depth > 8 ? AV_PIX_FMT_GBRP16LE : AV_PIX_FMT_GBRP;
+  if (format.nb_components >= 3) return AV_PIX_FMT_YUV444P;
+  return format.comp[0].depth > 8 ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
+}
+
+Frame view_planes(const AVFrame& planes, const Colorimetry& colors) {
+  const AVPixFmtDescriptor& format =
+      *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(planes.format));
+  Frame frame{format.nb_components < 3                    ? ColorModel::kGray
+              : (format.flags & AV_PIX_FMT_FLAG_RGB) != 0 ? ColorModel::kRgb
+                                                          : ColorModel::kYuv,
+              {},
+              {0, 0, planes.width, planes.height},
+              colors,
+              format.comp[0].depth > 8};
+  for (int i = 0; i < frame.count_components(); ++i) {
+    const AVComponentDescriptor& place = format.comp[i];
+    frame.components[i] = {planes.data[place.plane] + place.offset + (frame.has_16_bits ? 1 : 0),
+                           place.step,
+                           planes.linesize[place.plane],
+                           i == 0 ? 0 : format.log2_chroma_w,
+                           i == 0 ? 0 : format.log2_chroma_h,
+                           frame.has_16_bits ? 16 - place.depth - place.shift : 0};
   }
-  std::swap(frame.area.width, frame.area.height);
+  return frame;
 }
 
 }  // namespace
@@ -61,6 +97,7 @@ struct VideoReader::State {
   State() = default;
   ~State() {
     sws_freeContext(converter);
+    av_frame_free(&converted);
     av_frame_free(&frame);
     av_packet_free(&packet);
     avcodec_free_context(&decoder);
@@ -75,8 +112,10 @@ struct VideoReader::State {
   AVPacket* packet = av_packet_alloc();
   AVFrame* frame = av_frame_alloc();
   SwsContext* converter = nullptr;
-  std::vector<std::uint8_t> converted;
-  int damaged = 0;
+  AVFrame* converted = av_frame_alloc();
+  PacketSurvey packets;
+  bool has_frames = false;
+  int damaged = 0;  ///< Packets and frames. A recording may start with some that lack a key frame.
 };
 
 VideoReader::VideoReader(const std::filesystem::path& path) : state_(std::make_unique<State>()) {
@@ -119,61 +158,52 @@ bool VideoReader::advance() {
   State& state = *state_;
   for (bool is_draining = false;;) {
     const int status = avcodec_receive_frame(state.decoder, state.frame);
-    if (status >= 0) return true;
+    if (status >= 0) {
+      if (state.frame->decode_error_flags != 0) ++state.damaged;
+      return state.has_frames = true;
+    }
     if (status == AVERROR_EOF || is_draining) return false;
     av_packet_unref(state.packet);
-    is_draining = av_read_frame(state.file, state.packet) < 0;
-    if (!is_draining && state.packet->stream_index != state.stream->index) continue;
-    const bool is_refused =
-        avcodec_send_packet(state.decoder, is_draining ? nullptr : state.packet) < 0;
-    if (!is_draining && (is_refused || (state.packet->flags & AV_PKT_FLAG_CORRUPT) != 0))
-      ++state.damaged;
+    const int read = av_read_frame(state.file, state.packet);
+    is_draining = read < 0;
+    bool is_damaged =
+        is_draining ? read != AVERROR_EOF : (state.packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
+    if (!is_draining) {
+      const AVStream* stream = state.file->streams[state.packet->stream_index];
+      state.packets.count(*state.packet, *stream, stream == state.stream);
+      if (stream != state.stream) continue;
+    }
+    is_damaged |= avcodec_send_packet(state.decoder, is_draining ? nullptr : state.packet) < 0;
+    if (is_damaged && state.has_frames) ++state.damaged;
   }
 }
 
 Frame VideoReader::frame() {
   State& state = *state_;
-  const AVFrame& decoded = *state.frame;
+  AVFrame& decoded = *state.frame;
   const auto pixel_format = static_cast<AVPixelFormat>(decoded.format);
   const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(pixel_format);
-  Frame frame{ColorModel::kYuv,
-              {},
-              {0, 0, decoded.width, decoded.height},
-              read_colorimetry(decoded, format)};
-  const bool is_rgb = (format.flags & AV_PIX_FMT_FLAG_RGB) != 0;
-  if (format.nb_components >= 3 && format.comp[0].depth == 8 && format.comp[1].depth == 8) {
-    if (is_rgb) frame.model = ColorModel::kRgb;
-    for (int i = 0; i < 3; ++i) {
-      const AVComponentDescriptor& place = format.comp[i];
-      frame.components[i] = {decoded.data[place.plane] + place.offset, place.step,
-                             decoded.linesize[place.plane], i == 0 ? 0 : format.log2_chroma_w,
-                             i == 0 ? 0 : format.log2_chroma_h};
-    }
-  } else {
-    // Deeper YUV keeps its colours, so that we still convert them ourselves.
-    const bool stays_yuv = !is_rgb && format.nb_components >= 3;
-    const int stride = (decoded.width + 127) / 64 * 64;
-    const std::size_t size = std::size_t{1} * stride * decoded.height;
-    state.converted.resize(3 * size);
-    const std::array<std::uint8_t*, 4> planes = {state.converted.data(), &state.converted[size],
-                                                 &state.converted[2 * size]};
-    const std::array<int, 4> strides = {stride, stride, stride};
-    state.converter = sws_getCachedContext(state.converter, decoded.width, decoded.height,
-                                           pixel_format, decoded.width, decoded.height,
-                                           stays_yuv ? AV_PIX_FMT_YUV444P : AV_PIX_FMT_GBRP,
-                                           SWS_BILINEAR | SWS_BITEXACT, nullptr, nullptr, nullptr);
-    if (state.converter == nullptr) {
+  if (!has_whole_samples(format)) {
+    AVFrame& plain = *state.converted;
+    av_frame_unref(&plain);
+    const AVPixelFormat plain_format = choose_plain_format(format);
+    plain.format = plain_format;
+    plain.width = decoded.width;
+    plain.height = decoded.height;
+    state.converter = sws_getCachedContext(
+        state.converter, decoded.width, decoded.height, pixel_format, decoded.width, decoded.height,
+        plain_format, SWS_BILINEAR | SWS_BITEXACT, nullptr, nullptr, nullptr);
+    if (state.converter == nullptr || av_frame_get_buffer(&plain, 0) < 0) {
       throw Error(fmt::format("cannot convert video of the format {}", format.name),
                   "Encode it as yuv420p.");
     }
-    sws_scale(state.converter, decoded.data, decoded.linesize, 0, decoded.height, planes.data(),
-              strides.data());
-    if (!stays_yuv) frame.model = ColorModel::kRgb;
-    for (int i = 0; i < 3; ++i)
-      frame.components[i] = {planes[stays_yuv ? i : (i + 2) % 3], 1, stride};
+    sws_scale(state.converter, decoded.data, decoded.linesize, 0, decoded.height, plain.data,
+              plain.linesize);
   }
-  for (int turns = count_turns(*state.stream); turns > 0; --turns) turn_clockwise(frame);
-  return frame;
+  const Display display(read_orientation(*state.stream, decoded),
+                        av_q2d(av_guess_sample_aspect_ratio(state.file, state.stream, &decoded)));
+  return display.upright(view_planes(has_whole_samples(format) ? decoded : *state.converted,
+                                     read_colorimetry(decoded, format)));
 }
 
 std::optional<std::uint64_t> VideoReader::time() const {
@@ -184,8 +214,9 @@ std::optional<std::uint64_t> VideoReader::time() const {
   return av_rescale_q(stamp - start, stream.time_base, {1, 1000000000});
 }
 
-int VideoReader::damaged_packets() const {
-  return state_->damaged;
+std::string VideoReader::describe_damage() const {
+  if (state_->packets.is_cut_short(*state_->file, *state_->stream)) return "is cut short";
+  return state_->damaged > 0 ? "is cut short or damaged, and has lost frames or parts of them" : "";
 }
 
 }  // namespace npu

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "runtime/preprocess/frame.h"
 
@@ -20,13 +21,13 @@ class VideoReader {
   /// Moves to the next frame, and returns whether there was one.
   bool advance();
 
-  /// Upright, and valid until the next advance().
+  /// Upright and undistorted, and valid until the next advance().
   [[nodiscard]] Frame frame();
   /// In nanoseconds from the start.
   [[nodiscard]] std::optional<std::uint64_t> time() const;
 
-  /// How many packets so far could not be decoded.
-  [[nodiscard]] int damaged_packets() const;
+  /// After the last frame: that it is cut short, or has lost frames. Empty for a whole video.
+  [[nodiscard]] std::string describe_damage() const;
 
  private:
   struct State;

@@ -7,6 +7,7 @@
 
 #include "compiler/support/reporter.h"
 #include "compiler/verify/average_precision.h"
+#include "runtime/format/model.h"
 
 namespace npu {
 
@@ -20,8 +21,8 @@ struct Annotations {
   bool are_fractions = false;  ///< Of the picture's size, and not pixels.
 };
 
-/// Categories are the model's classes of the same names or, where the names differ, in the order of
-/// their ids. Only pictures that are both annotated and among `pictures` count.
+/// Categories are the model's classes of the same names. Those whose names differ are paired where
+/// that leaves no doubt. Only pictures that are both annotated and among `pictures` count.
 Annotations read_coco_annotations(const std::filesystem::path& file,
                                   const std::vector<std::filesystem::path>& pictures,
                                   const std::vector<std::string>& labels, Reporter& reporter);
@@ -29,7 +30,7 @@ Annotations read_coco_annotations(const std::filesystem::path& file,
 /// A text file for each picture, which lies in `folder` as the picture does in `root`. A picture
 /// without one shows nothing.
 Annotations read_yolo_labels(const std::filesystem::path& folder, const std::filesystem::path& root,
-                             const std::vector<std::filesystem::path>& pictures,
-                             std::optional<int> classes, Reporter& reporter);
+                             const std::vector<std::filesystem::path>& pictures, const Model& model,
+                             Reporter& reporter);
 
 }  // namespace npu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "compiler/evaluate/annotations.h"
 #include "compiler/support/json.h"
@@ -12,49 +13,65 @@
 namespace npu {
 namespace {
 
-/// "Traffic_light" is "traffic light".
+/// "Traffic_light" is "traffic light", and "pottedplant" is "potted plant".
 std::string plain_name(std::string name) {
+  std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
   for (char& letter : name)
-    letter =
-        letter == '_' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return name;
 }
 
 /// The model's class for each category that it has, by id.
-std::map<Json, int> match_categories(const Json& categories, const std::vector<std::string>& labels,
+std::map<Json, int> match_categories(const Json& dataset, const std::vector<std::string>& labels,
                                      Reporter& reporter) {
   std::map<Json, std::string> names;
-  for (const Json& category : categories)
-    names[category.at("id")] = plain_name(category.value("name", ""));
+  for (const Json& category : dataset.at("categories"))
+    names[category.at("id")] = category.value("name", "");
+  std::set<Json> annotated;
+  for (const Json& each : dataset.at("annotations")) annotated.insert(each.at("category_id"));
   std::map<Json, int> by_name;
   std::map<Json, int> by_order;
+  std::set<int> spare_classes;
+  for (int i = 0; i < std::ssize(labels); ++i) spare_classes.insert(i);
+  std::vector<Json> spare_categories;  // Those without a box, as Roboflow's first, do not matter.
   for (const auto& [id, name] : names) {
-    const auto label = std::ranges::find(labels, name, plain_name);
-    if (label != labels.end()) by_name[id] = static_cast<int>(label - labels.begin());
     by_order.emplace(id, static_cast<int>(by_order.size()));
+    if (const auto label = std::ranges::find(labels, plain_name(name), plain_name);
+        label != labels.end()) {
+      spare_classes.erase(by_name[id] = static_cast<int>(label - labels.begin()));
+    } else if (annotated.contains(id)) {
+      spare_categories.push_back(id);
+    }
   }
-  if (!by_name.empty() && by_name.size() >= std::min(names.size(), labels.size())) {
+  if (!by_name.empty() && (spare_classes.empty() || spare_categories.empty())) {
     if (by_name.size() < names.size()) {
       reporter.inform(fmt::format("the model has {} of the {} categories, and is judged on those",
                                   by_name.size(), names.size()));
     }
     return by_name;
   }
-  if (labels.empty()) {
+  if (labels.empty() ||
+      (labels.size() == names.size() && std::ranges::includes(by_order, by_name))) {
     reporter.warn(
-        "the model does not say how many classes it has, so they are taken as the categories in "
-        "the order of their ids");
-  } else if (labels.size() != names.size()) {
-    throw Error(fmt::format("the model has {} classes and the annotations {} categories, and only "
-                            "{} have the same name",
-                            labels.size(), names.size(), by_name.size()),
-                "Give the classes the categories' names, with --labels FILE.");
-  } else {
-    reporter.inform(
-        "the classes are taken as the categories in the order of their ids, since the names "
-        "differ");
+        fmt::format("the classes are taken as the categories in the order of their ids, since {}",
+                    labels.empty() ? "the model does not name them" : "their names differ"));
+    return by_order;
   }
-  return by_order;
+  if (!by_name.empty() && spare_classes.size() == 1 && spare_categories.size() == 1) {
+    reporter.warn(fmt::format(
+        R"(the class "{}" is taken as the category "{}", since only they are left over)",
+        labels[*spare_classes.begin()], names[spare_categories[0]]));
+    by_name[spare_categories[0]] = *spare_classes.begin();
+    return by_name;
+  }
+  throw Error(
+      fmt::format("the model has {} classes and the annotations {} categories, and only {} "
+                  R"(have the same name: "{}" is no category{})",
+                  labels.size(), names.size(), by_name.size(), labels[*spare_classes.begin()],
+                  spare_categories.empty()
+                      ? ""
+                      : fmt::format(R"(, and "{}" no class)", names[spare_categories[0]])),
+      "Give the classes the categories' names, with --labels FILE.");
 }
 
 /// Of pictures with the same name, the one whose folders also agree.
@@ -80,7 +97,7 @@ Annotations read_dataset(const Json& dataset, const std::vector<std::filesystem:
     if (const auto* path = find_picture(by_name, image.at("file_name")))
       by_id[image.at("id")] = {*path};
   }
-  const std::map<Json, int> classes = match_categories(dataset.at("categories"), labels, reporter);
+  const std::map<Json, int> classes = match_categories(dataset, labels, reporter);
   for (const Json& each : dataset.at("annotations")) {
     const auto picture = by_id.find(each.at("image_id"));
     const auto class_id = classes.find(each.at("category_id"));

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "compiler/evaluate/annotations.h"
+#include "runtime/detections/labels.h"
+#include "runtime/detections/suppression.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
@@ -12,8 +15,22 @@ namespace npu {
 namespace {
 
 /// A class, then a centre and a size with any keypoints, or else the points of an outline.
-std::optional<TrueBox> parse_label_line(const std::string& line) {
-  std::vector<float> numbers;
+using LabelNumbers = std::vector<float>;
+
+struct LabelLine {
+  LabelNumbers numbers;
+  std::size_t picture;
+  std::filesystem::path file;
+  std::string text;
+};
+
+Error refuse_label(const std::filesystem::path& file, const std::string& line) {
+  return {fmt::format(R"("{}" has the line "{:.60}", which is no YOLO label)", file.string(), line),
+          "A line is a class from 0, then the box's centre and size as fractions of the picture."};
+}
+
+std::optional<LabelNumbers> parse_label_line(const std::string& line) {
+  LabelNumbers numbers;
   for (const std::string& word : split(line, " \t,")) {
     const char* last = word.data() + word.size();
     const auto [end, failure] = std::from_chars(word.data(), last, numbers.emplace_back());
@@ -23,60 +40,112 @@ std::optional<TrueBox> parse_label_line(const std::string& line) {
   if (numbers.size() < 5 || numbers[0] < 0 || numbers[0] > 1e6F ||
       numbers[0] != std::round(numbers[0]))
     return std::nullopt;
-  Box box{numbers[1] - numbers[3] / 2, numbers[2] - numbers[4] / 2, numbers[1] + numbers[3] / 2,
-          numbers[2] + numbers[4] / 2};
-  // A keypoint's third number says how visible it is, and 2 is no fraction.
-  if (numbers.size() > 5 && numbers.size() % 2 == 1 &&
-      std::find(numbers.begin() + 1, numbers.end(), 2.0F) == numbers.end()) {
-    box = {numbers[1], numbers[2], numbers[1], numbers[2]};
-    for (std::size_t i = 3; i < numbers.size(); i += 2) {
-      box = {std::min(box.left, numbers[i]), std::min(box.top, numbers[i + 1]),
-             std::max(box.right, numbers[i]), std::max(box.bottom, numbers[i + 1])};
-    }
-  }
-  if (box.width() < 0 || box.height() < 0 || std::max(box.right, box.bottom) > 2)
-    return std::nullopt;
-  return TrueBox{static_cast<int>(numbers[0]), box};
+  return numbers;
 }
 
-std::vector<TrueBox> read_label_file(const std::filesystem::path& path,
-                                     std::optional<int> classes) {
-  std::vector<TrueBox> boxes;
-  for (const std::string& line : read_lines(path, "label file")) {
-    const std::optional<TrueBox> box = parse_label_line(line);
-    if (!box) {
-      throw Error(
-          fmt::format(R"("{}" has the line "{:.60}", which is no YOLO label)", path.string(), line),
-          "A line is a class from 0, then the box's centre and size as fractions of the picture.");
-    }
-    if (classes && box->class_id >= *classes) {
-      throw Error(fmt::format("\"{}\" has the class {}, but the model's are 0 to {}", path.string(),
-                              box->class_id, *classes - 1),
-                  "Give the labels that the model was trained for.");
-    }
-    boxes.push_back(*box);
+Box stated_box(const LabelNumbers& numbers) {
+  return {numbers[1] - numbers[3] / 2, numbers[2] - numbers[4] / 2, numbers[1] + numbers[3] / 2,
+          numbers[2] + numbers[4] / 2};
+}
+
+Box hull_of_points(const LabelNumbers& numbers) {
+  Box hull{numbers[1], numbers[2], numbers[1], numbers[2]};
+  for (std::size_t i = 3; i < numbers.size(); i += 2)
+    hull = unite(hull, {numbers[i], numbers[i + 1], numbers[i], numbers[i + 1]});
+  return hull;
+}
+
+/// Whether the line reads as a box in the picture, with most of its keypoints in or near it. An
+/// outline's second point, taken for a size, seldom gives such a box.
+bool reads_as_pose(const LabelNumbers& numbers, std::size_t step) {
+  constexpr float kMargin = 0.02F;
+  const Box box = stated_box(numbers);
+  if ((numbers.size() - 5) % step != 0 || std::min(box.left, box.top) < -kMargin ||
+      std::max(box.right, box.bottom) > 1 + kMargin)
+    return false;
+  int inside_less_outside = 0;
+  for (std::size_t i = 5; i < numbers.size(); i += step) {
+    const float x = numbers[i];
+    const float y = numbers[i + 1];
+    if (step == 3 && numbers[i + 2] != std::round(numbers[i + 2])) return false;
+    if (x <= 0 && y <= 0) continue;  // It is not labelled.
+    const bool is_inside = x >= box.left - kMargin && x <= box.right + kMargin &&
+                           y >= box.top - kMargin && y <= box.bottom + kMargin;
+    inside_less_outside += is_inside ? 1 : -1;
   }
-  return boxes;
+  return inside_less_outside >= 0;
+}
+
+/// As the four corners of an oriented box, whose diagonals share their middle.
+bool is_parallelogram(const LabelNumbers& n) {
+  return n.size() == 9 && std::hypot(n[1] + n[5] - n[3] - n[7], n[2] + n[6] - n[4] - n[8]) < 0.01F;
+}
+
+/// One line may read both ways, but a set of poses has one count of keypoints throughout.
+bool are_poses(const std::vector<LabelLine>& lines, const Model& model) {
+  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  std::set<std::size_t> lengths;
+  int votes = 0;
+  for (const LabelLine& line : lines) {
+    const LabelNumbers& numbers = line.numbers;
+    if (numbers.size() == 5) continue;
+    lengths.insert(numbers.size());
+    // A visibility of 2 is no fraction.
+    if (std::find(numbers.begin() + 5, numbers.end(), 2.0F) != numbers.end()) return true;
+    const bool is_pose =
+        !is_parallelogram(numbers) && (reads_as_pose(numbers, 2) || reads_as_pose(numbers, 3));
+    votes += is_pose ? 1 : -9;
+  }
+  const bool gives_masks = head != nullptr && head->prototypes;
+  const bool gives_keypoints = head != nullptr && head->keypoint_length > 0;
+  return lengths.size() == 1 && (gives_keypoints || (votes > 0 && !gives_masks));
+}
+
+TrueBox read_true_box(const LabelLine& line, bool is_pose, std::optional<int> classes) {
+  const LabelNumbers& numbers = line.numbers;
+  const bool is_outline = !is_pose && numbers.size() > 5 && numbers.size() % 2 == 1;
+  const Box box = is_outline ? hull_of_points(numbers) : stated_box(numbers);
+  if (box.width() < 0 || box.height() < 0 || std::max(box.right, box.bottom) > 2)
+    throw refuse_label(line.file, line.text);
+  const auto class_id = static_cast<int>(numbers[0]);
+  if (classes && class_id >= *classes) {
+    throw Error(fmt::format("\"{}\" has the class {}, but the model's are 0 to {}",
+                            line.file.string(), class_id, *classes - 1),
+                "Give the labels that the model was trained for.");
+  }
+  return {class_id, box};
 }
 
 }  // namespace
 
 Annotations read_yolo_labels(const std::filesystem::path& folder, const std::filesystem::path& root,
-                             const std::vector<std::filesystem::path>& pictures,
-                             std::optional<int> classes, Reporter& reporter) {
+                             const std::vector<std::filesystem::path>& pictures, const Model& model,
+                             Reporter& reporter) {
   Annotations annotations{{}, true};
+  std::vector<LabelLine> lines;
   std::size_t missing = 0;
   for (const std::filesystem::path& picture : pictures) {
+    annotations.pictures.push_back({picture});
     std::error_code ignored;
     std::filesystem::path file =
         (folder / picture.lexically_relative(root)).replace_extension(".txt");
     if (!std::filesystem::is_regular_file(file, ignored))
       file = (folder / picture.filename()).replace_extension(".txt");
-    const bool is_there = std::filesystem::is_regular_file(file, ignored);
-    annotations.pictures.push_back(
-        {picture, is_there ? read_label_file(file, classes) : std::vector<TrueBox>()});
-    if (!is_there) ++missing;
+    if (!std::filesystem::is_regular_file(file, ignored)) {
+      ++missing;
+      continue;
+    }
+    for (const std::string& text : read_lines(file, "label file")) {
+      if (text.empty()) continue;
+      const std::optional<LabelNumbers> numbers = parse_label_line(text);
+      if (!numbers) throw refuse_label(file, text);
+      lines.push_back({*numbers, annotations.pictures.size() - 1, file, text.substr(0, 60)});
+    }
   }
+  const bool is_pose = are_poses(lines, model);
+  for (const LabelLine& line : lines)
+    annotations.pictures[line.picture].boxes.push_back(
+        read_true_box(line, is_pose, count_classes(model)));
   if (missing == pictures.size()) {
     throw Error(fmt::format(R"("{}" has a label file for none of the pictures, such as "{}.txt")",
                             folder.string(), pictures.at(0).stem().string()),

@@ -5,10 +5,22 @@
 #include "compiler/parse/fold.h"
 #include "compiler/parse/import.h"
 #include "compiler/parse/input_shapes.h"
+#include "compiler/parse/load.h"
 #include "compiler/parse/qdq.h"
 #include "compiler/parse/small_integers.h"
 
 namespace npu {
+
+std::vector<std::filesystem::path> list_weight_files(const std::filesystem::path& path) {
+  onnx::ModelProto model = load_onnx(path);
+  std::vector<std::filesystem::path> files;
+  for_each_tensor(*model.mutable_graph(), [&](const onnx::TensorProto& tensor) {
+    for (const auto& entry : tensor.external_data()) {
+      if (entry.key() == "location") files.push_back(path.parent_path() / entry.value());
+    }
+  });
+  return files;
+}
 
 Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers) {
   workers.reporter.progress("parse", 0, 1);

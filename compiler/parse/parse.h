@@ -16,6 +16,9 @@ struct ParseOptions {
   std::vector<std::string> end_nodes;
 };
 
+/// The files in which a model keeps external weights.
+std::vector<std::filesystem::path> list_weight_files(const std::filesystem::path& path);
+
 Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers);
 
 }  // namespace npu

@@ -1,6 +1,7 @@
 // Keeps a model that quantization has ruined from being written.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -9,13 +10,20 @@
 
 namespace npu {
 
-bool is_ruined(const Accuracy& accuracy);
+enum class Verdict : std::uint8_t {
+  kUnchecked,
+  kRuined,
+  kThin,  ///< Nothing shows ruin, but the user's samples were too few to show that it is right.
+  kPassed,
+};
 
-/// The figures and what they were measured on, or that there are none.
-std::string describe_verdict(const std::optional<Accuracy>& accuracy, const Samples& samples);
+Verdict judge_model(const Model& model);
+
+/// The figures, what they were measured on, and why they are thin evidence if they are.
+std::string describe_verdict(const Model& model);
 
 /// For a ruined model, an error that names the layers to blame.
-std::optional<Error> find_ruin(const Graph& graph, const QuantizedModel& quantized,
-                               const Samples& samples, const Workers& workers);
+std::optional<Error> find_ruin(const Graph& graph, const Model& model, const Samples& samples,
+                               const Workers& workers);
 
 }  // namespace npu

@@ -37,6 +37,20 @@ void widen_keypoints(const Network& network, Widths& widths) {
   }
 }
 
+/// Those beyond the first maps. The first answer to edges and colours, which widened samples have.
+/// Later channels answer to objects that they may lack, and must keep their room for those.
+std::set<int> list_deep_tensors(const Model& model) {
+  constexpr std::int64_t kLargestEarlyStride = 4;
+  const std::int64_t pixels =
+      std::int64_t{model.preprocessing->width} * model.preprocessing->height;
+  std::set<int> tensors;
+  for (int i = 0; i < std::ssize(model.tensors); ++i) {
+    if (model.tensors[i].rows() * kLargestEarlyStride * kLargestEarlyStride < pixels)
+      tensors.insert(i);
+  }
+  return tensors;
+}
+
 /// All but the search for widths.
 Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples,
                          const QuantizeOptions& options, const Workers& workers) {
@@ -45,12 +59,13 @@ Quantized choose_numbers(const Graph& graph, Network& network, const Samples& sa
                                                          : stated_widths(graph, network);
   if (options.precision == Precision::kAuto && !is_stated) widen_keypoints(network, widths);
   widths = pin_widths(network, options.layer_bits, widths);
-  const bool fits_samples =
-      !is_stated && !samples.are_synthetic && widths.layers.size() < network.layers.size();
+  const bool has_data = !samples.calibration.own.empty() || network.model.preprocessing;
+  const bool fits_samples = !is_stated && has_data && widths.layers.size() < network.layers.size();
   if (fits_samples && options.equalizes) {
-    std::set<int> forced;
-    for (const auto& [tensor, range] : options.ranges) forced.insert(tensor);
-    equalize(graph, network, forced, samples.for_calibration(), workers);
+    std::set<int> kept =
+        samples.calibration.widened.empty() ? std::set<int>() : list_deep_tensors(network.model);
+    for (const auto& [tensor, range] : options.ranges) kept.insert(tensor);
+    equalize(graph, network, kept, samples.calibration.all(), workers);
   }
 
   Quantized choices{calibrate(graph, network, samples, workers), widths, {}, is_stated};
@@ -59,9 +74,19 @@ Quantized choose_numbers(const Graph& graph, Network& network, const Samples& sa
   if (fits_samples && options.effort != Effort::kNearest) {
     const auto draft = std::make_shared<const Model>(lower(network, choices, workers));
     choices.weights =
-        round_for_samples(network, draft, samples.for_calibration(), options.effort, workers);
+        round_for_samples(network, draft, samples.calibration.all(), options.effort, workers);
   }
   return choices;
+}
+
+AccuracyCheck check_accuracy(const Graph& graph, const Network& network, const Model& model,
+                             const Samples& samples, const Workers& workers) {
+  const auto measure = [&](const std::vector<Sample>& some, bool are_widened) {
+    return some.empty() ? Accuracy()
+                        : Judge(graph, network, some, workers, are_widened).measure(model, workers);
+  };
+  return {static_cast<int>(samples.calibration.own.size()), measure(samples.check.own, false),
+          samples.is_held_out, measure(samples.check.widened, true)};
 }
 
 }  // namespace
@@ -69,26 +94,15 @@ Quantized choose_numbers(const Graph& graph, Network& network, const Samples& sa
 QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples,
                                 const QuantizeOptions& options, const Workers& workers) {
   Quantized choices = choose_numbers(graph, network, samples, options, workers);
-
-  // Made-up pictures hold nothing for a head to find, and a QDQ model has made its own choice.
-  const bool searches =
-      options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty() &&
-      (!(samples.are_synthetic && network.model.head) || options.least_wide_weights > 0);
-  const bool checks = !samples.are_synthetic && options.precision != Precision::kFloat;
-  std::vector<Sample> judged;
-  std::vector<int> unseen;
-  for (int i = 0; (searches || checks) && i < std::ssize(samples.all); ++i) {
-    if (samples.is_for_checking(i)) unseen.push_back(static_cast<int>(judged.size()));
-    if (samples.is_for_checking(i) || (searches && network.model.head))
-      judged.push_back(samples.all[i]);
+  // A QDQ model has made its own choice.
+  if (options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty()) {
+    const Judge judge(graph, network, samples.calibration.all(), workers,
+                      !samples.calibration.widened.empty());
+    choices.widths = search_widths(network, choices, options, samples, judge, workers);
   }
-  std::optional<Judge> judge;
-  if (!judged.empty()) judge.emplace(graph, network, judged, workers);
-  if (judge && searches)
-    choices.widths = search_widths(network, choices, options, samples, *judge, workers);
-
-  QuantizedModel result{choices, lower(network, choices, workers), std::nullopt};
-  if (judge && checks) result.accuracy = judge->measure(result.model, unseen, workers);
+  QuantizedModel result{choices, lower(network, choices, workers)};
+  if (options.precision != Precision::kFloat && !samples.check.all().empty())
+    result.model.check = check_accuracy(graph, network, result.model, samples, workers);
   return result;
 }
 

@@ -12,9 +12,7 @@ namespace npu {
 
 struct QuantizedModel {
   Quantized choices;
-  Model model;
-  /// On the samples that calibration did not see. Absent where there were no real ones.
-  std::optional<Accuracy> accuracy;
+  Model model;  ///< With its check, where there was something to check it on.
 };
 
 /// Equalization changes the network's weights.

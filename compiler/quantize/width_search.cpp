@@ -17,6 +17,8 @@ constexpr double kWantedAgreement = 97.3;
 /// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
 constexpr double kAffordableShare = 0.25;
 constexpr double kLeastAgreement = 95.7;
+/// Synthetic pictures alone can show a model that needs 16 bits badly, but not the last points.
+constexpr double kSyntheticAgreement = 94;
 constexpr double kWantedDecibels = 35;
 /// Where a head finds nothing, its logits' noise is all that there is to go by.
 constexpr double kWantedHeadDecibels = 20;
@@ -67,6 +69,7 @@ class WidthSearch {
         least_(quantized.widths),
         exact_input_(find_exact_input()) {
     const Model& model = network.model;
+    goal_.agreement = samples.calibration.own.empty() ? kSyntheticAgreement : kWantedAgreement;
     goal_.sqnr = model.head              ? kWantedHeadDecibels
                  : !gives_picture(model) ? kWantedDecibels
                  : samples.are_pixels    ? kWantedPictureDecibels
@@ -83,7 +86,7 @@ class WidthSearch {
     if (is_enough(least_)) return least_;
     const Model wide = lower_with(Widths::all_wide(network_));
     const Accuracy best = measure(wide);
-    goal_.agreement = std::min(kWantedAgreement, best.agreement.value_or(100) - 1);
+    goal_.agreement = std::min(*goal_.agreement, best.agreement.value_or(100) - 1);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
     choose_thrifty(best);
     const std::vector<Widths> choices =
@@ -210,7 +213,7 @@ class WidthSearch {
   Quantized quantized_;
   Widths least_;
   std::optional<int> exact_input_;
-  Accuracy goal_{.agreement = kWantedAgreement};
+  Accuracy goal_;
   double best_agreement_ = 0;  ///< Of the choices that have been tried.
   std::vector<int> indices_;
 };

@@ -1,6 +1,7 @@
 // Which tensors and weights get 16 bits.
 #pragma once
 
+#include "compiler/data/sample_sets.h"
 #include "compiler/lower/lower.h"
 #include "compiler/quantize/options.h"
 #include "compiler/verify/judge.h"

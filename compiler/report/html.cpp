@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "compiler/support/own_files.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -48,15 +49,26 @@ std::string escape_html(std::string_view text) {
   return escaped;
 }
 
+std::string escape_url(std::string_view path) {
+  std::string escaped;
+  for (const unsigned char byte : path) {
+    const bool is_plain =
+        (byte < 0x80 && std::isalnum(byte) != 0) ||
+        std::string_view("/._-").find(static_cast<char>(byte)) != std::string_view::npos;
+    escaped += is_plain ? fmt::format("{:c}", byte) : fmt::format("%{:02X}", byte);
+  }
+  return escaped;
+}
+
 std::string make_page(std::string_view title, std::string_view body) {
   return fmt::format(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
+<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="{3}">
 <meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">
 <title>{0}</title><style>{1}</style></head>
 <body><h1>{0}</h1>
 {2}</body></html>
 )",
-                     escape_html(title), kStyle, body);
+                     escape_html(title), kStyle, body, kOwnFileMark);
 }
 
 }  // namespace npu

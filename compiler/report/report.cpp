@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/quantize/gate.h"
 #include "compiler/report/chart.h"
 #include "compiler/report/html.h"
-#include "compiler/report/results.h"
 #include "compiler/report/schedule.h"
 #include "compiler/verify/compare.h"
 #include "runtime/arithmetic/real.h"
@@ -17,18 +17,15 @@ namespace npu {
 namespace {
 
 std::string show_verdict(const Compiled& compiled) {
-  const std::optional<Accuracy>& accuracy = compiled.quantized.accuracy;
   if (compiled.planned.options.quantize.precision == Precision::kFloat)
     return R"(<p class="verdict">Nothing is quantized: the precision is float.</p>)";
-  const bool is_bad = accuracy && is_ruined(*accuracy);
-  return fmt::format(R"(<p class="verdict {}"><b>{}</b> Accuracy: {}.</p>)",
-                     !accuracy ? ""
-                     : is_bad  ? "bad"
-                               : "good",
-                     !accuracy ? "Not checked."
-                     : is_bad  ? "Ruined by quantization."
-                               : "Passed the check.",
-                     escape_html(describe_verdict(accuracy, compiled.samples)));
+  const Model& model = compiled.quantized.model;
+  constexpr std::array kClasses = {"", "bad", "", "good"};
+  constexpr std::array kTitles = {"Not checked.", "Ruined by quantization.",
+                                  "Not checked on enough real data.", "Passed the check."};
+  const auto verdict = static_cast<std::size_t>(judge_model(model));
+  return fmt::format(R"(<p class="verdict {}"><b>{}</b> Accuracy: {}.</p>)", kClasses[verdict],
+                     kTitles[verdict], escape_html(describe_verdict(model)));
 }
 
 std::string show_error_chart(const Model& model, const std::vector<TensorError>& errors) {
@@ -80,19 +77,20 @@ std::string show_layer_table(const Model& model, const std::vector<TensorError>&
 }  // namespace
 
 std::string make_report(const std::string& model_name, const std::vector<std::string>& facts,
-                        const Compiled& compiled, const Workers& workers) {
+                        const Compiled& compiled, const SavePicture& save, const Workers& workers) {
   const auto model = std::make_shared<const Model>(compiled.quantized.model);
   std::string body = show_verdict(compiled) + "<ul>";
   for (const std::string& fact : facts) body += "<li>" + escape_html(fact) + "</li>\n";
   body += "</ul>";
-  if (compiled.samples.are_synthetic)
+  if (compiled.samples.check.own.empty())
     body +=
         R"(<p class="note">The errors and the pictures below are of synthetic inputs, and say little about real ones.</p>)";
 
   const std::vector<TensorError> errors = compare_tensors(
       compiled.planned.graph, model, "cpu", compiled.samples.for_checking(8), workers);
   if (!errors.empty()) body += show_error_chart(*model, errors);
-  if (const std::string results = show_results(compiled, compiled.samples.for_checking(4), workers);
+  if (const std::string results =
+          show_results(compiled, compiled.samples.for_checking(4), save, workers);
       !results.empty()) {
     body += "<h2>Results side by side</h2>" + results;
   }

@@ -1,11 +1,6 @@
 #include "compiler/report/results.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-extern "C" {
-#include <libavutil/base64.h>
-}
 
 #include <algorithm>
 #include <array>
@@ -32,7 +27,8 @@ std::optional<Preprocessing> as_picture_layout(const Port& port, const Model& mo
 }
 
 /// Each channel's pixel is its value times the deviation, plus the mean.
-std::string embed_picture(const Array& array, const Preprocessing& layout) {
+std::string link_picture(const Array& array, const Preprocessing& layout, const std::string& name,
+                         const SavePicture& save) {
   constexpr int kLargestSide = 800;
   const int channels = layout.channels();
   const std::int64_t count = std::int64_t{layout.width} * layout.height;
@@ -51,13 +47,8 @@ std::string embed_picture(const Array& array, const Preprocessing& layout) {
     image = to_image(image.frame(), std::max(image.width * kLargestSide / side, 1),
                      std::max(image.height * kLargestSide / side, 1));
   }
-  const std::string bytes = encode_image(image, ".jpg");
-  std::vector<char> text(AV_BASE64_SIZE(bytes.size()));
-  av_base64_encode(text.data(), static_cast<int>(text.size()),
-                   reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                   static_cast<int>(bytes.size()));
-  return fmt::format(R"(<image width="{}" height="{}" href="data:image/jpeg;base64,{}"/>)",
-                     layout.width, layout.height, text.data());
+  return fmt::format(R"(<image width="{}" height="{}" href="{}"/>)", layout.width, layout.height,
+                     escape_url(save(name, encode_jpeg(image))));
 }
 
 std::string draw_boxes(const std::vector<Detection>& detections, const Model& model) {
@@ -75,67 +66,71 @@ std::string draw_boxes(const std::vector<Detection>& detections, const Model& mo
   return svg;
 }
 
-std::string show_pair(const Sample& sample, const Preprocessing& layout,
+std::string show_pair(std::size_t sample, const Preprocessing& layout,
                       const std::array<std::string, 2>& drawings) {
   std::string html = R"(<div class="pair">)";
   for (const int side : {0, 1}) {
     html += fmt::format(
-        R"(<figure><svg viewBox="0 0 {} {}">{}</svg><figcaption>{}: {}</figcaption></figure>)",
-        layout.width, layout.height, drawings[side], side == 0 ? "Float" : "Quantized",
-        escape_html(std::filesystem::path(sample.name).filename().string()));
+        R"(<figure><svg viewBox="0 0 {} {}">{}</svg><figcaption>{}: sample {}</figcaption></figure>)",
+        layout.width, layout.height, drawings[side], side == 0 ? "Float" : "Quantized", sample + 1);
   }
   return html + "</div>\n";
 }
 
 std::string show_detections(const Compiled& compiled, const std::shared_ptr<const Model>& model,
-                            const std::vector<Sample>& samples, const Workers& workers) {
+                            const std::vector<Sample>& samples, const SavePicture& save,
+                            const Workers& workers) {
   const Judge judge(compiled.planned.graph, compiled.planned.network, samples, workers);
-  std::vector<std::string> pairs(samples.size());
+  std::vector<std::vector<Detection>> found(samples.size());
   run_device_model(model, samples, "", workers, [&](int i, const Results& results) {
-    const std::string picture =
-        embed_picture(samples[i].load().at(model->inputs[0].name), *model->preprocessing);
-    pairs[i] = show_pair(samples[i], *model->preprocessing,
-                         {fmt::format(R"(<g id="picture{}">{}</g>)", i, picture) +
-                              draw_boxes(judge.float_boxes()[i], *model),
-                          fmt::format(R"(<use href="#picture{}"/>)", i) +
-                              draw_boxes(Detector(model).detect(results, Thresholds{}), *model)});
+    found[i] = Detector(model).detect(results, Thresholds{}, {.is_multi_label = true});
   });
-  return fmt::format("{}", fmt::join(pairs, ""));
+  std::string html;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const std::string picture =
+        link_picture(samples[i].load().at(model->inputs[0].name), *model->preprocessing,
+                     fmt::format("sample{}", i + 1), save);
+    html += show_pair(i, *model->preprocessing,
+                      {picture + draw_boxes(judge.float_boxes()[i], *model),
+                       picture + draw_boxes(found[i], *model)});
+  }
+  return html;
 }
 
 /// Both go from black to white over the float output's range.
 std::string show_outputs(const Graph& graph, const std::shared_ptr<const Model>& model,
-                         const Preprocessing& shape, const std::vector<Sample>& samples,
-                         const Workers& workers) {
+                         Preprocessing layout, const std::vector<Sample>& samples,
+                         const SavePicture& save, const Workers& workers) {
   const Output& output = model->outputs[0];
   std::vector<Array> wanted(samples.size());
   run_float_model(graph, {output.port.name}, samples, "", workers,
                   [&](int i, const NamedArrays& values) {
                     wanted[i] = values.at(output.port.name).converted(ElementType::kFloat32);
                   });
-  std::vector<std::string> pairs(samples.size());
-  run_device_model(model, samples, "", workers, [&](int i, const Results& results) {
+  std::vector<Array> got(samples.size());
+  run_device_model(model, samples, "", workers,
+                   [&](int i, const Results& results) { results.read_output(output, got[i]); });
+  std::string html;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
     const auto [low, high] = std::ranges::minmax(wanted[i].as<float>());
-    Preprocessing layout = shape;
     layout.deviation.assign(3, 255 / std::max(high - low, 1e-20F));
     layout.mean.assign(3, -low * layout.deviation[0]);
-    Array got;
-    results.read_output(output, got);
-    pairs[i] = show_pair(samples[i], layout,
-                         {embed_picture(wanted[i], layout), embed_picture(got, layout)});
-  });
-  return fmt::format("{}", fmt::join(pairs, ""));
+    html += show_pair(i, layout,
+                      {link_picture(wanted[i], layout, fmt::format("float{}", i + 1), save),
+                       link_picture(got[i], layout, fmt::format("quantized{}", i + 1), save)});
+  }
+  return html;
 }
 
 }  // namespace
 
 std::string show_results(const Compiled& compiled, const std::vector<Sample>& samples,
-                         const Workers& workers) {
+                         const SavePicture& save, const Workers& workers) {
   const auto model = std::make_shared<const Model>(compiled.quantized.model);
   if (model->head && model->preprocessing)
-    return show_detections(compiled, model, samples, workers);
+    return show_detections(compiled, model, samples, save, workers);
   const std::optional<Preprocessing> layout = as_picture_layout(model->outputs[0].port, *model);
-  return layout ? show_outputs(compiled.planned.graph, model, *layout, samples, workers) : "";
+  return layout ? show_outputs(compiled.planned.graph, model, *layout, samples, save, workers) : "";
 }
 
 }  // namespace npu

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/support/json.h"
+#include "compiler/support/own_files.h"
 #include "runtime/accelerator/timing.h"
 #include "runtime/support/text.h"
 
@@ -88,8 +89,10 @@ std::string write_trace(const Model& model, const Program& program, const Profil
   const auto microseconds = [&](std::int64_t cycles) {
     return 1e6 * static_cast<double>(cycles) / static_cast<double>(program.target.clock_hz);
   };
-  std::string text = R"({"displayTimeUnit":"ns","traceEvents":[)"
-                     "\n";
+  std::string text =
+      fmt::format(R"({{"otherData":{{"origin":"{}"}},"displayTimeUnit":"ns","traceEvents":[)"
+                  "\n",
+                  kOwnFileMark);
   text += to_text({{"ph", "M"},
                    {"pid", 1},
                    {"name", "process_name"},

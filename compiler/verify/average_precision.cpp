@@ -103,6 +103,8 @@ std::optional<AveragePrecision> average_precision(const std::vector<JudgedPictur
   if (records.empty()) return std::nullopt;
   AveragePrecision mean{};
   const double share = 100.0 / static_cast<double>(records.size());
+  double boxes = 0;
+  for (const auto& [class_id, record] : records) boxes += record.true_boxes;
   for (auto& [class_id, record] : records) {
     std::ranges::stable_sort(record.verdicts, std::greater{}, &Verdict::score);
     mean.at_half += share * area_under_curve(record, 0);
@@ -110,6 +112,7 @@ std::optional<AveragePrecision> average_precision(const std::vector<JudgedPictur
       mean.by_class[class_id] += 100 * area_under_curve(record, level) / kOverlaps;
     }
     mean.over_thresholds += share * mean.by_class[class_id] / 100;
+    mean.over_boxes += record.true_boxes / boxes * mean.by_class[class_id];
   }
   return mean;
 }

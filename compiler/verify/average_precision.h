@@ -25,6 +25,7 @@ struct AveragePrecision {
   double over_thresholds;  ///< The mean over overlaps of 0.5 to 0.95.
   double at_half;
   std::map<int, double> by_class{};  ///< Over the thresholds.
+  double over_boxes = 0;  ///< The mean of those, with each class weighted by its true boxes.
 };
 
 /// The mean over the classes that have true boxes. Nothing where none has.

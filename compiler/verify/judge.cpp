@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/calibrate/calibrate.h"
 #include "compiler/calibrate/float_model.h"
@@ -16,7 +17,9 @@
 namespace npu {
 namespace {
 
-constexpr Thresholds kTruth = {0.25F, 0.7F, 300};
+constexpr float kTrueScore = 0.25F;
+constexpr std::size_t kFewestBoxes = 200;
+constexpr Thresholds kFaint = {0.005F, 0.7F, 300};
 constexpr Thresholds kEverything = {0.001F, 0.7F, 300};
 /// Of a longer value, only a spread of this many elements is kept and compared.
 constexpr std::int64_t kMostCompared = 1 << 15;
@@ -42,6 +45,17 @@ void clip_scores(const Model& model, const std::string& name, Array& array) {
   if (std::ranges::none_of(result_tensors(model), holds_it)) return;
   for (std::int64_t i = 0; i < array.size(); ++i)
     array.set(i, std::max(array.get(i), -kLogitLimit));
+}
+
+void keep_true_boxes(std::vector<std::vector<Detection>>& pictures, std::size_t fewest) {
+  std::vector<float> scores = {0};
+  for (const std::vector<Detection>& boxes : pictures) {
+    for (const Detection& box : boxes) scores.push_back(box.score);
+  }
+  std::ranges::sort(scores, std::greater{});
+  const float best_dropped = std::min(scores[std::min(fewest, scores.size() - 1)], kTrueScore);
+  for (std::vector<Detection>& boxes : pictures)
+    std::erase_if(boxes, [&](const Detection& box) { return box.score <= best_dropped; });
 }
 
 /// Decodes the float model's values with the model's own head.
@@ -83,7 +97,7 @@ class FloatHead {
     results.keep(model_, memory);
     results.fit = fit_;
     if (grid_head_of(*model_) == nullptr) results.host_outputs = values;
-    return Detector(model_).detect(results, kTruth);
+    return Detector(model_).detect(results, kFaint, {.is_multi_label = true});
   }
 
  private:
@@ -141,8 +155,9 @@ std::shared_ptr<const Model> with_outputs(Model model, const std::vector<std::st
 }
 
 Judge::Judge(const Graph& graph, const Network& network, std::vector<Sample> samples,
-             const Workers& workers)
+             const Workers& workers, bool are_widened)
     : samples_(std::move(samples)),
+      are_widened_(are_widened),
       names_(judged_values(graph, network)),
       values_(samples_.size()),
       boxes_(samples_.size()) {
@@ -157,6 +172,14 @@ Judge::Judge(const Graph& graph, const Network& network, std::vector<Sample> sam
                       clip_scores(model, name, values_[sample][name] = thinned(values.at(name)));
                     }
                   });
+  const bool classifies = model.head && std::holds_alternative<Classifier>(*model.head);
+  keep_true_boxes(boxes_, !are_widened ? 0 : classifies ? samples_.size() / 2 : kFewestBoxes);
+}
+
+Accuracy Judge::measure(const Model& model, const Workers& workers) const {
+  std::vector<int> all(samples_.size());
+  std::iota(all.begin(), all.end(), 0);
+  return measure(model, all, workers);
 }
 
 Accuracy Judge::measure(const Model& model, const std::vector<int>& indices,
@@ -169,7 +192,8 @@ Accuracy Judge::measure(const Model& model, const std::vector<int>& indices,
   std::vector<std::map<std::string, Noise>> noises(chosen.size());
   run_device_model(probe, chosen, "check", workers, [&](int i, const Results& results) {
     const int sample = indices[i];
-    if (model.head) pictures[i].found = Detector(probe).detect(results, kEverything);
+    if (model.head)
+      pictures[i].found = Detector(probe).detect(results, kEverything, {.is_multi_label = true});
     for (const Detection& box : boxes_[sample])
       pictures[i].truth.push_back({box.class_id, box.box});
     Array array;
@@ -181,15 +205,14 @@ Accuracy Judge::measure(const Model& model, const std::vector<int>& indices,
     }
   });
 
-  Accuracy accuracy{static_cast<int>(chosen.size()), std::nullopt, Noise::kExact, ""};
+  Accuracy accuracy{.samples = static_cast<int>(chosen.size()), .sqnr = Noise::kExact};
+  for (const int sample : indices) accuracy.boxes += static_cast<int>(boxes_[sample].size());
   if (const auto precision = average_precision(pictures))
-    accuracy.agreement = precision->over_thresholds;
+    accuracy.agreement = are_widened_ ? precision->over_boxes : precision->over_thresholds;
   for (const std::string& name : names_) {
     Noise noise;
     for (auto& each : noises) noise += each[name];
-    if (noise.decibels() >= accuracy.sqnr) continue;
-    accuracy.sqnr = noise.decibels();
-    accuracy.worst_value = name;
+    accuracy.sqnr = std::min(accuracy.sqnr, noise.decibels());
   }
   return accuracy;
 }

@@ -12,14 +12,6 @@
 
 namespace npu {
 
-struct Accuracy {
-  int samples = 0;
-  /// mAP against the float model's boxes that score 0.25 or more. Absent where there are none.
-  std::optional<double> agreement;
-  double sqnr = 0;  ///< Of the worst value, in decibels.
-  std::string worst_value;
-};
-
 /// As "agreement with float 97.1, SQNR 28.4 dB".
 std::string describe(const Accuracy& accuracy);
 
@@ -33,8 +25,13 @@ std::shared_ptr<const Model> with_outputs(Model model, const std::vector<std::st
 /// Holds the float model's results on some samples.
 class Judge {
  public:
+  /// The true boxes are the float model's that score 0.25 or more. Samples that `are_widened` show
+  /// few objects, so the best of the fainter boxes make up their number. Their agreement counts
+  /// each box alike, and not each class, or one chance box of a rare class would decide it.
   Judge(const Graph& graph, const Network& network, std::vector<Sample> samples,
-        const Workers& workers);
+        const Workers& workers, bool are_widened = false);
+
+  [[nodiscard]] Accuracy measure(const Model& model, const Workers& workers) const;
 
   /// On the samples of these indices.
   [[nodiscard]] Accuracy measure(const Model& model, const std::vector<int>& indices,
@@ -47,6 +44,7 @@ class Judge {
 
  private:
   std::vector<Sample> samples_;
+  bool are_widened_;
   std::vector<std::string> names_;
   std::vector<NamedArrays> values_;
   std::vector<std::vector<Detection>> boxes_;

@@ -15,7 +15,7 @@ from ctypes import (
 from pathlib import Path
 from typing import Any
 
-DETECTIONS, OUTPUTS = 1, 2
+DETECTIONS, OUTPUTS, MULTI_LABEL = 1, 2, 4
 FORMATS = {"rgb": 1, "bgr": 2, "rgbx": 3, "bgrx": 4, "gray8": 7, "gray16_le": 8}
 # As NumPy names them, from NPU_FLOAT32 on.
 TYPES = dict(

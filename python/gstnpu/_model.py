@@ -99,15 +99,20 @@ class Model:
         score: float | None = None,
         iou: float | None = None,
         max_detections: int | None = None,
+        multi_label: bool = False,
     ) -> list[Detection]:
-        """The boxes, best first. A threshold that is not given is the binary's."""
+        """The boxes, best first. A threshold that is not given is the binary's.
+
+        An object gets its best class only or, with `multi_label`, a box for each that passes.
+        """
         own = self._thresholds
         thresholds = c.Thresholds(
             own.score if score is None else score,
             own.iou if iou is None else iou,
             own.max_detections if max_detections is None else min(max_detections, 2**31 - 1),
         )
-        result = self._run(inputs, color, c.DETECTIONS, thresholds)
+        wanted = c.DETECTIONS | (c.MULTI_LABEL if multi_label else 0)
+        result = self._run(inputs, color, wanted, thresholds)
         answer = result.pointer.contents
         return [
             _to_detection(each.contents, result)

@@ -5,7 +5,8 @@
 std::unique_ptr<npu::api::Result> NpuModel::run(
     const std::function<void(npu::Session&, npu::Results&)>& feed, int wanted,
     const npu::Thresholds& thresholds) {
-  if (wanted < 1 || wanted > (NPU_DETECTIONS | NPU_OUTPUTS)) {
+  if (const int kinds = wanted & ~NPU_MULTI_LABEL;
+      kinds < 1 || kinds > (NPU_DETECTIONS | NPU_OUTPUTS)) {
     throw npu::Error(fmt::format("`wanted` is {}", wanted),
                      "Give NPU_DETECTIONS, NPU_OUTPUTS or both.");
   }
@@ -18,7 +19,8 @@ std::unique_ptr<npu::api::Result> NpuModel::run(
 
   auto result = std::make_unique<npu::api::Result>();
   if (wants_detections) {
-    for (const npu::Detection& each : detector_->detect(results_, thresholds))
+    const npu::ClassChoice classes{.is_multi_label = (wanted & NPU_MULTI_LABEL) != 0};
+    for (const npu::Detection& each : detector_->detect(results_, thresholds, classes))
       result->add_detection(detector_->annotate(results_, each, model_->labels));
   }
   if (wants_outputs) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "runtime/detections/suppression.h"
 
@@ -25,7 +26,64 @@ struct CellPair {
   [[nodiscard]] float blend(float a, float b) const { return a + (b - a) * weight; }
 };
 
+void turn_mask(Mask& mask, const Orientation& orientation) {
+  const Rectangle grid = orientation({0, 0, mask.width, mask.height}, mask.width, mask.height);
+  std::vector<float> logits(mask.logits->size());
+  for (int i = 0; i < std::ssize(logits); ++i) {
+    const Rectangle cell =
+        orientation({i % mask.width, i / mask.width, 1, 1}, mask.width, mask.height);
+    logits[cell.y * grid.width + cell.x] = (*mask.logits)[i];
+  }
+  mask = {mask.area, grid.width, grid.height,
+          std::make_shared<const std::vector<float>>(std::move(logits))};
+}
+
+/// From the pixels of one picture to those of another, which shows it turned and scaled.
+struct PictureTurn {
+  Orientation orientation;
+  Rectangle from;
+  Rectangle to;
+
+  Box operator()(Box box) const {
+    const Box whole = to_box(orientation(from, from.width, from.height));
+    if (orientation.transposes) box = {box.top, box.left, box.bottom, box.right};
+    if (orientation.mirrors_x)
+      box = {whole.right - box.right, box.top, whole.right - box.left, box.bottom};
+    if (orientation.mirrors_y)
+      box = {box.left, whole.bottom - box.bottom, box.right, whole.bottom - box.top};
+    return Mapping::between(whole, to_box(to))(box);
+  }
+
+  void apply(Annotation& annotation) const {
+    annotation.detection.box = (*this)(annotation.detection.box);
+    for (Keypoint& point : annotation.keypoints) {
+      const Box moved = (*this)({point.x, point.y, point.x, point.y});
+      point = {moved.left, moved.top, point.score};
+    }
+    if (annotation.mask) annotation.mask->area = (*this)(annotation.mask->area);
+    if (annotation.mask && orientation != Orientation{}) turn_mask(*annotation.mask, orientation);
+    clip(annotation, to.width, to.height);
+  }
+};
+
 }  // namespace
+
+UprightMapping::UprightMapping(const Display& display, const Rectangle& stored)
+    : orientation_(display.orientation()),
+      stored_{0, 0, stored.width, stored.height},
+      upright_(display.upright(stored.width, stored.height)) {}
+
+void UprightMapping::to_upright(Annotation& annotation) const {
+  PictureTurn{orientation_, stored_, upright_}.apply(annotation);
+}
+
+void UprightMapping::to_stored(Annotation& annotation) const {
+  PictureTurn{orientation_.inverse(), upright_, stored_}.apply(annotation);
+}
+
+Box UprightMapping::to_stored(const Box& box) const {
+  return PictureTurn{orientation_.inverse(), upright_, stored_}(box);
+}
 
 Mapping Mapping::between(const Box& from, const Box& to) {
   const double across = double{to.width()} / from.width();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/detections/detection.h"
-#include "runtime/preprocess/frame.h"
+#include "runtime/preprocess/orientation.h"
 
 namespace npu {
 
@@ -66,6 +66,24 @@ struct Mapping {
 };
 
 Box to_box(const Rectangle& rectangle);
+
+/// From a stored picture's pixels to those of the upright one, or back.
+class UprightMapping {
+ public:
+  /// Only the size of the stored picture counts.
+  UprightMapping(const Display& display, const Rectangle& stored);
+
+  [[nodiscard]] const Rectangle& upright() const { return upright_; }
+  /// An annotation must be inside its picture.
+  void to_upright(Annotation& annotation) const;
+  void to_stored(Annotation& annotation) const;
+  [[nodiscard]] Box to_stored(const Box& box) const;
+
+ private:
+  Orientation orientation_;
+  Rectangle stored_;
+  Rectangle upright_;
+};
 
 /// Returns whether any of the box is inside a picture of this size.
 bool clip(Annotation& annotation, int width, int height);

@@ -74,6 +74,7 @@ JsonLine JsonLine::for_file(std::string_view file, int width, int height) {
 JsonLine JsonLine::for_frame(const FrameLabel& frame, int width, int height) {
   std::string fields = fmt::format(R"("frame":{},"pts":{})", frame.number,
                                    frame.pts ? std::to_string(*frame.pts) : "null");
+  if (!frame.file.empty()) fields += ",\"file\":" + json_string(frame.file);
   if (!frame.stream.empty()) fields += ",\"stream\":" + json_string(frame.stream);
   if (!frame.is_inferred) fields += R"(,"inferred":false)";
   if (frame.source_pts) fields += fmt::format(R"(,"source_pts":{})", *frame.source_pts);

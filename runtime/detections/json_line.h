@@ -17,6 +17,7 @@ struct FrameLabel {
   std::string stream{};              ///< May be empty.
   bool is_inferred = true;
   std::optional<std::uint64_t> source_pts{};  ///< Of the earlier frame that the boxes are from.
+  std::string file{};                         ///< Of the video, where that is known.
 };
 
 /// With its corners at hundredths of a pixel, as a line has them.

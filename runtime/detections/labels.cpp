@@ -14,21 +14,6 @@ std::optional<int> count_classes(const Model& model) {
   return static_cast<int>(count_elements(model.outputs[0].port.shape));
 }
 
-std::vector<std::string> read_labels(const std::filesystem::path& path,
-                                     std::optional<int> classes) {
-  std::vector<std::string> labels = read_lines(path, "label file");
-  if (labels.empty() || (classes && std::ssize(labels) != *classes)) {
-    const bool one_more = classes && std::ssize(labels) == *classes + 1;
-    throw Error(fmt::format("the label file \"{}\" has {} labels{}", path.string(), labels.size(),
-                            classes ? fmt::format(", but the model has {} classes", *classes) : ""),
-                one_more ? fmt::format("If its first line, \"{}\", is a title or a background "
-                                       "class, remove it.",
-                                       labels[0])
-                         : "Write one label a line, in the order of the classes.");
-  }
-  return labels;
-}
-
 std::vector<int> parse_classes(std::string_view list, const std::vector<std::string>& labels,
                                std::optional<int> classes) {
   std::vector<int> chosen;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,9 +11,6 @@ namespace npu {
 
 /// How many classes the head tells apart. Ready boxes do not say.
 std::optional<int> count_classes(const Model& model);
-
-/// Reads one label a line, and refuses a file that does not have one for each class.
-std::vector<std::string> read_labels(const std::filesystem::path& path, std::optional<int> classes);
 
 /// The classes of a list of labels or numbers with commas between them.
 std::vector<int> parse_classes(std::string_view list, const std::vector<std::string>& labels,

@@ -10,11 +10,28 @@ Box intersect(const Box& a, const Box& b) {
           std::min(a.bottom, b.bottom)};
 }
 
+Box unite(const Box& a, const Box& b) {
+  return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right),
+          std::max(a.bottom, b.bottom)};
+}
+
 float overlap(const Box& a, const Box& b) {
   const Box both = intersect(a, b);
   if (both.is_empty()) return 0;
   const float shared = both.width() * both.height();
   return shared / (a.width() * a.height() + b.width() * b.height() - shared);
+}
+
+void keep_best_classes(std::vector<Candidate>& candidates) {
+  std::size_t count = 0;
+  for (const Candidate& candidate : candidates) {
+    if (count == 0 || candidates[count - 1].cell != candidate.cell) {
+      candidates[count++] = candidate;
+    } else if (candidate.score > candidates[count - 1].score) {
+      candidates[count - 1] = candidate;
+    }
+  }
+  candidates.resize(count);
 }
 
 void suppress(std::vector<Candidate>& candidates, const std::function<Box(int cell)>& box_of,

@@ -12,9 +12,15 @@ namespace npu {
 inline constexpr int kMaxCandidates = 30000;
 
 Box intersect(const Box& a, const Box& b);
+/// The smallest box that holds both.
+Box unite(const Box& a, const Box& b);
 
 /// Intersection over union. It is 0 for boxes without area.
 float overlap(const Box& a, const Box& b);
+
+/// Leaves each cell its best class, and of equal ones the first. A cell's candidates must follow
+/// each other.
+void keep_best_classes(std::vector<Candidate>& candidates);
 
 /// Greedy suppression within each class. Equal scores go by cell, then by class. It reorders the
 /// candidates, and asks for the boxes of only those that it reaches.

@@ -32,11 +32,6 @@ bool is_cut(const Box& box, const Box& tile, const Box& whole) {
          (tile.bottom < whole.bottom && box.bottom > tile.bottom - down);
 }
 
-Box unite(const Box& a, const Box& b) {
-  return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right),
-          std::max(a.bottom, b.bottom)};
-}
-
 bool is_same_object(const Sighting& kept, const Sighting& other) {
   const Box& a = kept.annotation.detection.box;
   const Box& b = other.annotation.detection.box;

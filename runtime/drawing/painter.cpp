@@ -37,7 +37,7 @@ Rectangle snap(const Box& box, const Rectangle& picture) {
   };
   const int left = round(box.left, 0, picture.width - 1);
   const int top = round(box.top, 0, picture.height - 1);
-  return {picture.x + left, picture.y + top, round(box.right, left + 1, picture.width) - left,
+  return {left, top, round(box.right, left + 1, picture.width) - left,
           round(box.bottom, top + 1, picture.height) - top};
 }
 
@@ -144,8 +144,7 @@ std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
   std::vector<Stamp> stamps;
   std::vector<Stamp> captions;
   const auto add_figure = [&](const Stamp& stamp) {
-    if (!stamp.sprite->pixels.empty())
-      stamps.push_back({stamp.x + picture.x, stamp.y + picture.y, stamp.sprite});
+    if (!stamp.sprite->pixels.empty()) stamps.push_back(stamp);
   };
   for (const Annotation& each : std::views::reverse(annotations)) {
     if (each.mask)
@@ -167,8 +166,8 @@ std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
     std::ranges::for_each(draw_keypoints(annotation.keypoints, color, line), add_figure);
 
     auto caption = typesetter_->caption(word_caption(annotation), color, text_size, picture.width);
-    const int x = std::max(picture.x, std::min(box.x, picture.x + picture.width - caption->width));
-    const int y = box.y - caption->height >= picture.y ? box.y - caption->height : box.y;
+    const int x = std::max(0, std::min(box.x, picture.width - caption->width));
+    const int y = box.y >= caption->height ? box.y - caption->height : box.y;
     captions.push_back({x, y, std::move(caption)});
   }
   stamps.insert(stamps.end(), captions.begin(), captions.end());

@@ -22,7 +22,7 @@ class Painter {
   Painter& operator=(const Painter&) = delete;
 
   /// In the order in which to blend them: masks, boxes, keypoints, then the captions with the best
-  /// one last. `picture` is the visible part of the frame, and the boxes count from its corner.
+  /// one last. Only the size of `picture` counts.
   std::vector<Stamp> paint(const std::vector<Annotation>& annotations, const Rectangle& picture);
 
  private:

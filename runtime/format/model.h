@@ -28,6 +28,9 @@ struct Preprocessing {
   std::optional<ElementType> raw_type;  ///< Of the pixels of a file with no header.
 
   [[nodiscard]] int channels() const { return color == ColorOrder::kGray ? 1 : 3; }
+  [[nodiscard]] bool takes_deep_pixels() const {
+    return raw_type && raw_type != ElementType::kUint8;
+  }
   [[nodiscard]] float normalize(double pixel, int channel) const {
     return static_cast<float>((pixel - mean[channel]) / deviation[channel]);
   }
@@ -92,6 +95,22 @@ struct ScheduleSection {
   std::string bytes;
 };
 
+/// How close the integer model came to the float one on some samples.
+struct Accuracy {
+  int samples = 0;
+  int boxes = 0;                      ///< Of the float model, which agreement takes as the truth.
+  std::optional<double> agreement{};  ///< COCO's mAP against those. Absent where there are none.
+  double sqnr = 0;                    ///< Of the worst output, in decibels.
+};
+
+/// What the compiler checked the model on, and what it found. Nothing that runs depends on it.
+struct AccuracyCheck {
+  int calibration_samples = 0;  ///< Of the user's.
+  Accuracy own;                 ///< On samples of the user's. It has none where none were given.
+  bool is_held_out = false;     ///< Whether those had no part in making the model.
+  Accuracy widened;             ///< On altered and synthetic pictures that had no part either.
+};
+
 struct Model {
   int format_version = 0;  ///< Of the file that it was read from.
   std::string compiler_version;
@@ -106,6 +125,7 @@ struct Model {
   std::vector<std::string> labels;  ///< By class. A class beyond them goes by its number.
   std::int64_t device_macs = 0;     ///< Of the ONNX nodes that the layers stand for.
   std::optional<ScheduleSection> schedule;
+  std::optional<AccuracyCheck> check;
 };
 
 /// The first of its nodes, else its tensor's name.

@@ -43,6 +43,7 @@ class Reader {
     model.labels = copy(in.labels());
     model.device_macs = in.device_macs();
     if (in.has_schedule()) model.schedule = read(in.schedule());
+    if (in.has_check()) model.check = read(in.check());
     if (in.has_grid_head()) model.head = read(in.grid_head());
     if (in.has_box_list()) model.head = read(in.box_list());
     if (in.has_classifier()) model.head = Classifier{in.classifier().gives_logits()};
@@ -89,6 +90,15 @@ class Reader {
 
   ScheduleSection read(const proto::ScheduleSection& in) {
     return {in.version(), in.target(), in.contexts(), std::string(take(in.bytes(), 1))};
+  }
+
+  static Accuracy read(const proto::Accuracy& in) {
+    return {in.samples(), in.boxes(), in.boxes() > 0 ? std::optional(in.agreement()) : std::nullopt,
+            in.sqnr()};
+  }
+
+  static AccuracyCheck read(const proto::AccuracyCheck& in) {
+    return {in.calibration_samples(), read(in.own()), in.is_held_out(), read(in.widened())};
   }
 
   Axis read(const proto::Axis& in) {

@@ -33,6 +33,7 @@ class Writer {
     copy_text(model.labels, out.mutable_labels());
     out.set_device_macs(model.device_macs);
     if (model.schedule) write(*model.schedule, out.mutable_schedule());
+    if (model.check) write(*model.check, out.mutable_check());
     if (model.head) write_variant(*model.head, &out);
     return {out.SerializeAsString(), std::move(data_)};
   }
@@ -271,6 +272,20 @@ class Writer {
     out->set_target(valid_utf8(schedule.target));
     out->set_contexts(schedule.contexts);
     write_blob(schedule.bytes, out->mutable_bytes());
+  }
+
+  static void write(const Accuracy& accuracy, proto::Accuracy* out) {
+    out->set_samples(accuracy.samples);
+    out->set_boxes(accuracy.boxes);
+    out->set_agreement(accuracy.agreement.value_or(0));
+    out->set_sqnr(accuracy.sqnr);
+  }
+
+  static void write(const AccuracyCheck& check, proto::AccuracyCheck* out) {
+    out->set_calibration_samples(check.calibration_samples);
+    write(check.own, out->mutable_own());
+    out->set_is_held_out(check.is_held_out);
+    write(check.widened, out->mutable_widened());
   }
 
   static void write(const Thresholds& thresholds, proto::Thresholds* out) {

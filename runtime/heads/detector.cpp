@@ -53,6 +53,8 @@ const std::vector<Detection>& Detector::detect(const Results& results, const Thr
   require_boxes_above(std::max(least, 0.0F), results);
   candidates_.clear();
   decoder_->find_candidates(results, least, candidates_);
+  if (!classes.is_multi_label && std::holds_alternative<GridHead>(*model_->head))
+    keep_best_classes(candidates_);
   std::erase_if(candidates_, [&](const Candidate& candidate) {
     return candidate.score <= classes.score_of(candidate.class_id, thresholds.score) ||
            (!classes.only.empty() && std::ranges::count(classes.only, candidate.class_id) == 0);

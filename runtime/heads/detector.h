@@ -17,6 +17,7 @@ Mapping to_source(const Fit& fit);
 struct ClassChoice {
   std::vector<int> only{};        ///< Empty for all.
   std::map<int, float> scores{};  ///< Thresholds that take the place of the common one.
+  bool is_multi_label = false;    ///< Whether a grid's cell may give more than its best class.
 
   [[nodiscard]] float score_of(int class_id, float common) const {
     return scores.contains(class_id) ? scores.at(class_id) : common;

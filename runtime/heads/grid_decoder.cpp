@@ -173,13 +173,9 @@ Array GridDecoder::cell_output(const Results& results) const {
 
 /// A model's own suppression gives each cell its best class only, and fills up with zeros.
 Array GridDecoder::suppressed_output(const Results& results) {
-  std::vector<Candidate> all;
-  find_candidates(results, head_.built_in.score, all);
   std::vector<Candidate> best;
-  for (const Candidate& candidate : all) {
-    if (best.empty() || best.back().cell != candidate.cell) best.push_back(candidate);
-    if (candidate.score > best.back().score) best.back() = candidate;
-  }
+  find_candidates(results, head_.built_in.score, best);
+  keep_best_classes(best);
   std::vector<Detection> kept;
   suppress(best, [&](int cell) { return box(results, cell); }, head_.built_in, kept);
   Array array(ElementType::kFloat32, head_.output_shape());

@@ -1,7 +1,9 @@
 // A picture in someone else's memory, in any of the layouts that cameras and decoders give.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -14,6 +16,7 @@ struct Component {
   std::ptrdiff_t row_stride = 0;
   int x_shift = 0;  ///< 1 where there is one sample for two pixels.
   int y_shift = 0;
+  int spare_bits = 0;  ///< The unused top bits of a 16-bit sample: 6 for most 10-bit video.
 };
 
 enum class ColorModel : std::uint8_t { kRgb, kYuv, kGray };
@@ -43,12 +46,23 @@ struct Rectangle {
   bool operator==(const Rectangle&) const = default;
 };
 
+/// How many square pixels a side of stored ones stands for.
+inline int stretched_side(int side, double stretch) {
+  return static_cast<int>(std::clamp(std::nearbyint(side * stretch), 1.0, 1e9));
+}
+
 struct Frame {
   ColorModel model = ColorModel::kRgb;
   std::array<Component, 3> components;  ///< Only the first for grey.
   Rectangle area;                       ///< The picture, in the pixels of the components.
   Colorimetry colorimetry;              ///< For YUV.
-  bool has_16_bits = false;             ///< Grey whose low byte comes before the high one.
+  bool has_16_bits = false;             ///< Each sample's low byte comes before its high one.
+  double stretch_x = 1;                 ///< A stored pixel's width, in square pixels.
+  double stretch_y = 1;
+
+  /// The size in square pixels, which is what detections are measured in.
+  [[nodiscard]] int width() const { return stretched_side(area.width, stretch_x); }
+  [[nodiscard]] int height() const { return stretched_side(area.height, stretch_y); }
 
   [[nodiscard]] int count_components() const { return model == ColorModel::kGray ? 1 : 3; }
 

@@ -5,6 +5,21 @@
 #include "runtime/support/rounding.h"
 
 namespace npu {
+namespace {
+
+template <typename Read>
+void resize_samples(const std::uint8_t* data, const Tap& row, const Columns& columns,
+                    std::uint8_t* __restrict samples, const Read& read) {
+  const std::uint8_t* upper = data + row.first;
+  const std::uint8_t* lower = data + row.second;
+  const int weight = row.weight;
+  for (const auto& [first, second, share] : columns.taps) {
+    *samples++ = resized_sample(blend(read(upper + first), read(upper + second), share),
+                                blend(read(lower + first), read(lower + second), share), weight);
+  }
+}
+
+}  // namespace
 
 Tap ResizeAxis::tap(int index) const {
   const double pixel = start + (index + 0.5) * size / resized;
@@ -28,7 +43,9 @@ void Columns::assign(const ResizeAxis& axis, int first, int count) {
     widest = std::max(widest, tap(x + kGroup - 1).second - tap(x).first);
   const std::ptrdiff_t needed = widest / kWindow + 1;
   const std::ptrdiff_t last_start = taps.back().second + 1 - needed * kWindow;
-  windows = needed <= kMostWindows && last_start >= taps[0].first ? static_cast<int>(needed) : 0;
+  windows = axis.stride > 0 && needed <= kMostWindows && last_start >= taps[0].first
+                ? static_cast<int>(needed)
+                : 0;
   groups.resize(windows == 0 ? 0 : round_up(count, 2 * kGroup) / kGroup);
   shuffles.resize(groups.size() * windows);
   for (Shuffle& shuffle : shuffles) shuffle.fill(128);
@@ -49,13 +66,14 @@ void Columns::assign(const ResizeAxis& axis, int first, int count) {
 
 void resize_row(const std::uint8_t* data, const Tap& row, const Columns& columns,
                 std::uint8_t* __restrict samples) {
-  const std::uint8_t* upper = data + row.first;
-  const std::uint8_t* lower = data + row.second;
-  const int weight = row.weight;
-  for (const auto& [first, second, share] : columns.taps) {
-    *samples++ = resized_sample(blend(upper[first], upper[second], share),
-                                blend(lower[first], lower[second], share), weight);
-  }
+  resize_samples(data, row, columns, samples, [](const std::uint8_t* sample) { return *sample; });
+}
+
+void resize_deep_row(const std::uint8_t* data, int spare_bits, const Tap& row,
+                     const Columns& columns, std::uint8_t* __restrict samples) {
+  resize_samples(data, row, columns, samples, [&](const std::uint8_t* high) {
+    return std::min((256 * high[0] + high[-1]) >> (8 - spare_bits), 255);
+  });
 }
 
 }  // namespace npu

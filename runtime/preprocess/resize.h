@@ -57,7 +57,8 @@ struct Columns {
   void assign(const ResizeAxis& axis, int first, int count);
 
   std::vector<Tap> taps;
-  int windows = 0;  ///< Of each group. 0 where the row is too short or its samples too far apart.
+  int windows =
+      0;  ///< Of each group. 0 where the row is short or reversed, or its samples far apart.
   std::vector<Group> groups;  ///< An even number. The last outputs may be repeats.
   std::vector<Shuffle> shuffles;
 };
@@ -67,5 +68,9 @@ inline constexpr int kResizeSlack = 2 * Columns::kGroup;
 
 void resize_row(const std::uint8_t* data, const Tap& row, const Columns& columns,
                 std::uint8_t* samples);
+
+/// For 16-bit samples with `spare_bits` unused at the top. It takes the first 8 that are in use.
+void resize_deep_row(const std::uint8_t* data, int spare_bits, const Tap& row,
+                     const Columns& columns, std::uint8_t* samples);
 
 }  // namespace npu

@@ -32,7 +32,45 @@ const Upload* find_direct_upload(const Model& model, const Preprocessing& steps)
   return found != uploads.end() && is_interleaved(found->view, steps) ? &*found : nullptr;
 }
 
+/// Whether its rows lie forwards in memory, in square pixels whose high byte is the sample.
+bool is_plain_frame(const Frame& frame) {
+  const Component& first = frame.components[0];
+  return first.pixel_stride > 0 && first.pixel_stride <= std::abs(first.row_stride) &&
+         first.spare_bits == 0 && frame.stretch_x == 1 && frame.stretch_y == 1;
+}
+
 }  // namespace
+
+void normalize_raw_frame(const Preprocessing& steps, const Port& input, const Frame& frame,
+                         Array& array) {
+  const auto& [x, y, width, height] = frame.area;
+  if (width != steps.width || height != steps.height) {
+    throw Error(fmt::format("the model takes raw frames of {}×{} pixels, but this one has {}×{}",
+                            steps.width, steps.height, width, height),
+                "Crop or scale the frames, or compile the model with their --input-shape.");
+  }
+  const int channels = steps.channels();
+  if (frame.model == ColorModel::kYuv || (frame.model == ColorModel::kRgb && channels == 1)) {
+    throw Error(fmt::format("the model takes raw {} frames, but this one is {}",
+                            channels == 1 ? "grey" : "RGB",
+                            frame.model == ColorModel::kRgb ? "RGB" : "YUV"),
+                "Convert the frames, and keep their 16 bits.");
+  }
+  array.reset(working_type(input.type), input.shape);
+  const std::int64_t step = steps.channels_last ? channels : 1;
+  for (int channel = 0; channel < channels; ++channel) {
+    const Component& own = frame.components[frame.model != ColorModel::kRgb   ? 0
+                                            : steps.color == ColorOrder::kBgr ? 2 - channel
+                                                                              : channel];
+    std::int64_t next = steps.channels_last ? channel : std::int64_t{channel} * width * height;
+    for (std::int64_t row = y; row < y + height; ++row) {
+      for (std::int64_t column = x; column < x + width; ++column, next += step) {
+        const std::uint8_t* high = own.data + row * own.row_stride + column * own.pixel_stride;
+        array.set(next, steps.normalize(256 * high[0] + high[-1], channel));
+      }
+    }
+  }
+}
 
 PictureInput::PictureInput(const Model& model, const Preprocessing& steps, ThreadPool& pool)
     : steps_(steps),
@@ -53,26 +91,17 @@ PictureInput::PictureInput(const Model& model, const Preprocessing& steps, Threa
 }
 
 Fit PictureInput::feed_raw(const Frame& frame, NamedArrays& values) const {
-  const auto& [x, y, width, height] = frame.area;
-  if (width != steps_.width || height != steps_.height) {
-    throw Error(fmt::format("the model takes raw frames of {}×{} pixels, but this one has {}×{}",
-                            steps_.width, steps_.height, width, height),
-                "Crop or scale the frames, or compile the model with their --input-shape.");
-  }
-  Array& array = values[port_.name];
-  array.reset(working_type(port_.type), port_.shape);
-  const Component& grey = frame.components[0];
-  for (std::int64_t row = 0; row < height; ++row) {
-    const std::uint8_t* high =
-        grey.data + (y + row) * grey.row_stride + std::ptrdiff_t{x} * grey.pixel_stride;
-    for (int i = 0; i < width; ++i, high += grey.pixel_stride)
-      array.set(row * width + i, steps_.normalize(256 * high[0] + high[-1], 0));
-  }
-  return fit_picture(steps_, width, height);
+  normalize_raw_frame(steps_, port_, frame, values[port_.name]);
+  return {frame.width(),
+          frame.height(),
+          {0, 0, steps_.width, steps_.height},
+          1.0 * steps_.width / frame.width(),
+          1.0 * steps_.height / frame.height()};
 }
 
 std::optional<Picture> PictureInput::describe(const Frame& frame, const Memory& memory) const {
-  if (direct_ == nullptr || is_raw(frame) || memory.tensors[direct_->view.tensor].bits > 16)
+  if (direct_ == nullptr || is_raw(frame) || !is_plain_frame(frame) ||
+      memory.tensors[direct_->view.tensor].bits > 16)
     return std::nullopt;
   check_picture_size(frame.area.width, frame.area.height, "the picture");
   return Picture{frame, fit_picture(steps_, frame.area.width, frame.area.height),

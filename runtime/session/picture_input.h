@@ -9,11 +9,14 @@
 
 namespace npu {
 
-/// Whether a model was compiled for all of the frame's 16 bits. Others get its high bytes.
+/// Whether a model was compiled for all of the frame's bits. Others get the top 8.
 inline bool is_raw_frame(const Frame& frame, const Preprocessing& steps) {
-  return frame.has_16_bits && steps.channels() == 1 && steps.raw_type &&
-         steps.raw_type != ElementType::kUint8;
+  return frame.has_16_bits && steps.takes_deep_pixels();
 }
+
+/// Such a frame as the ONNX model takes it, with nothing resized. The array's memory is reused.
+void normalize_raw_frame(const Preprocessing& steps, const Port& input, const Frame& frame,
+                         Array& array);
 
 /// Brings frames to a model that takes pictures, by the shortest way that it allows.
 class PictureInput {

@@ -34,7 +34,7 @@ Preprocessor::Preprocessor(const Preprocessing& steps, ThreadPool& pool)
 Fit Preprocessor::run(const Frame& frame, std::uint8_t* pixels) {
   const Rectangle& area = frame.area;
   check_picture_size(area.width, area.height, "the picture");
-  const Fit fit = fit_picture(steps_, area.width, area.height);
+  const Fit fit = fit_picture(steps_, frame.width(), frame.height());
   visible_ = visible_part(steps_, fit);
   for (int i = 0; i < frame.count_components(); ++i) {
     const Component& component = frame.components[i];
@@ -77,10 +77,15 @@ void Preprocessor::write_row(const Frame& frame, const Fit& fit, int y, std::uin
     return;
   }
   for (int i = 0; i < frame.count_components(); ++i) {
+    const Component& component = frame.components[i];
+    std::uint8_t* plane = planes + std::ptrdiff_t{i} * visible_.width;
+    if (component.spare_bits > 0) {
+      resize_deep_row(component.data, component.spare_bits, row_tap(component), columns_[i], plane);
+      continue;
+    }
     const bool has_vectors = instructions_.vectors != nullptr && columns_[i].windows > 0;
     (has_vectors ? instructions_.vectors->resize_row : resize_row)(
-        frame.components[i].data, row_tap(frame.components[i]), columns_[i],
-        planes + std::ptrdiff_t{i} * visible_.width);
+        component.data, row_tap(component), columns_[i], plane);
   }
   instructions_.plain.convert_colors(frame, steps_.color, planes, visible_.width, row);
 }

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "runtime/support/descriptor.h"
 #include "runtime/support/error.h"
 #include "runtime/support/interrupts.h"
 
@@ -15,41 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Descriptor {
- public:
-  Descriptor(const fs::path& path, int flags)
-      : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  ~Descriptor() {
-    if (is_open()) ::close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  [[nodiscard]] bool is_open() const { return number_ >= 0; }
-  [[nodiscard]] int number() const { return number_; }
-
-  [[nodiscard]] bool write(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(number_, bytes.data(), bytes.size());
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-    }
-    return true;
-  }
-
- private:
-  int number_;
-};
-
 Error write_error(const fs::path& path, const std::string& reason) {
   return {fmt::format("cannot write \"{}\": {}", path.string(), reason),
           "Choose a file in a folder that exists, is writable and has room."};
-}
-
-/// A device or a pipe, such as /dev/null, which must not be replaced by a regular file.
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(fs::status(path, ignored));
 }
 
 /// Follows links, so that writing replaces the file and not the link to it.
@@ -105,6 +74,11 @@ std::string read_file(const fs::path& path, std::string_view role, std::size_t m
     check_size(bytes.size());
   }
   return bytes;
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(fs::status(path, ignored));
 }
 
 void check_writable(const fs::path& path) {

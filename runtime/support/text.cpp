@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include "runtime/support/error.h"
@@ -128,8 +129,12 @@ std::string read_text(const std::filesystem::path& path, std::string_view role,
 
 std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role,
                                     std::size_t most_bytes) {
-  std::vector<std::string> lines = split(read_text(path, role, most_bytes), "\r\n");
-  for (const std::string& line : lines) {
+  std::string text = read_text(path, role, most_bytes);
+  const char ending = text.find('\n') == std::string::npos ? '\r' : '\n';
+  std::istringstream stream(std::move(text));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(stream, line, ending);) {
+    lines.emplace_back(trim(line));
     const std::string shown = valid_utf8(line);
     if (shown != line || line.find('\0') != std::string::npos) {
       throw Error(fmt::format(R"(the {} "{}" is not UTF-8 text, at "{:.40}")", role, path.string(),

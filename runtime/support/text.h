@@ -30,7 +30,7 @@ inline constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 std::string read_text(const std::filesystem::path& path, std::string_view role,
                       std::size_t most_bytes = kMaxTextBytes);
 
-/// Its trimmed, non-blank lines. Throws unless they are text.
+/// Its trimmed lines, the blank ones too. Throws unless they are text.
 std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role,
                                     std::size_t most_bytes = kMaxTextBytes);
 

@@ -1,73 +1,88 @@
 #include "runtime/tracking/assignment.h"
 
-#include <algorithm>
 #include <cmath>
+#include <queue>
+#include <utility>
 
 namespace npu {
 namespace {
 
-/// Adds rows one by one, each along the cheapest path of exchanges. Every row has a column of its
-/// own beyond the real ones, which stands for no pair.
-class Auction {
+/// The Hungarian method with shortest augmenting paths: it adds rows one by one, each along the
+/// cheapest path of exchanges, and visits only the columns that those can reach. Every row has a
+/// column of its own beyond the real ones, which stands for no pair.
+class AssignmentSolver {
  public:
-  explicit Auction(const std::vector<std::vector<double>>& gains)
-      : gains_(gains),
-        real_(static_cast<int>(gains[0].size())),
-        prices_(real_ + gains.size()),
-        owners_(prices_.size(), -1),
-        columns_(gains.size(), -1) {}
+  AssignmentSolver(const std::vector<std::vector<Pairing>>& rows, int columns)
+      : rows_(rows), real_(columns), columns_(columns + rows.size()), held_(rows.size(), {-1, 0}) {}
 
   std::vector<int> solve() {
-    for (int row = 0; row < std::ssize(gains_); ++row) add_row(row);
-    for (int& column : columns_) column = column < real_ ? column : -1;
-    return columns_;
+    for (int row = 0; row < std::ssize(rows_); ++row) add_row(row);
+    std::vector<int> columns;
+    columns.reserve(held_.size());
+    for (const Pairing& each : held_) columns.push_back(each.column < real_ ? each.column : -1);
+    return columns;
   }
 
  private:
-  [[nodiscard]] double cost(int row, int column) const {
-    if (column >= real_) return column - real_ == row ? prices_[column] : HUGE_VAL;
-    return gains_[row][column] > 0 ? prices_[column] - gains_[row][column] : HUGE_VAL;
+  struct Column {
+    double price = 0;
+    int owner = -1;
+    // Of the search for one row's path:
+    double distance = HUGE_VAL;
+    int reached_from = -1;
+    double gain = 0;  ///< For that row.
+    bool is_settled = false;
+  };
+  using Entry = std::pair<double, int>;
+  using Frontier = std::priority_queue<Entry, std::vector<Entry>, std::greater<>>;
+
+  void reach(int row, double start, const Pairing& pairing, Frontier& frontier) {
+    Column& column = columns_[pairing.column];
+    const double distance = start + column.price - pairing.gain;
+    if (column.is_settled || distance >= column.distance) return;
+    if (column.reached_from < 0) reached_.push_back(pairing.column);
+    column = {column.price, column.owner, distance, row, pairing.gain};
+    frontier.emplace(distance, pairing.column);
   }
 
   void add_row(int first) {
-    const auto count = static_cast<int>(prices_.size());
-    std::vector<double> distances(count, HUGE_VAL);
-    std::vector<int> reached_from(count);
-    std::vector<bool> is_settled(count);
+    Frontier frontier;
     int nearest = -1;
-    for (int row = first; row >= 0; row = owners_[nearest]) {
-      const double start = nearest < 0 ? 0 : distances[nearest] - cost(row, nearest);
-      nearest = -1;
-      for (int column = 0; column < count; ++column) {
-        if (is_settled[column]) continue;
-        if (const double distance = start + cost(row, column); distance < distances[column]) {
-          distances[column] = distance;
-          reached_from[column] = row;
-        }
-        if (nearest < 0 || distances[column] < distances[nearest]) nearest = column;
+    for (int row = first; row >= 0; row = columns_[nearest].owner) {
+      const double start =
+          nearest < 0 ? 0 : columns_[nearest].distance - columns_[nearest].price + held_[row].gain;
+      reach(row, start, {real_ + row, 0}, frontier);
+      for (const Pairing& pairing : rows_[row]) {
+        if (pairing.gain > 0) reach(row, start, pairing, frontier);
       }
-      is_settled[nearest] = true;
+      while (columns_[frontier.top().second].is_settled) frontier.pop();
+      nearest = frontier.top().second;
+      columns_[nearest].is_settled = true;
     }
-    for (int column = 0; column < count; ++column) {
-      if (is_settled[column]) prices_[column] += distances[nearest] - distances[column];
+    const double length = columns_[nearest].distance;
+    for (int index = nearest; index >= 0;) {
+      Column& column = columns_[index];
+      column.owner = column.reached_from;
+      index = std::exchange(held_[column.owner], {index, column.gain}).column;
     }
-    for (int column = nearest; column >= 0;) {
-      owners_[column] = reached_from[column];
-      std::swap(column, columns_[reached_from[column]]);
+    for (const int index : reached_) {
+      Column& column = columns_[index];
+      column = {column.price + (column.is_settled ? length - column.distance : 0), column.owner};
     }
+    reached_.clear();
   }
 
-  const std::vector<std::vector<double>>& gains_;
+  const std::vector<std::vector<Pairing>>& rows_;
   int real_;
-  std::vector<double> prices_;
-  std::vector<int> owners_;
-  std::vector<int> columns_;
+  std::vector<Column> columns_;
+  std::vector<Pairing> held_;  ///< By row.
+  std::vector<int> reached_;
 };
 
 }  // namespace
 
-std::vector<int> assign(const std::vector<std::vector<double>>& gains) {
-  return gains.empty() ? std::vector<int>() : Auction(gains).solve();
+std::vector<int> assign(const std::vector<std::vector<Pairing>>& rows, int columns) {
+  return AssignmentSolver(rows, columns).solve();
 }
 
 }  // namespace npu

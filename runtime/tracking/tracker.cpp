@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <utility>
 
+#include "runtime/detections/box_index.h"
 #include "runtime/detections/suppression.h"
 #include "runtime/tracking/assignment.h"
 
@@ -13,7 +15,9 @@ namespace {
 
 /// A track gets its identity with this many strong boxes, so that a flicker gets none.
 constexpr int kSightingsNeeded = 3;
-constexpr double kSecondsRemembered = 3;
+/// Where updates are further apart than kSecondsRemembered, a pause is one that takes this many of
+/// their steps.
+constexpr double kStepsOfAPause = 3;
 constexpr double kLeastStrongOverlap = 0.2;
 constexpr double kLeastWeakOverlap = 0.4;
 /// A box that overlaps no track may still be one's: within this many standard deviations,
@@ -36,21 +40,57 @@ double nearness(const Motion& motion, const Box& box, double time) {
                       way / std::sqrt(expected.width() * expected.height()) / kFarthestSizes);
 }
 
+/// What every box touches that overlaps the expected one, or is near it.
+Box search_area(const Box& expected) {
+  const auto reach =
+      static_cast<float>(kFarthestSizes * std::sqrt(expected.width() * expected.height()));
+  const float x = (expected.left + expected.right) / 2;
+  const float y = (expected.top + expected.bottom) / 2;
+  return unite(expected, {x - reach, y - reach, x + reach, y + reach});
+}
+
+BoxIndex index_boxes(const std::vector<Annotation*>& annotations) {
+  std::vector<Box> boxes;
+  boxes.reserve(annotations.size());
+  for (const Annotation* each : annotations) boxes.push_back(each->detection.box);
+  return BoxIndex(boxes);
+}
+
+/// Takes out of `loose` what is only a part, or a second box, of an object that has its track.
+void drop_parts(std::vector<Annotation*>& loose, std::vector<Annotation>& boxes) {
+  std::vector<Annotation*> tracked;
+  for (Annotation& box : boxes) {
+    if (box.track) tracked.push_back(&box);
+  }
+  const BoxIndex index = index_boxes(tracked);
+  std::erase_if(loose, [&](const Annotation* part) {
+    const Detection& inner = part->detection;
+    return std::ranges::any_of(index.find(inner.box), [&](int i) {
+      const Detection& whole = tracked[i]->detection;
+      return whole.class_id == inner.class_id &&
+             (overlap(intersect(whole.box, inner.box), inner.box) > kPartOverlap ||
+              overlap(whole.box, inner.box) > 0.5);
+    });
+  });
+}
+
 }  // namespace
 
 /// Takes the pairs that it finds out of both lists.
 template <typename Gain>
 void Tracker::match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes, bool are_strong,
                     const Gain& gain) {
-  std::vector<std::vector<double>> gains;
+  const BoxIndex index = index_boxes(boxes);
+  std::vector<std::vector<Pairing>> rows;
   for (const Track* track : tracks) {
-    std::vector<double>& row = gains.emplace_back();
-    for (const Annotation* box : boxes) {
-      const bool is_alike = box->detection.class_id == track->last.detection.class_id;
-      row.push_back(is_alike ? gain(*track, box->detection.box) : 0);
+    std::vector<Pairing>& row = rows.emplace_back();
+    for (const int i : index.find(search_area(track->motion.predict(time_)))) {
+      const Detection& found = boxes[i]->detection;
+      if (found.class_id == track->last.detection.class_id)
+        row.push_back({i, gain(*track, found.box)});
     }
   }
-  const std::vector<int> columns = assign(gains);
+  const std::vector<int> columns = assign(rows, static_cast<int>(boxes.size()));
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i] < 0) continue;
     Track& track = *std::exchange(tracks[i], nullptr);
@@ -73,10 +113,12 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
                      double time) {
   const double previous = std::exchange(time_, time);
   const auto was_just_seen = [&](const Track& track) { return track.motion.time() >= previous; };
+  const double step = time - previous;
+  if (step < 0 || step > std::max(kSecondsRemembered, kStepsOfAPause * step_)) tracks_.clear();
+  step_ = std::exchange(has_updated_, true) ? step : 0;
   std::erase_if(tracks_, [&](const Track& track) {
-    return time < previous ||
-           (!was_just_seen(track) &&
-            (!track.last.track || time - track.motion.time() > kSecondsRemembered));
+    return !was_just_seen(track) &&
+           (!track.last.track || time - track.motion.time() > kSecondsRemembered);
   });
   std::vector<Track*> known;
   std::vector<Track*> young;
@@ -107,14 +149,7 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   };
   match(known, strong, true, overlaps(kLeastStrongOverlap));
   match(known, faint, false, overlaps(kLeastWeakOverlap));
-  std::erase_if(strong, [&](const Annotation* part) {
-    const Detection& inner = part->detection;
-    return std::ranges::any_of(boxes, [&](const Annotation& whole) {
-      return whole.track && whole.detection.class_id == inner.class_id &&
-             (overlap(intersect(whole.detection.box, inner.box), inner.box) > kPartOverlap ||
-              overlap(whole.detection.box, inner.box) > 0.5);
-    });
-  });
+  drop_parts(strong, boxes);
   match(known, strong, true, is_near);
   match(young, strong, true, overlaps(kLeastStrongOverlap));
   match(young, strong, true, is_near);
@@ -122,18 +157,24 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   for (const Annotation* box : strong) tracks_.push_back({{box->detection.box, time}, *box});
 }
 
-void Tracker::carry(Annotation& box, double time) const {
-  const auto track =
-      std::ranges::find(tracks_, box.track, [](const Track& each) { return each.last.track; });
-  if (!box.track || track == tracks_.end()) return;
-  Mapping::between(track->motion.predict(time_), track->motion.predict(time)).apply(box);
+void Tracker::carry(const Track& track, Annotation& box, double time) const {
+  if (box.track)
+    Mapping::between(track.motion.predict(time_), track.motion.predict(time)).apply(box);
+}
+
+void Tracker::carry(std::vector<Annotation>& boxes, double time) const {
+  std::map<std::optional<int>, const Track*> by_identity;
+  for (const Track& track : tracks_) by_identity[track.last.track] = &track;
+  for (Annotation& box : boxes) {
+    if (by_identity.contains(box.track)) carry(*by_identity[box.track], box, time);
+  }
 }
 
 std::vector<Annotation> Tracker::predict(double time) const {
   std::vector<Annotation> boxes;
   for (const Track& track : tracks_) {
     if (!track.is_shown || time < time_ || time - time_ > kSecondsRemembered) continue;
-    carry(boxes.emplace_back(track.last), time);
+    carry(track, boxes.emplace_back(track.last), time);
     boxes.back().id = boxes.back().parent_id = -1;
   }
   return boxes;

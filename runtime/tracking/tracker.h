@@ -9,19 +9,22 @@ namespace npu {
 
 /// Boxes that score above this, but not above the threshold, keep a track alive.
 inline constexpr float kLeastTrackedScore = 0.1F;
+/// How long an object that is not seen may still be the same one.
+inline constexpr double kSecondsRemembered = 3;
 
 /// Gives boxes identities that last, after ByteTrack: strong boxes are matched with the tracks
 /// first, and weak ones with those that are left. Times are in seconds.
 class Tracker {
  public:
-  /// Sets the track of each box whose object has been seen often enough.
+  /// Sets the track of each box whose object has been seen often enough. No track outlasts a
+  /// pause in the updates.
   void update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak, double time);
 
   /// Where the objects of the last update's boxes should be by now.
   [[nodiscard]] std::vector<Annotation> predict(double time) const;
 
-  /// Moves a box of the last update on to where it should be by now.
-  void carry(Annotation& box, double time) const;
+  /// Moves the boxes of the last update on to where they should be by now.
+  void carry(std::vector<Annotation>& boxes, double time) const;
 
   /// For a picture that has changed its size.
   void remap(const Mapping& mapping);
@@ -41,8 +44,12 @@ class Tracker {
   void match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes, bool are_strong,
              const Gain& gain);
 
+  void carry(const Track& track, Annotation& box, double time) const;
+
   std::vector<Track> tracks_;
   double time_ = 0;
+  double step_ = 0;  ///< Between the last two updates.
+  bool has_updated_ = false;
   int last_identity_ = 0;
 };
 

@@ -1,10 +1,13 @@
 """Calibration data as people have it, and the check that follows it."""
 
+import json
+
 import cv2
 import numpy as np
 import pytest
 
 from command import compile_model, npu, refusal, run_tensors, save
+from detectors import start, yolov8
 from graphs import Graph, small_network
 from judges import float_outputs, worst_sqnr
 
@@ -72,11 +75,58 @@ def test_floats_in_the_models_layout_go_in_as_they_are(source, tmp_path):
     assert worst_sqnr(float_outputs(source, feed), run_tensors(tmp_path / "m.npu", feed)) > 30
 
 
-def test_few_or_no_samples_are_owned_up_to(source, pictures, tmp_path):
-    command = ("compile", source, "-o", tmp_path / "m.npu")
-    assert "reused" in npu(*command, "--calib", pictures / "0.png").stderr
-    assert "NO CALIBRATION DATA" in npu(*command, "-q").stderr
-    assert "accuracy: unknown" in npu(*command).stderr
+def test_pixels_that_a_detector_will_never_get_are_refused(tmp_path):
+    g, features = start()
+    np.save(tmp_path / "data.npy", 255 * g.feed["x0"])
+    command = ("compile", save(g.model(yolov8(g, features)), tmp_path), "-o", tmp_path / "m.npu")
+    assert "save them as uint8" in refusal(*command, "--calib", tmp_path / "data.npy")
+
+
+@pytest.mark.parametrize(("kind", "white"), [(np.uint8, 255), (np.uint16, 4095)])
+def test_dark_samples_or_none_leave_room_for_daylight(kind, white, source, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, white + 1, (9, 72, 96, 3), kind)
+    np.save(tmp_path / "dark.npy", pixels[1:] // 16)
+    feed = {"x0": pixels[:1].transpose(0, 3, 1, 2) / np.float32(white)}
+    for samples in (("--calib", tmp_path / "dark.npy"), ()):
+        compile_model(source, tmp_path / "m.npu", "--raw", kind.__name__, "--std", white, *samples)
+        assert worst_sqnr(float_outputs(source, feed), run_tensors(tmp_path / "m.npu", feed)) > 28
+
+
+def test_the_samples_that_are_kept_out_have_no_part_in_the_model(tmp_path):
+    g = Graph()
+    source = save(g.model(g.conv(g.input(1, 4, 6, 6), 4, 4)), tmp_path)
+    layers = []
+    for factor in (1, 1.3):
+        np.save(
+            tmp_path / "data.npy",
+            np.random.default_rng(0).uniform(-1, 1, (16, 4, 6, 6)).astype("f")
+            * np.float32([1, 1, 1, factor] * 4)[:, None, None, None],
+        )
+        summary = compile_model(source, tmp_path / "m.npu", "--calib", tmp_path / "data.npy")
+        layers.append(
+            (summary["layers"], run_tensors(tmp_path / "m.npu", g.feed)["Conv_0:0"].tolist())
+        )
+    assert summary["accuracy"]["sqnr_db"] < 30
+    assert layers[0] == layers[1]
+
+
+def test_the_binary_tells_what_it_was_checked_on(source, pictures, tmp_path):
+    np.save(
+        tmp_path / "many.npy", np.random.default_rng(0).integers(0, 256, (64, 72, 96, 3), np.uint8)
+    )
+    for samples, verdict, words in (
+        (None, "thin", "unknown on real data"),
+        (pictures / "0.png", "thin", "1 sample reused"),
+        (pictures, "thin", "fewer than 16 samples were kept out"),
+        (tmp_path / "many.npy", "passed", "16 samples kept out of calibration"),
+    ):
+        summary = compile_model(
+            source, tmp_path / "m.npu", *(("--calib", samples) if samples else ())
+        )
+        assert summary["verdict"] == verdict
+        assert json.loads(npu("inspect", tmp_path / "m.npu", "--json").stdout) == summary
+        assert words in npu("inspect", tmp_path / "m.npu").stdout
+    assert "NO CALIBRATION DATA" in npu("compile", source, "-o", tmp_path / "m.npu", "-q").stderr
 
 
 def test_unusable_data_is_refused(source, tmp_path):

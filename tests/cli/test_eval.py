@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command import ROOT, lines, npu, refusal
+from command import ROOT, compile_model, lines, npu, refusal, save
+from detectors import start, yolov8
 from judges import coco_precisions
 
 
@@ -78,6 +79,46 @@ def test_yolo_labels_with_outlines_and_an_empty_picture(person, frames, found, d
             file.write(f"0 {' '.join(map(str, numbers))}\r\n\r\n")
     wanted = by_pycocotools(found, dataset | {"annotations": kept})
     assert evaluate(person, frames, tmp_path) == pytest.approx(wanted, abs=0.05)
+
+
+@pytest.mark.parametrize("points", [(17, 3), (4, 3), (17, 2), (5, 2)])
+def test_pose_labels_are_boxes_and_no_outlines(points, person, frames, found, tmp_path):
+    random = np.random.default_rng(0)
+    for line in found:
+        rows = []
+        for box in (each["box"] for each in line["detections"] if each["score"] > 0.5):
+            x, y, w, h = np.divide(box, [line["width"], line["height"]] * 2)
+            keypoints = random.uniform([x, y, 1], [x + w, y + h, 1], (points[0], 3))[:, : points[1]]
+            rows.append(" ".join(map(str, [0, x + w / 2, y + h / 2, w, h, *keypoints.flat])))
+        (tmp_path / Path(line["file"]).with_suffix(".txt").name).write_text("\n".join(rows))
+    assert evaluate(person, frames, tmp_path)[0] > 99
+
+
+def test_a_name_that_differs_leaves_the_other_classes_matched(pictures, tmp_path):
+    g, features = start()
+    source = save(g.model(yolov8(g, features), names="['cat', 'dog', 'sofa']"), tmp_path)
+    compile_model(source, tmp_path / "m.npu", "--precision", "float")
+    found = lines(npu("run", tmp_path / "m.npu", pictures, "--multi-label").stdout)
+    dataset = {
+        "images": [{"id": i, "file_name": line["file"]} for i, line in enumerate(found)],
+        "annotations": [
+            {"image_id": i, "category_id": 2 - box["class"], "bbox": box["box"]}
+            for i, line in enumerate(found)
+            for box in line["detections"]
+        ],
+    }
+    assert {each["category_id"] for each in dataset["annotations"]} == {0, 1, 2}
+
+    def annotations(*names):
+        categories = [{"id": i, "name": name} for i, name in enumerate(names)]
+        (tmp_path / "a.json").write_text(json.dumps(dataset | {"categories": categories}))
+        return tmp_path / "a.json"
+
+    wanted = evaluate(source, pictures, annotations("sofa", "dog", "cat"))
+    assert evaluate(source, pictures, annotations("couch", "dog", "cat")) == wanted
+    assert wanted[0] > 90
+    unclear = annotations("couch", "hound", "cat")
+    assert '"dog" is no category' in refusal("eval", source, pictures, "--annotations", unclear)
 
 
 def test_annotations_that_do_not_fit(person, frames, dataset, tmp_path):

@@ -25,6 +25,7 @@ def test_the_decoder_stands_in_for_the_models_own_nodes(head, classes, build, tm
     model = g.model(output)
     summary, got = compile_and_run(model, g.feed, tmp_path, "int16", "--std", 255)
     assert (summary["head"], len(summary["labels"]), summary["host_nodes"]) == (head, classes, [])
+    assert summary["iou"] == (0.7 if head == "YOLOv8" else 0.45)
     wanted = float_outputs(model, g.feed)[output]
     for part in np.split(np.arange(5), [4]):
         axis = 1 if head == "YOLOv8" else 2
@@ -60,6 +61,18 @@ def test_whole_cut_and_float_models_give_the_same_boxes(tmp_path):
         assert [got["score"], *got["box"]] == pytest.approx(
             [wanted["score"], *wanted["box"]], abs=0.02
         )
+
+
+def test_a_cell_gives_its_best_class_unless_all_are_asked_for(tmp_path):
+    g, features = start()
+    model = g.model(yolov8(g, features))
+    [scores] = (each[0, 4:] for each in float_outputs(model, g.feed).values())
+    best = [box["score"] for box in detections(model, g.feed, tmp_path, "float")]
+    assert best == pytest.approx(
+        sorted(each for each in scores.max(0) if each > 0.25)[::-1], abs=1e-5
+    )
+    command = ("run", tmp_path / "model.npu", tmp_path / "sample.npz", "--iou", 1, "--multi-label")
+    assert len(lines(npu(*command).stdout)[0]["detections"]) == (scores > 0.25).sum() > len(best)
 
 
 def test_labels_come_from_the_metadata_or_a_file(tmp_path):

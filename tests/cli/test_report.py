@@ -2,7 +2,9 @@
 
 import shutil
 from html.parser import HTMLParser
+from urllib.parse import unquote
 
+import cv2
 import numpy as np
 import pytest
 
@@ -41,14 +43,16 @@ def report(pictures, tmp_path):
         tmp_path / "m.npu",
         *options,
         "--report",
-        tmp_path / "r.html",
+        tmp_path / "r #1.html",
     )
-    return tmp_path / "r.html"
+    return tmp_path / "r #1.html"
 
 
 def assert_is_whole(page):
     assert "script" not in page.tags
-    assert all(link.startswith(("#", "data:")) for link in page.links)
+    assert all(
+        link.startswith(("#", "r%20%231_pictures/")) or link == "data:," for link in page.links
+    )
     assert page.tags.count("figure") == 4
     for words in (
         "agreement with float",
@@ -59,8 +63,13 @@ def assert_is_whole(page):
         assert words in page.text
 
 
-def test_the_page_stands_alone_and_keeps_text_as_text(report):
-    assert_is_whole(Page(report.read_text()))
+def test_the_page_keeps_text_as_text_and_pictures_beside_it(report):
+    page = Page(report.read_text())
+    assert_is_whole(page)
+    pictures = {report.parent / unquote(link) for link in page.links if link.endswith(".jpg")}
+    assert [cv2.imread(str(path)).shape for path in pictures] == [(32, 48, 3)] * 2
+    assert ".png" not in page.text
+    assert "Passed" not in page.text, "two pictures are too few for that"
 
 
 @pytest.mark.full
@@ -96,5 +105,5 @@ def test_an_output_that_is_a_picture_is_shown(tmp_path):
     source = save(g.model(g.conv(g.input(1, 3, 16, 16), 3, 1, 3)), tmp_path)
     npu("quantize", source, "-o", tmp_path / "q.onnx", "--report", tmp_path / "r.html")
     page = Page((tmp_path / "r.html").read_text())
-    assert "Not checked" in page.text
+    assert "Not checked on enough" in page.text
     assert page.tags.count("image") == 8

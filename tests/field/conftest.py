@@ -19,7 +19,7 @@ class Judge:
         if model not in self.found:
             images = self.data / "images"
             if model.suffix == ".npu":
-                done = npu("run", model, images, "--score", 0.001)
+                done = npu("run", model, images, "--score", 0.001, "--iou", 0.7, "--multi-label")
             else:
                 done = call(*self.reference, "detect", model, images)
             self.found[model] = self.folder / f"{len(self.found)}.jsonl"

@@ -1,12 +1,14 @@
 """What the default precision keeps of other models."""
 
+import itertools
 import json
 
+import cv2
 import numpy as np
 import pytest
 
 from command import compile_model, npu
-from judges import float_outputs
+from judges import float_outputs, video_frames
 
 pytestmark = pytest.mark.full
 RAW = ("--raw", "uint16", "--std", 4096)
@@ -24,6 +26,20 @@ def test_a_detector_agrees_with_few_layers_at_16_bits(name, shared, find_model, 
     assert summary["host_nodes"] == []
     assert judge.agreement(binary, find_model(name)) >= 95
     assert share <= 0.25
+
+
+@pytest.mark.parametrize("name", ["yolov5n_fp16", "yolox_nano"])
+def test_no_samples_ruin_nothing_and_poor_ones_do_no_worse(
+    name, shared, find_model, judge, tmp_path
+):
+    frames = video_frames(shared / "data/video/car-detection.mp4")
+    for index, frame in enumerate(itertools.islice(frames, 12)):
+        cv2.imwrite(str(tmp_path / f"{index:02}.png"), frame)
+    figures = []
+    for kind, options in (("none", ()), ("empty", ("--calib", tmp_path))):
+        compile_model(find_model(name), tmp_path / f"{name}-{kind}.npu", *options)
+        figures.append(judge.agreement(tmp_path / f"{name}-{kind}.npu", find_model(name)))
+    assert 85 <= figures[0] <= figures[1]
 
 
 def test_the_denoiser_keeps_its_twelve_bits(find_model, raw_frames, tmp_path):

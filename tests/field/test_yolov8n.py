@@ -1,7 +1,9 @@
 """YOLOv8n from its export to boxes on video."""
 
+import itertools
 import json
 
+import cv2
 import pytest
 
 from command import compile_model, launch, lines, npu
@@ -130,3 +132,26 @@ def test_finds_the_people_of_a_whole_video(binary, source, video):
     figure = agreement(found, [float_people(session, frame) for frame in video_frames(video)])
     print(f"people: agreement {figure:.2f}")
     assert figure >= 90
+
+
+@pytest.mark.parametrize(
+    "kind", ["empty", *(pytest.param(kind, marks=pytest.mark.full) for kind in ("dark", "one"))]
+)
+def test_poor_samples_do_not_spoil_it(kind, source, judge, shared, tmp_path):
+    road = shared / "data/video/car-detection.mp4"
+    photographs = [cv2.imread(str(path)) for path in sorted((shared / "data/calib").iterdir())[:8]]
+    samples = {
+        "empty": list(itertools.islice(video_frames(road), 12)),
+        "dark": [picture // 12 for picture in photographs],
+        "one": photographs[:1],
+    }[kind]
+    for index, picture in enumerate(samples):
+        cv2.imwrite(str(tmp_path / f"{index:02}.png"), picture)
+    binary = tmp_path / f"{kind}.npu"
+    assert compile_model(source, binary, "--calib", tmp_path)["verdict"] == "thin"
+    assert judge.agreement(binary, source) >= 94.6, "synthetic ranges alone reach that"
+    count = sum(
+        len(line["detections"]) for line in lines(npu("run", binary, road, "--multi-label").stdout)
+    )
+    print(f"{kind}: {count} boxes on the road, where the float model has 189")
+    assert count == pytest.approx(189, rel=0.05)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from google.protobuf import descriptor_pb2, message_factory
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from command import compile_model, lines, npu, refusal, save
 from graphs import Graph
@@ -64,7 +65,16 @@ def test_the_released_files_use_every_field():
 @pytest.mark.parametrize("name", NAMES)
 def test_a_released_binary_gives_what_it_gave(name, device, tmp_path):
     sample = f"{name}.input.npz" if (FOLDER / f"{name}.input.npz").exists() else "picture.png"
-    command = ("run", f"{name}.npu", sample, "--device", device, "--max-detections", 4)
+    command = (
+        "run",
+        f"{name}.npu",
+        sample,
+        "--device",
+        device,
+        "--max-detections",
+        4,
+        "--multi-label",
+    )
     found = npu(*command, "--tensors", tmp_path, cwd=FOLDER).stdout
     got, wanted = np.load(next(tmp_path.iterdir())), np.load(FOLDER / f"{name}.outputs.npz")
     assert sorted(got) == sorted(wanted)
@@ -81,13 +91,27 @@ def test_a_released_binary_gives_what_it_gave(name, device, tmp_path):
 
 @pytest.mark.parametrize("precision", ["int8", "int16"])
 def test_the_compiler_writes_only_what_the_first_runtime_reads(precision, person, tmp_path):
+    """All but field 12 of the description, the record of the check, which it may skip."""
     g = Graph()
     model = g.model(*(case(g) for case in CASES.values()))
     compile_model(save(model, tmp_path), tmp_path / "m.npu", "--precision", precision)
     for message in (*read_as_version_1(person), *read_as_version_1(tmp_path / "m.npu")):
-        size = message.ByteSize()
-        message.DiscardUnknownFields()
-        assert message.ByteSize() == size
+        unknown = [field.field_number for field in UnknownFieldSet(message)]
+        assert unknown in ([], [12] if message.DESCRIPTOR.name == "Model" else [])
+        for field, value in message.ListFields():
+            for part in (value if field.is_repeated else [value]) if field.message_type else []:
+                size = part.ByteSize()
+                part.DiscardUnknownFields()
+                assert part.ByteSize() == size
+
+
+def test_a_released_binary_keeps_its_record_of_the_check():
+    summary = json.loads(
+        npu("inspect", FOLDER.with_name("version-1-check") / "checked.npu", "--json").stdout
+    )
+    kept = json.loads((FOLDER.with_name("version-1-check") / "checked.json").read_text())
+    assert {key: summary[key] for key in kept} == kept
+    assert "no check is recorded" in npu("inspect", FOLDER / "yolov8.npu").stdout
 
 
 def test_a_newer_binary_is_refused_with_both_versions(tmp_path):

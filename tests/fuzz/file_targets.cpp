@@ -15,6 +15,7 @@
 #include "compiler/support/json.h"
 #include "compiler/targets/targets.h"
 #include "runtime/detections/json_line.h"
+#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
@@ -55,8 +56,8 @@ void fuzz_labels(const std::filesystem::path& file) {
   const std::string text = read_text(file, "text");
   parse_metadata_labels(text);
   attempt([&] { parse_class_scores(text); });
-  attempt([&] { read_labels(file, 2); });
-  const std::vector<std::string> labels = read_labels(file, std::nullopt);
+  attempt([&] { read_labels(file, {.outputs = {{{.shape = {2}}}}, .head = Classifier()}); });
+  const std::vector<std::string> labels = read_labels(file, Model());
   attempt([&] { parse_classes(labels.back(), {labels[0], "other"}, 2); });
   JsonLine line = JsonLine::for_file(text, 9, 9);
   line.add({{0, 1, {0, 0, 9, 9}}, labels[0]});

@@ -82,6 +82,31 @@ TEST(Infer, SwapsItsModelWhilePlayingAndKeepsTheOldOneForABadOne) {
   EXPECT_THAT(rig.next_message(GST_MESSAGE_WARNING), HasSubstr("has no head"));
 }
 
+TEST(Infer, KeepsTheOldModelWhereNpunmsCannotUseTheNewOne) {
+  Rig rig("npuinfer model-file=MODEL ! npunms classes=red");
+  const std::vector<Patch> patches = {{{0, 0, 8, 8}}};
+  Model other = toy_detector();
+  other.labels[0] = "scarlet";
+  const std::string path = rig.folder.write("other.npu", serialize_binary(other));
+  rig.push(patches);
+  rig.set("npuinfer", "model-file", path);
+  EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "red");
+  EXPECT_THAT(rig.next_message(GST_MESSAGE_WARNING), HasSubstr("no class \"red\""));
+  rig.set("npunms", "classes", "scarlet");
+  rig.set("npuinfer", "model-file", path);
+  EXPECT_EQ(regions_of(rig.push(patches)).at(0).label, "scarlet");
+}
+
+TEST(Infer, KeepsTheOldModelWhereTheNewOneFailsOnTheFrames) {
+  Rig rig(kDetect);
+  rig.set_format("Y444_10LE", 64, 64);
+  Model raw = toy_detector();
+  raw.preprocessing->raw_type = ElementType::kUint16;
+  rig.set("npuinfer", "model-file", rig.folder.write("raw.npu", serialize_binary(raw)));
+  EXPECT_EQ(regions_of(rig.push({{{0, 0, 8, 8}}})).size(), 1U);
+  EXPECT_THAT(rig.next_message(GST_MESSAGE_WARNING), HasSubstr("raw RGB frames"));
+}
+
 TEST(Infer, RefusesABufferThatIsTooSmall) {
   Rig rig(kDetect);
   EXPECT_FALSE(rig.push(Buffer(gst_buffer_new_allocate(nullptr, 10, nullptr), gst_buffer_unref)));

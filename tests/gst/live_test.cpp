@@ -56,6 +56,12 @@ class Camera {
   std::size_t frames_ = 0;
 };
 
+/// Until every frame so far has been inferred or skipped, and its result can be taken.
+void wait_for_results(Rig& rig, const char* element) {
+  const auto count = [&](const char* field) { return rig.statistic(element, field); };
+  while (count("inferred") + count("skipped") < count("frames")) std::this_thread::yield();
+}
+
 TEST(Live, AResultRidesOnALaterFrameAndNoBufferIsHeld) {
   Rig rig(kLiveElements);
   Camera camera(rig);
@@ -75,6 +81,45 @@ TEST(Live, NoResultCrossesASeek) {
     camera.shoot({{{8, 16, 8, 8}}});
     rig.flush();
     ASSERT_THAT(camera.shoot_until("source_pts", {}), HasSubstr(R"("detections":[])"));
+  }
+}
+
+TEST(Live, NoResultCrossesAPause) {
+  Rig rig("npuinfer model-file=MODEL ! npunms ! nputrack");
+  gst_harness_set_live(rig.harness(), TRUE);
+  const std::vector<Patch> before = {{{8, 16, 8, 8}}};
+  GstClockTime time = 0;
+  while (regions_of(rig.push_at(time++, before)).empty()) std::this_thread::yield();
+  wait_for_results(rig, "npuinfer");
+  EXPECT_THAT(regions_of(rig.push_at(60 * GST_SECOND, {{{40, 40, 8, 8}, true}})),
+              ElementsAre(Region{"blue", {40, 40, 8, 8}}));
+}
+
+TEST(Live, ASourceIsLiveThoughItsLatencyQueryFails) {
+  Rig rig(kLiveElements);
+  gst_pad_add_probe(
+      rig.harness()->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM,
+      [](GstPad* /*pad*/, GstPadProbeInfo* probe, gpointer /*data*/) {
+        return GST_QUERY_TYPE(GST_PAD_PROBE_INFO_QUERY(probe)) == GST_QUERY_LATENCY
+                   ? GST_PAD_PROBE_DROP
+                   : GST_PAD_PROBE_OK;
+      },
+      nullptr, nullptr);
+  EXPECT_THAT(Camera(rig).shoot({}), HasSubstr(R"("inferred":false)"));
+}
+
+TEST(Live, ASecondModelsLateResultGoesOnlyToItsOwnObject) {
+  const std::vector<Patch> object = {{{32, 64, 16, 16}, true}};
+  for (const bool leaves : {false, true}) {
+    Rig rig(
+        "npuinfer model-file=MODEL mode=every-frame threads=1 ! npunms ! npuinfer name=second "
+        "model-file=MODEL "
+        "input=boxes mode=latest ! npunms max-detections=1");
+    rig.set_format("RGB", 128, 128);
+    rig.push_at(0, object);
+    wait_for_results(rig, "second");
+    if (leaves) rig.push_at(1, {});
+    EXPECT_EQ(regions_of(rig.push_at(2, object)).size(), leaves ? 1U : 2U);
   }
 }
 

@@ -42,6 +42,20 @@ TEST(Nms, SuppressesByItsOverlapThreshold) {
   EXPECT_EQ(regions_of(rig.push({{{24, 24, 16, 8}}})).size(), 1U);
 }
 
+TEST(Nms, GivesACellSeveralLabelsOnlyWhenAsked) {
+  Rig rig("npuinfer model-file=MODEL ! npunms class-confidence-threshold=0");
+  EXPECT_EQ(regions_of(rig.push(red_and_blue())).size(), 64U);
+  rig.set("npunms", "multi-label", "true");
+  EXPECT_EQ(regions_of(rig.push(red_and_blue())).size(), 128U);
+}
+
+TEST(Nms, GetsItsBoxesAlsoWhereNpuinferCannotAskIt) {
+  Rig camera("npuinfer model-file=MODEL ! npunms class-confidence-threshold=0.99");
+  Rig application("npunms class-confidence-threshold=0.5");
+  application.push(camera.push(red_and_blue()));
+  EXPECT_EQ(regions_of(application.push(camera.push(red_and_blue()))).size(), 2U);
+}
+
 TEST(Nms, RenamesAndFiltersClasses) {
   Rig rig("npuinfer model-file=MODEL ! npunms classes=1");
   EXPECT_THAT(regions_of(rig.push(red_and_blue())), ElementsAre(Region{"blue", {40, 24, 8, 8}}));

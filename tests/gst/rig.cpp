@@ -108,6 +108,17 @@ Buffer Rig::push(Buffer buffer) {
                  : nullptr);
 }
 
+Buffer Rig::push_at(GstClockTime time, const std::vector<Patch>& patches) {
+  Buffer frame = make_frame(patches);
+  GST_BUFFER_PTS(frame.get()) = time;
+  return push(std::move(frame));
+}
+
+void Rig::tag_orientation(const char* value) {
+  gst_harness_push_event(
+      harness_, gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, value, nullptr)));
+}
+
 void Rig::end_stream() {
   gst_harness_push_event(harness_, gst_event_new_eos());
 }
@@ -121,7 +132,8 @@ void Rig::flush() {
 }
 
 guint64 Rig::statistic(const char* element, const char* field) const {
-  GstElement* found = gst_harness_find_element(harness_, element);
+  GstElement* found = gst_bin_get_by_name(GST_BIN(harness_->element), element);
+  if (found == nullptr) found = gst_harness_find_element(harness_, element);
   GstStructure* stats = nullptr;
   g_object_get(found, "stats", &stats, nullptr);
   guint64 value = 0;

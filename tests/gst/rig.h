@@ -50,12 +50,16 @@ class Rig {
   /// Null where the elements refuse it.
   Buffer push(Buffer buffer);
   Buffer push(const std::vector<Patch>& patches) { return push(make_frame(patches)); }
+  /// With this timestamp.
+  Buffer push_at(GstClockTime time, const std::vector<Patch>& patches);
+  void tag_orientation(const char* value);
   void end_stream();
   /// As a seek does.
   void flush();
 
   [[nodiscard]] GstHarness* harness() const { return harness_; }
   [[nodiscard]] const GstVideoInfo& info() const { return info_; }
+  /// `element` is a name, or a kind.
   [[nodiscard]] guint64 statistic(const char* element, const char* field) const;
 
   void set(const char* element, const char* property, const std::string& value);

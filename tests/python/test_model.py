@@ -105,7 +105,9 @@ def test_outputs_are_the_commands_and_outlive_the_model(name):
 def test_masks_and_keypoints_are_the_commands():
     picture = cv2.imread(str(STORED / "picture.png"))
     for name in ("masks", "keypoints"):
-        found = gstnpu.Model(STORED / f"{name}.npu").detect(picture, color="bgr", max_detections=4)
+        found = gstnpu.Model(STORED / f"{name}.npu").detect(
+            picture, color="bgr", max_detections=4, multi_label=True
+        )
         wanted = lines((STORED / f"{name}.jsonl").read_text())[0]["detections"]
         for got, box in zip(found, wanted, strict=True):
             if name == "keypoints":

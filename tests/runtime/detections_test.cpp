@@ -2,10 +2,12 @@
 
 #include "compiler/support/random.h"
 #include "runtime/detections/json_line.h"
+#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/detections/suppression.h"
 #include "runtime/heads/detector.h"
 #include "runtime/session/session.h"
+#include "runtime/support/text.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
@@ -77,6 +79,38 @@ TEST(Detector, GivesBoxesInThePicturesPixelsAndClipsThem) {
   EXPECT_THAT(detector.detect(results, {.score = found[0].score}), testing::IsEmpty());
 }
 
+TEST(Detector, GivesACellItsBestClassUnlessAskedForAll) {
+  std::vector<std::uint8_t> pixels(std::size_t{3} * kToySide * kToySide);
+  for (std::size_t i = 0; i < pixels.size(); i += 3) pixels[i + 2] = 255;
+  const auto model = std::make_shared<const Model>(toy_detector());
+  Results results;
+  Session(model, {}).run(Frame::packed(pixels.data(), kToySide, kToySide, 3L * kToySide, false),
+                         results);
+  Detector detector(model);
+  const std::vector<Detection> best = detector.detect(results, {.score = 0});
+  EXPECT_EQ(best.size(), 64U);
+  EXPECT_THAT(best, testing::Each(testing::Field(&Detection::class_id, 1)));
+  EXPECT_THAT(detector.detect(results, {.score = 0}, {.only = {0}}), testing::IsEmpty());
+  EXPECT_EQ(detector.detect(results, {.score = 0}, {.is_multi_label = true}).size(), 128U);
+}
+
+TEST(UprightMapping, TurnsAndStretchesBoxesKeypointsAndMasks) {
+  const auto logits =
+      std::make_shared<std::vector<float>>(std::vector<float>{1, -1, -1, -1, -1, -1});
+  const Annotation stored{
+      {0, 1, {1, 2, 4, 4}}, "", {}, {{1, 2, 1}}, Mask{{1, 2, 4, 4}, 3, 2, logits}};
+  const UprightMapping clockwise(Display({true, true, false}, 2), {0, 0, 10, 6});
+  EXPECT_EQ(clockwise.upright(), (Rectangle{0, 0, 6, 20}));
+  Annotation turned = stored;
+  clockwise.to_upright(turned);
+  EXPECT_EQ(turned.detection.box, (Box{2, 2, 4, 8}));
+  EXPECT_EQ(std::pair(turned.keypoints[0].x, turned.keypoints[0].y), std::pair(4.0F, 2.0F));
+  EXPECT_THAT(*turned.mask->logits, ElementsAre(-1, 1, -1, -1, -1, -1));
+  clockwise.to_stored(turned);
+  EXPECT_EQ(turned.detection, stored.detection);
+  EXPECT_EQ(*turned.mask->logits, *logits);
+}
+
 TEST(Detector, SaysWhenThereIsNoHead) {
   EXPECT_THAT(error_of([] { Detector(std::make_shared<const Model>(random_model(0))); }),
               HasSubstr("no head"));
@@ -109,20 +143,51 @@ TEST(JsonLines, HaveTheDocumentedFieldsAndKeepTextText) {
       R"({"frame":3,"pts":null,"stream":"door","inferred":false,"width":2,"height":1,"detections":[]})");
 }
 
+/// For a classifier or, without a count of classes, for a model that does not say.
+std::vector<std::string> labels_in(const std::string& text, std::optional<int> classes,
+                                   const std::vector<std::string>& own = {}) {
+  Model model{.labels = own};
+  if (classes) model = {.outputs = {{{.shape = {*classes}}}}, .head = Classifier()};
+  return read_labels(TemporaryFolder().write("labels.txt", text), model);
+}
+
 TEST(Labels, ReadAsPeopleSaveThem) {
-  TemporaryFolder folder;
   const std::string utf16(
       "\xFF\xFE"
       "a\0\r\0\n\0\xE9\0 \0&\0",
       14);
-  for (const std::string& text :
-       {std::string("a\né &"), std::string("\uFEFFa \r\n\r\né &\r\n\r\n"), utf16}) {
-    EXPECT_THAT(read_labels(folder.write("labels.txt", text), 2), ElementsAre("a", "é &"));
+  for (const std::string& text : {std::string("a\né &"), std::string("\uFEFFa \r\n\r\né &\r\n\r\n"),
+                                  std::string("a\ré &\r"), utf16}) {
+    EXPECT_THAT(labels_in(text, 2), ElementsAre("a", "é &"));
   }
-  EXPECT_THAT(error_of([&] { read_labels(folder.write("l", "background\na\nb"), 2); }),
-              HasSubstr("\"background\""));
-  EXPECT_THAT(error_of([&] { read_labels(folder.write("l", "caf\xE9"), 1); }),
-              HasSubstr("not UTF-8"));
+  EXPECT_THAT(error_of([&] { labels_in("background\na\nb", 2); }), HasSubstr("\"background\""));
+  EXPECT_THAT(error_of([&] { labels_in("caf\xE9", 1); }), HasSubstr("not UTF-8"));
+  EXPECT_THAT(error_of([&] { labels_in("\n\n", 2); }), HasSubstr("0 labels"));
+}
+
+TEST(Labels, MayFollowTheirClassesNumbers) {
+  for (const char* text :
+       {"0 a\n1 b c", "1: b c\n0: a", "0,a\r\n\r\n1,b c", "0\ta\n1\tb c", "1. a\n2. b c"})
+    EXPECT_THAT(labels_in(text, 2), ElementsAre("a", "b c")) << text;
+  EXPECT_THAT(labels_in("0 person", 1), ElementsAre("person"));
+  EXPECT_THAT(labels_in("0  a\n3  b", 4), ElementsAre("a", "1", "2", "b"));
+  EXPECT_THAT(labels_in("1 a\n3 b", std::nullopt), ElementsAre("0", "a", "2", "b"));
+  EXPECT_THAT(error_of([] { labels_in("0 none\n1 a\n2 b", 2); }), HasSubstr("\"none\""));
+}
+
+TEST(Labels, KeepNumbersThatAreTheirOwn) {
+  for (const char* text : {"30 km/h\n50 km/h\n70 km/h", "1 star\n2 stars\n3 stars", "0\n1\n2",
+                           "0 km/h\n10 km/h\n20 km/h", "1st\n2nd\n3rd"}) {
+    EXPECT_EQ(labels_in(text, 3), split(text, "\n"));
+    EXPECT_EQ(labels_in(text, std::nullopt), split(text, "\n"));
+  }
+}
+
+TEST(Labels, LeaveOutTheClassOfABlankLine) {
+  EXPECT_THAT(labels_in("\na\n\nb\n\n", 4), ElementsAre("0", "a", "2", "b"));
+  EXPECT_THAT(labels_in("a\nb\n\nc\n\n", std::nullopt), ElementsAre("a", "b", "2", "c"));
+  EXPECT_THAT(labels_in("a\n\nb\n\nc\n", std::nullopt), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(labels_in("a\nb\n\nc", std::nullopt, {"x", "y", "z"}), ElementsAre("a", "b", "c"));
 }
 
 TEST(Classes, AreLabelsOrNumbers) {

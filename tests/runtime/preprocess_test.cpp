@@ -1,5 +1,7 @@
+#include "runtime/preprocess/orientation.h"
 #include "runtime/session/preprocessor.h"
 #include "tests/support/helpers.h"
+#include "tests/support/noise_frame.h"
 
 namespace npu::test {
 namespace {
@@ -74,6 +76,50 @@ TEST(Resizing, ReadsOnlyTheCroppedAreaWhateverTheStrideAndThreads) {
     EXPECT_EQ(preprocess(cropped, steps, 3),
               preprocess(Frame::packed(part.data(), 41, 37, 123, true), steps));
   }
+}
+
+Orientation orientation_number(std::int64_t number) {
+  return {(number & 1) != 0, (number & 2) != 0, (number & 4) != 0};
+}
+
+TEST(Orientation, ComposesAndInverts) {
+  const Rectangle part{1, 2, 3, 5};
+  for (int i = 0; i < 64; ++i) {
+    const Orientation first = orientation_number(i % 8);
+    const Orientation second = orientation_number(i / 8);
+    EXPECT_EQ(first.then(second)(part, 20, 20), second(first(part, 20, 20), 20, 20));
+    EXPECT_EQ(first.then(first.inverse()), Orientation());
+  }
+}
+
+TEST(Orientation, OfAFrameGivesItsPixelsTurned) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    std::deque<GuardedBytes> planes;
+    Frame frame = noise_frame(random, planes);
+    const int left = pick(random, 0, frame.area.width - 1);
+    const int top = pick(random, 0, frame.area.height - 1);
+    const int width = pick(random, 1, frame.area.width - left);
+    const int height = pick(random, 1, frame.area.height - top);
+    frame.area = {left, top, width, height};
+    const Orientation turn = orientation_number(random.below(8));
+    const Frame upright = Display(turn, 1).upright(frame);
+    const auto plain = preprocess(frame, {.height = height, .width = width});
+    const auto turned = preprocess(upright, {.height = upright.height(), .width = upright.width()});
+    for (int i = 0; i < std::ssize(plain); ++i) {
+      const Rectangle place = turn({i / 3 % width, i / 3 / width, 1, 1}, width, height);
+      ASSERT_EQ(turned[3 * (place.y * upright.width() + place.x) + i % 3], plain[i])
+          << "seed " << seed;
+    }
+  }
+}
+
+TEST(Fit, UndoesPixelsThatAreNotSquare) {
+  const std::array<std::uint8_t, 2> column = {0, 200};
+  const Frame frame =
+      Display({}, 4).upright({ColorModel::kGray, {{{column.data(), 1, 1}}}, {0, 0, 1, 2}, {}});
+  EXPECT_THAT(preprocess(frame, {.height = 4, .width = 4, .color = ColorOrder::kGray}),
+              ElementsAre(114, 114, 114, 114, 0, 0, 0, 0, 200, 200, 200, 200, 114, 114, 114, 114));
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "compiler/support/random.h"
+#include "runtime/detections/box_index.h"
+#include "runtime/detections/suppression.h"
 #include "runtime/detections/tiles.h"
 #include "runtime/tracking/assignment.h"
+#include "runtime/tracking/sightings.h"
 #include "runtime/tracking/tracker.h"
 #include "tests/support/helpers.h"
 
@@ -28,7 +31,12 @@ TEST(Assignment, IsTheBestOfAllPermutations) {
     std::vector<int> order = {0, 1, 2, 3, 4};
     double best = total(order);
     while (std::ranges::next_permutation(order).found) best = std::max(best, total(order));
-    ASSERT_NEAR(total(assign(gains)), best, 1e-9) << "seed " << seed;
+    std::vector<std::vector<Pairing>> rows(gains.size());
+    for (std::size_t i = 0; i < gains.size(); ++i) {
+      for (const double gain : gains[i])
+        rows[i].push_back({static_cast<int>(rows[i].size()), gain});
+    }
+    ASSERT_NEAR(total(assign(rows, 5)), best, 1e-9) << "seed " << seed;
   }
 }
 
@@ -65,6 +73,65 @@ TEST(Tracker, CarriesBoxesOnAndForgetsThemInTheEnd) {
   EXPECT_THAT(tracker.predict(60), testing::IsEmpty());
   tracker.update(boxes = {walker(900)}, {}, 2);
   EXPECT_EQ(boxes[0].track, std::nullopt);
+}
+
+TEST(Tracker, GivesNoIdentityAcrossAPause) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (const double time : {0.0, 0.1, 0.2, 60.0, 60.1, 60.2}) {
+    tracker.update(boxes = {walker(0)}, {}, time);
+    EXPECT_EQ(boxes[0].track, time == 0.2 ? 1 : time == 60.2 ? 2 : std::optional<int>()) << time;
+  }
+}
+
+TEST(Tracker, FollowsUpdatesThatAreAlwaysFarApart) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int i = 0; i < 8; ++i) tracker.update(boxes = {walker(0)}, {}, 1000 + 5.0 * i);
+  EXPECT_EQ(boxes[0].track, 1);
+}
+
+/// With a table of every track against every box, this would take 3 GB.
+TEST(Tracker, KeepsACrowdApart) {
+  constexpr int kCrowd = 20000;
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int frame = 0; frame < 3; ++frame) {
+    boxes.clear();
+    for (int i = 0; i < kCrowd; ++i) boxes.push_back(walker(100.0 * i + frame));
+    tracker.update(boxes, {}, frame / 10.0);
+  }
+  for (int i = 0; i < kCrowd; ++i) ASSERT_EQ(boxes[i].track, i + 1);
+}
+
+TEST(BoxIndex, FindsWhatLookingAtEveryBoxFinds) {
+  Random random(1);
+  const auto any_box = [&] {
+    const auto number = [&](double most) { return static_cast<float>(random.uniform(0, most)); };
+    const Box corner{number(500), number(500)};
+    const double size = random.below(10) == 0 ? 300 : 30;
+    return Box{corner.left, corner.top, corner.left + number(size), corner.top + number(size)};
+  };
+  std::vector<Box> boxes(300);
+  std::ranges::generate(boxes, any_box);
+  const BoxIndex index(boxes);
+  for (int trial = 0; trial < 100; ++trial) {
+    const Box area = any_box();
+    std::vector<int> wanted;
+    for (int i = 0; i < std::ssize(boxes); ++i) {
+      if (overlap(boxes[i], area) > 0) wanted.push_back(i);
+    }
+    ASSERT_EQ(index.find(area), wanted);
+  }
+}
+
+TEST(Sightings, LastOnlyWhileTheirObjectsAreInSight) {
+  Sightings sightings;
+  EXPECT_THAT(sightings.follow({walker(0), walker(100)}, 0), ElementsAre(0, 1));
+  EXPECT_THAT(sightings.follow({walker(104), walker(4)}, 0.1), ElementsAre(1, 0));
+  EXPECT_THAT(sightings.follow({walker(108)}, 0.2), ElementsAre(1));
+  EXPECT_THAT(sightings.follow({walker(4), walker(112)}, 0.3), ElementsAre(2, 1));
+  EXPECT_THAT(sightings.follow({walker(4)}, 60), ElementsAre(3));
 }
 
 TEST(Tiles, CoverThePictureAndOverlap) {

@@ -147,8 +147,9 @@ typedef struct NpuResult {
   const NpuTensor* outputs; /* The ONNX model's own, in its order. */
 } NpuResult;
 
-/* What a run gives. Join them with |. Detections alone are the fastest. */
-enum NpuWanted { NPU_DETECTIONS = 1, NPU_OUTPUTS = 2 };
+/* What a run gives. Join them with |. Detections alone are the fastest. An object gets its best
+ * class only, unless NPU_MULTI_LABEL asks for a detection of each class that passes. */
+enum NpuWanted { NPU_DETECTIONS = 1, NPU_OUTPUTS = 2, NPU_MULTI_LABEL = 4 };
 
 /* NULL `thresholds` are the binary's. */
 const NpuResult* npu_run_frame(NpuModel* model, const NpuFrame* frame, int wanted,

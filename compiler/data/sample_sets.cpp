@@ -1,0 +1,153 @@
+#include "compiler/data/sample_sets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+
+#include "compiler/data/augment.h"
+#include "compiler/data/synthetic.h"
+#include "runtime/support/error.h"
+
+namespace npu {
+namespace {
+
+/// Of each kind of widened sample, for calibration. The check gets half as many.
+constexpr int kMostWidened = 16;
+constexpr int kFewestWidened = 4;
+constexpr std::int64_t kWidenedMacs = 500'000'000'000;
+constexpr std::int64_t kLargestKeptPicture = 1 << 20;
+/// Of the pictures that the check gets; calibration has its own.
+constexpr int kFirstCheckSeed = 1000;
+
+/// Drawing one takes longer than running the model on it, so one that is not large is kept.
+class SyntheticPicture {
+ public:
+  SyntheticPicture(const Preprocessing& steps, int seed)
+      : width_(steps.width), height_(steps.height), seed_(seed) {}
+
+  std::shared_ptr<const Image> get() {
+    const std::lock_guard lock(mutex_);
+    auto image =
+        kept_ ? kept_ : std::make_shared<const Image>(synthetic_image(width_, height_, seed_));
+    if (std::int64_t{width_} * height_ <= kLargestKeptPicture) kept_ = image;
+    return image;
+  }
+
+ private:
+  int width_;
+  int height_;
+  int seed_;
+  std::mutex mutex_;
+  std::shared_ptr<const Image> kept_;
+};
+
+/// The pixel values that widened pictures span. Nothing where the samples are not pictures.
+/// Those of a model with a head surely are, even where they came as numbers.
+std::optional<PixelRange> find_pixel_levels(const OwnSamples& own, const InputSpec& spec,
+                                            bool has_head, const Workers& workers) {
+  if (!spec.picture) return std::nullopt;
+  const Preprocessing& steps = *spec.picture;
+  const bool is_deep = steps.raw_type == ElementType::kUint16;
+  if (!is_deep && (own.are_pixels || own.all.empty())) return PixelRange{0, 255};
+  // How many of its 16 bits a sensor uses shows only in the samples and the normalisation.
+  PixelRange levels{std::max(steps.mean[0] - std::abs(steps.deviation[0]), 0.0F),
+                    std::min(steps.mean[0] + std::abs(steps.deviation[0]), 65535.0F)};
+  if (own.all.empty()) return levels.high > 255 ? levels : PixelRange{0, 65535};
+  std::vector<PixelSurvey> surveys(own.all.size());
+  workers.for_each("", static_cast<int>(surveys.size()), [&](int i, int /*worker*/) {
+    surveys[i] = survey_pixels(own.all[i].load().at(spec.ports[0].name), steps);
+  });
+  for (const auto& [seen, are_whole] : surveys) {
+    if (has_head && !steps.takes_deep_pixels() && seen.low > -1 && seen.high > 8 * 255) {
+      throw Error(
+          fmt::format(
+              "the samples reach {:.4g}, but the model will get at most {:.4g} from a picture",
+              steps.normalize(seen.high, 0), steps.normalize(255, 0)),
+          "If they are pixels that are not normalised, save them as uint8. If the model "
+          "takes such values, give its --mean and --std.");
+    }
+    if (!(are_whole || has_head) || seen.low < -1 || seen.high > (is_deep ? 65536 : 256))
+      return std::nullopt;
+    levels = {std::min(levels.low, seen.low), std::max(levels.high, seen.high)};
+  }
+  return is_deep ? levels : PixelRange{0, 255};
+}
+
+std::vector<Sample> widen_samples(const std::vector<Sample>& own, const InputSpec& spec,
+                                  const PixelRange& levels, int count, int first_seed) {
+  std::vector<Sample> widened;
+  const std::string& input = spec.ports[0].name;
+  for (int i = 0; !own.empty() && i < count; ++i) {
+    const Sample& source = own[i * own.size() / count];
+    widened.push_back({source.name + ", altered", [=, seed = first_seed + i] {
+                         return NamedArrays{{input, augment_picture(source.load().at(input),
+                                                                    *spec.picture, levels, seed)}};
+                       }});
+  }
+  for (int seed = first_seed; seed < first_seed + count; ++seed) {
+    const auto picture = std::make_shared<SyntheticPicture>(*spec.picture, seed);
+    widened.push_back({fmt::format("synthetic sample {}", seed), [=] {
+                         NamedArrays sample = prepare_frame(picture->get()->frame(), spec);
+                         stretch_pixels(sample.at(input), *spec.picture, levels);
+                         return sample;
+                       }});
+  }
+  return widened;
+}
+
+std::vector<Sample> make_synthetic_tensors(const Graph& graph) {
+  const auto copy = std::make_shared<const Graph>(graph);
+  std::vector<Sample> samples;
+  samples.reserve(kMostWidened);
+  for (int seed = 0; seed < kMostWidened; ++seed) {
+    samples.push_back({fmt::format("synthetic sample {}", seed),
+                       [copy, seed] { return synthetic_tensors(*copy, seed); }});
+  }
+  return samples;
+}
+
+}  // namespace
+
+std::vector<Sample> SampleSet::all() const {
+  std::vector<Sample> both = own;
+  both.insert(both.end(), widened.begin(), widened.end());
+  return both;
+}
+
+std::vector<Sample> Samples::for_checking(std::size_t most) const {
+  std::vector<Sample> chosen = !check.own.empty()       ? check.own
+                               : !check.widened.empty() ? check.widened
+                                                        : calibration.widened;
+  chosen.resize(std::min(chosen.size(), most));
+  return chosen;
+}
+
+Samples divide_samples(const OwnSamples& own, const Graph& graph, const Model& model,
+                       const Workers& workers) {
+  const InputSpec spec{model.inputs, model.preprocessing};
+  const std::optional<PixelRange> levels =
+      find_pixel_levels(own, spec, model.head.has_value(), workers);
+  // Widening makes up for what calibration loses, so pictures are spared sooner than tensors.
+  Samples samples{
+      .is_held_out = std::ssize(own.all) >= (levels ? 4 : kFewestSamples),
+      .are_pixels = levels && levels->high == 255 && (own.are_pixels || own.all.empty())};
+  for (std::size_t i = 0; i < own.all.size(); ++i) {
+    if (!samples.is_held_out || i % 4 != 3) samples.calibration.own.push_back(own.all[i]);
+    if (!samples.is_held_out || i % 4 == 3) samples.check.own.push_back(own.all[i]);
+  }
+  if (levels) {
+    const auto count = static_cast<int>(std::clamp<std::int64_t>(
+        kWidenedMacs / (count_macs(model) + 1), kFewestWidened, kMostWidened));
+    samples.calibration.widened = widen_samples(samples.calibration.own, spec, *levels,
+                                                own.all.empty() ? kMostWidened : count, 0);
+    samples.check.widened =
+        widen_samples(samples.check.own, spec, *levels, count / 2, kFirstCheckSeed);
+  } else if (own.all.empty()) {
+    samples.calibration.widened = make_synthetic_tensors(graph);
+  }
+  return samples;
+}
+
+}  // namespace npu
