@@ -50,12 +50,13 @@ std::optional<Orientation> read_orientation_tag(GstEvent* event) {
 }
 
 bool has_passed_tag(GstPad* pad, const Orientation& tagged) {
-  bool is_found = false;
-  for (guint i = 0; GstEvent* event = gst_pad_get_sticky_event(pad, GST_EVENT_TAG, i); ++i) {
-    is_found = is_found || read_orientation_tag(event) == tagged;
+  for (guint i = 0;; ++i) {
+    GstEvent* event = gst_pad_get_sticky_event(pad, GST_EVENT_TAG, i);
+    if (event == nullptr) return false;
+    const bool is_found = read_orientation_tag(event) == tagged;
     gst_event_unref(event);
+    if (is_found) return true;
   }
-  return is_found;
 }
 
 /// videoflip passes the tag on as it was, though it has turned the picture: always where it was

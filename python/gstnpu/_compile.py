@@ -105,7 +105,7 @@ def _save_labels(labels: StrPath | Sequence[str] | None, path: Path) -> StrPath 
         if not label.strip() or "\n" in label or "\r" in label:
             raise Error(f"the label {label!r} is empty or has a line break\nGive one line of text.")
     # With their classes before them, labels that start with a number stay whole.
-    path.write_text("".join(f"{i} {label}\n" for i, label in enumerate(labels)), "utf-8")
+    path.write_text("".join(f"{i}: {label}\n" for i, label in enumerate(labels)), "utf-8")
     return path
 
 

@@ -20,16 +20,16 @@ constexpr int kMostNumberedClasses = 1 << 16;
 /// From lines such as "0 person", "0: person" or "0,person". Empty unless all lines are such, each
 /// with a number of its own.
 LabelsByClass split_numbers_off(const std::vector<std::string>& lines) {
-  constexpr std::string_view kSeparators = " \t:,;=";
   LabelsByClass labels;
   for (const std::string& line : lines) {
     if (line.empty()) continue;
     int number = -1;
-    std::string_view rest(std::from_chars(line.data(), line.data() + line.size(), number).ptr);
-    if (rest.starts_with(". ")) rest.remove_prefix(1);
-    const std::size_t start = rest.find_first_not_of(kSeparators);
-    if (number < 0 || start == 0 || start == std::string_view::npos ||
-        !labels.emplace(number, rest.substr(start)).second)
+    const std::string_view rest(
+        std::from_chars(line.data(), line.data() + line.size(), number).ptr);
+    std::string_view label = trim(rest);
+    if (label.size() > 1 && (label.find_first_of(":,;=") == 0 || rest.starts_with(". ")))
+      label = trim(label.substr(1));
+    if (number < 0 || label.size() == rest.size() || !labels.emplace(number, label).second)
       return {};
   }
   return labels;

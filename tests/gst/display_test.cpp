@@ -102,9 +102,9 @@ TEST(Display, EveryFormatThatIsOfferedIsReadAndDrawnOn) {
   const Rig probe("npuoverlay");
   GstCaps* caps = gst_pad_peer_query_caps(probe.harness()->srcpad, nullptr);
   const GValue* formats = gst_structure_get_value(gst_caps_get_structure(caps, 0), "format");
-  std::vector<std::string> names;
-  for (guint i = 0; i < gst_value_list_get_size(formats); ++i)
-    names.emplace_back(g_value_get_string(gst_value_list_get_value(formats, i)));
+  std::vector<std::string> names(gst_value_list_get_size(formats));
+  for (guint i = 0; i < names.size(); ++i)
+    names[i] = g_value_get_string(gst_value_list_get_value(formats, i));
   gst_caps_unref(caps);
   EXPECT_THAT(names,
               testing::IsSupersetOf({"I420_10LE", "I422_12LE", "P010_10LE", "GRAY16_BE", "v210"}));

@@ -65,7 +65,7 @@ TEST(Export, AppendsForALiveSourceUnlessItIsToldOtherwise) {
     TemporaryFolder folder;
     const std::string path = folder.write("out.jsonl", kEarlierLine);
     Rig rig(fmt::format("npuexport location={} append={}", path, append));
-    gst_harness_set_live(rig.harness(), is_live);
+    gst_harness_set_live(rig.harness(), static_cast<gboolean>(is_live));
     rig.push(rig.make_frame({}));
     rig.end_stream();
     EXPECT_EQ(count_lines(path), wanted) << append << is_live;

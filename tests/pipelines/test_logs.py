@@ -103,7 +103,8 @@ def test_a_file_that_is_no_json_lines_is_left_alone(name, content, tmp_path):
 )
 def test_a_late_sink_costs_no_line(ending, video):
     sink = "identity sleep-time=150000 ! fakesink sync=true qos=true max-lateness=0"
-    source = f"filesrc location={video} ! decodebin ! identity eos-after=21 ! videoconvert ! video/x-raw,format=RGB"
+    source = f"filesrc location={video} ! decodebin ! identity eos-after=21"
+    source += " ! videoconvert ! video/x-raw,format=RGB"
     found = lines(launch(f"{source} ! {ending.format(sink=sink)}").stdout)
     assert [line["pts"] for line in found[:20]] == [i * 10**8 for i in range(20)]
 
@@ -127,7 +128,8 @@ def test_a_reader_that_does_not_read_does_not_stop_a_camera(is_read, tmp_path):
 
 def test_a_file_waits_for_its_reader_and_can_be_interrupted(tmp_path):
     log = tmp_path / "log.jsonl"
-    line = f"videotestsrc ! {SMALL} ! npuexport location={log} ! npuexport stream={'x' * 900} ! fakesink"
+    line = f"videotestsrc ! {SMALL} ! npuexport location={log}"
+    line += f" ! npuexport stream={'x' * 900} ! fakesink"
     with subprocess.Popen(
         ["gst-launch-1.0", "-q", *line.split()], stdout=subprocess.PIPE, text=True
     ) as process:

@@ -58,12 +58,10 @@ def test_mqtt_outlives_its_broker(person, tmp_path):
 
 def test_rtsp_in_ends_on_sigterm_with_its_pipeline(person):
     port = free_port()
-    with Service(
-        ROOT / "pipelines/rtsp_out.py", person, "--port", port, env={"SOURCE": CAMERA}
-    ) as server:
-        with Service(
-            ROOT / "pipelines/rtsp-in", person, server.wait_for("rtsp://").strip()
-        ) as client:
+    serving = (ROOT / "pipelines/rtsp_out.py", person, "--port", port)
+    with Service(*serving, env={"SOURCE": CAMERA}) as server:
+        url = server.wait_for("rtsp://").strip()
+        with Service(ROOT / "pipelines/rtsp-in", person, url) as client:
             client.wait_for('"frame"')
             client.process.terminate()
             assert client.process.wait(PATIENCE) == 0

@@ -169,6 +169,7 @@ TEST(Labels, MayFollowTheirClassesNumbers) {
   for (const char* text :
        {"0 a\n1 b c", "1: b c\n0: a", "0,a\r\n\r\n1,b c", "0\ta\n1\tb c", "1. a\n2. b c"})
     EXPECT_THAT(labels_in(text, 2), ElementsAre("a", "b c")) << text;
+  EXPECT_THAT(labels_in("0 ,\n1: =a", 2), ElementsAre(",", "=a"));
   EXPECT_THAT(labels_in("0 person", 1), ElementsAre("person"));
   EXPECT_THAT(labels_in("0  a\n3  b", 4), ElementsAre("a", "1", "2", "b"));
   EXPECT_THAT(labels_in("1 a\n3 b", std::nullopt), ElementsAre("0", "a", "2", "b"));
