@@ -1,6 +1,6 @@
 gstreamer = []
 foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
-  gstreamer += dependency(name, version: '>=1.20', include_type: 'system')
+  gstreamer += dependency(name, version: '>=1.22', include_type: 'system')
 endforeach
 
 plugin_sources = files(

@@ -27,6 +27,7 @@ constexpr double kWantedPictureDecibels = 40;
 constexpr double kWantedDeepPictureDecibels = 48;
 /// One try in the search, in the time of an 8-bit MAC.
 constexpr double kTryBudget = 3e12;
+constexpr std::ptrdiff_t kFewestTried = 4;
 
 bool gives_picture(const Model& model) {
   if (!model.preprocessing || model.outputs.size() != 1) return false;
@@ -56,6 +57,14 @@ bool reaches(const Accuracy& accuracy, const Accuracy& goal) {
   return accuracy.agreement ? accuracy.agreement >= goal.agreement : accuracy.sqnr >= goal.sqnr;
 }
 
+/// At most `most`, evenly from `first` up to `end`.
+std::vector<int> spread_indices(std::ptrdiff_t first, std::ptrdiff_t end, std::ptrdiff_t most) {
+  std::vector<int> indices(std::min(end - first, most));
+  for (std::ptrdiff_t i = 0; i < std::ssize(indices); ++i)
+    indices[i] = static_cast<int>(first + i * (end - first) / std::ssize(indices));
+  return indices;
+}
+
 class WidthSearch {
  public:
   WidthSearch(const Network& network, const Quantized& quantized, const QuantizeOptions& options,
@@ -76,10 +85,14 @@ class WidthSearch {
                                          : kWantedDeepPictureDecibels;
     // Agreement needs all the pictures that it can get. Noise is steady on a few.
     const double most = std::min(kTryBudget / estimate_wide_cost(model), model.head ? 1e9 : 16);
-    const auto count =
-        std::min(std::ssize(judge.samples()), std::max<std::ptrdiff_t>(std::lround(most), 4));
-    for (int i = 0; i < count; ++i)
-      indices_.push_back(static_cast<int>(i * std::ssize(judge.samples()) / count));
+    const auto count = std::max<std::ptrdiff_t>(std::lround(most), kFewestTried);
+    const std::ptrdiff_t own = std::ssize(samples.calibration.own);
+    const std::ptrdiff_t all = std::ssize(judge.samples());
+    if (model.head || own == 0 || own == all) {
+      groups_ = {spread_indices(0, all, count)};
+    } else {
+      groups_ = {spread_indices(0, own, count), spread_indices(own, all, kFewestTried)};
+    }
   }
 
   Widths run() {
@@ -199,7 +212,9 @@ class WidthSearch {
   }
 
   [[nodiscard]] Accuracy measure(const Model& model) const {
-    Accuracy accuracy = judge_.measure(model, indices_, workers_);
+    Accuracy accuracy = judge_.measure(model, groups_[0], workers_);
+    if (groups_.size() > 1)
+      accuracy.sqnr = std::min(accuracy.sqnr, judge_.measure(model, groups_[1], workers_).sqnr);
     workers_.reporter.detail(fmt::format("with {:.0f}% of the MACs at 16 bits: {}",
                                          100 * wide_share(model), describe(accuracy)));
     return accuracy;
@@ -215,7 +230,9 @@ class WidthSearch {
   std::optional<int> exact_input_;
   Accuracy goal_;
   double best_agreement_ = 0;  ///< Of the choices that have been tried.
-  std::vector<int> indices_;
+  /// Of samples. Without a head the user's are measured apart from the widened ones, whose stronger
+  /// signal would hide their noise.
+  std::vector<std::vector<int>> groups_;
 };
 
 }  // namespace
