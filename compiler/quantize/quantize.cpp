@@ -51,6 +51,14 @@ std::set<int> list_deep_tensors(const Model& model) {
   return tensors;
 }
 
+/// With no samples of the user's, fitting and searching on synthetic pictures saves small networks,
+/// which 8 bits can ruin. For a large one that would take minutes, so it is only checked on them.
+bool is_worth_fitting(const Model& model, const Samples& samples) {
+  constexpr std::int64_t kMostSyntheticMacs = 16'000'000'000;
+  return !samples.calibration.own.empty() ||
+         (model.preprocessing && count_macs(model) <= kMostSyntheticMacs);
+}
+
 /// All but the search for widths.
 Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples,
                          const QuantizeOptions& options, const Workers& workers) {
@@ -59,8 +67,8 @@ Quantized choose_numbers(const Graph& graph, Network& network, const Samples& sa
                                                          : stated_widths(graph, network);
   if (options.precision == Precision::kAuto && !is_stated) widen_keypoints(network, widths);
   widths = pin_widths(network, options.layer_bits, widths);
-  const bool has_data = !samples.calibration.own.empty() || network.model.preprocessing;
-  const bool fits_samples = !is_stated && has_data && widths.layers.size() < network.layers.size();
+  const bool fits_samples = !is_stated && is_worth_fitting(network.model, samples) &&
+                            widths.layers.size() < network.layers.size();
   if (fits_samples && options.equalizes) {
     std::set<int> kept =
         samples.calibration.widened.empty() ? std::set<int>() : list_deep_tensors(network.model);
@@ -95,7 +103,9 @@ QuantizedModel quantize_network(const Graph& graph, Network& network, const Samp
                                 const QuantizeOptions& options, const Workers& workers) {
   Quantized choices = choose_numbers(graph, network, samples, options, workers);
   // A QDQ model has made its own choice.
-  if (options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty()) {
+  if (options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty() &&
+      (!network.model.head || is_worth_fitting(network.model, samples) ||
+       options.least_wide_weights > 0)) {
     const Judge judge(graph, network, samples.calibration.all(), workers,
                       !samples.calibration.widened.empty());
     choices.widths = search_widths(network, choices, options, samples, judge, workers);
