@@ -14,6 +14,10 @@ namespace {
 
 /// For 95 on other pictures, which give up to two points less than those of calibration.
 constexpr double kWantedAgreement = 97.3;
+/// Where the samples show hardly an object, faint boxes say less about real ones, so the margin is
+/// wider.
+constexpr double kBlindAgreement = 99;
+constexpr std::ptrdiff_t kFewestObjects = 20;
 /// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
 constexpr double kAffordableShare = 0.25;
 constexpr double kLeastAgreement = 95.7;
@@ -57,6 +61,18 @@ bool reaches(const Accuracy& accuracy, const Accuracy& goal) {
   return accuracy.agreement ? accuracy.agreement >= goal.agreement : accuracy.sqnr >= goal.sqnr;
 }
 
+/// `judge` has the samples, the user's first.
+double choose_agreement(const SampleSet& samples, const Judge& judge) {
+  if (samples.own.empty()) return kSyntheticAgreement;
+  std::ptrdiff_t objects = 0;
+  for (std::size_t i = 0; i < samples.own.size(); ++i) {
+    objects += std::ranges::count_if(judge.float_boxes()[i], [](const Detection& box) {
+      return box.score > Thresholds().score;
+    });
+  }
+  return samples.widened.empty() || objects >= kFewestObjects ? kWantedAgreement : kBlindAgreement;
+}
+
 /// At most `most`, evenly from `first` up to `end`.
 std::vector<int> spread_indices(std::ptrdiff_t first, std::ptrdiff_t end, std::ptrdiff_t most) {
   std::vector<int> indices(std::min(end - first, most));
@@ -78,7 +94,7 @@ class WidthSearch {
         least_(quantized.widths),
         exact_input_(find_exact_input()) {
     const Model& model = network.model;
-    goal_.agreement = samples.calibration.own.empty() ? kSyntheticAgreement : kWantedAgreement;
+    goal_.agreement = choose_agreement(samples.calibration, judge);
     goal_.sqnr = model.head              ? kWantedHeadDecibels
                  : !gives_picture(model) ? kWantedDecibels
                  : samples.are_pixels    ? kWantedPictureDecibels
