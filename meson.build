@@ -8,14 +8,13 @@ project(
     'buildtype=release',
     'cpp_std=c++20',
     'warning_level=2',
-    # Most of a file's build time is the same headers over again.
-    'unity=on',
-    'unity_size=12',
   ],
 )
 
 cpp = meson.get_compiler('cpp')
 root = include_directories('.')
+# Most of a file's build time would be the standard library's headers over again.
+precompiled = meson.current_source_dir() / 'runtime/pch/standard.h'
 
 add_project_arguments(
   # A fused multiply-add rounds differently, and every machine must give the same bytes.
@@ -34,6 +33,17 @@ devenv = environment()
 compiler_option = get_option('compiler')
 is_wheel = get_option('wheel')
 
+command_option = get_option('command').disable_auto_if(meson.is_subproject())
+needs_command = compiler_option.allowed() ? true : command_option
+cli11 = dependency('CLI11', required: needs_command)
+spdlog = dependency('spdlog', required: needs_command, include_type: 'system')
+has_command = cli11.found() and spdlog.found()
+# Code that spends no time in loops of its own builds much faster when less is optimised.
+light_library = {
+  'override_options': get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
+  'gnu_symbol_visibility': 'hidden',
+}
+
 plugin_folder = get_option('libdir') / 'gstreamer-1.0'
 program_folder = get_option('bindir')
 library_folder = get_option('libdir')
@@ -41,11 +51,14 @@ private_folder = get_option('libdir') / 'gst-npu'
 subdir('python')
 
 subdir('runtime')
-if get_option('plugin').allowed() or compiler_option.allowed()
-  subdir('runtime/drawing')
-endif
-if compiler_option.allowed()
-  subdir('compiler')
+subdir('runtime/drawing')
+if has_command
+  subdir('media')
+  subdir('inspect')
+  if compiler_option.allowed()
+    subdir('compiler')
+  endif
+  subdir('cli')
 endif
 if get_option('plugin').allowed()
   subdir('gst')

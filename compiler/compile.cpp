@@ -1,119 +1,46 @@
 #include "compiler/compile.h"
 
-#include <fmt/core.h>
-
-#include <atomic>
 #include <chrono>
 
-#include "compiler/calibrate/coverage.h"
-#include "compiler/calibrate/float_model.h"
-#include "compiler/fuse/fuse.h"
-#include "compiler/head/ending.h"
-#include "compiler/head/metadata_labels.h"
-#include "compiler/head/output_matchers.h"
-#include "compiler/parse/qdq.h"
-#include "compiler/schedule/listing.h"
+#include "compiler/check_outputs.h"
+#include "compiler/graph/export.h"
+#include "compiler/quantize/gate.h"
+#include "compiler/quantize/qdq_model.h"
+#include "compiler/report/report.h"
 #include "compiler/schedule/schedule.h"
-#include "compiler/script/script.h"
+#include "compiler/stages.h"
 #include "compiler/stored_options.h"
 #include "compiler/targets/targets.h"
+#include "inspect/listing.h"
+#include "media/output_folder.h"
 #include "runtime/accelerator/section.h"
-#include "runtime/detections/label_file.h"
-#include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
+#include "runtime/support/files.h"
+#include "runtime/support/text.h"
 
 namespace npu {
 namespace {
 
-/// What YOLOv5's and YOLOX's own programs predict with.
-constexpr float kObjectnessHeadIou = 0.45F;
+using Product = CompileRequest::Product;
 
-/// `model` has the labels of the metadata, if any.
-std::vector<std::string> choose_labels(const Model& model, const CompileOptions& options,
-                                       Reporter& reporter) {
-  if (!options.labels.empty()) return read_labels(options.labels, model);
-  if (!model.head) return {};
-  const std::optional<int> classes = count_classes(model);
-  std::vector<std::string> labels = model.labels;
-  if (!labels.empty() && (!classes || *classes == std::ssize(labels))) return labels;
+void check_request(const CompileRequest& request, Reporter& reporter) {
+  check_outputs(request);
+  if (request.product == Product::kQdqModel &&
+      request.options.quantize.precision == Precision::kFloat) {
+    throw Error("--precision float leaves nothing to quantize",
+                "`npu parse` writes the float model.");
+  }
+  if (request.product == Product::kFloatModel && !request.report.empty())
+    reporter.warn("no report is written, since `npu parse` quantizes nothing");
+  if (request.hailo_chip.empty()) return;
   reporter.warn(
-      labels.empty()
-          ? "the model names no classes, so they go by their numbers. Give names with --labels FILE"
-          : fmt::format("the model's metadata names {} classes, but its head has {}, so they go by "
-                        "their numbers. Give names with --labels FILE",
-                        labels.size(), classes.value_or(0)));
-  labels.clear();
-  for (int i = 0; i < classes.value_or(0); ++i) labels.push_back(std::to_string(i));
-  return labels;
+      fmt::format("--hw-arch {} stands for our own target of that size, {}. The file does not run "
+                  "on a Hailo chip",
+                  request.hailo_chip, request.options.target));
 }
 
-Thresholds choose_thresholds(const Model& model, const CompileOptions& options) {
-  const auto* grid = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
-  Thresholds thresholds;
-  if (grid != nullptr && grid->family != GridHead::Family::kYolov8)
-    thresholds.iou = kObjectnessHeadIou;
-  if (grid != nullptr && grid->form == GridHead::Form::kSuppressed) thresholds = grid->built_in;
-  // Ready boxes have been through the model's own suppression.
-  if (model.head && std::holds_alternative<BoxList>(*model.head)) thresholds.iou = 1;
-  thresholds.score = options.score.value_or(thresholds.score);
-  thresholds.iou = options.iou.value_or(thresholds.iou);
-  return thresholds;
-}
-
-void check_classes(const Model& model, std::optional<int> wanted, Reporter& reporter) {
-  const std::optional<int> classes = count_classes(model);
-  if (wanted && !classes)
-    reporter.warn("--classes is not checked, since the model does not say how many it has");
-  if (!wanted || !classes || wanted == classes) return;
-  throw Error(
-      fmt::format("--classes is {}, but the model's head has {}", *wanted, *classes),
-      "Check that this is the model that you trained, or leave --classes out: the head tells.");
-}
-
-Samples gather_samples(const Planned& planned, const Workers& workers) {
-  const CompileOptions& options = planned.options;
-  const Model& model = planned.network.model;
-  OwnSamples own;
-  if (!options.calibration.empty()) {
-    own = load_samples(options.calibration, {model.inputs, model.preprocessing}, count_macs(model),
-                       workers, options.calibration_size);
-  } else if (needs_samples(planned.graph, planned.network)) {
-    workers.reporter.warn(
-        "NO CALIBRATION DATA. The ranges come from synthetic inputs, so the accuracy is unknown "
-        "and is likely to be lower. Give real inputs with --calib PATH");
-  }
-  Samples samples = divide_samples(own, planned.graph, model, workers);
-  if (own.all.empty() || !needs_samples(planned.graph, planned.network)) return samples;
-  if (own_samples_suffice(planned.graph, planned.network, samples.calibration, workers)) {
-    samples.calibration.widened.clear();
-  } else {
-    workers.reporter.inform(fmt::format(
-        "the samples are few or alike, so calibration adds {} altered and synthetic pictures",
-        samples.calibration.widened.size()));
-  }
-  return samples;
-}
-
-/// Shapes alone cannot tell corners in pixels from another tool's centres or fractions.
-void confirm_box_list(Planned& planned, const Samples& samples, const Workers& workers) {
-  Model& model = planned.network.model;
-  const auto* list = model.head ? std::get_if<BoxList>(&*model.head) : nullptr;
-  if (list == nullptr) return;
-  std::vector<Sample> few = samples.calibration.all();
-  few.resize(std::min<std::size_t>(few.size(), 4));
-  std::atomic<bool> is_confirmed = true;
-  run_float_model(planned.graph, names_of(planned.graph.outputs), few, "", workers,
-                  [&](int /*sample*/, const NamedArrays& outputs) {
-                    if (!confirms_box_list(planned.graph, *list, outputs)) is_confirmed = false;
-                  });
-  if (is_confirmed) return;
-  workers.reporter.warn(
-      "the model's outputs are not corners in pixels, scores and classes, so the binary gives only "
-      "its tensors");
-  model.head.reset();
-}
-
-void add_schedule(Model& model, const accelerator::Target& target, bool is_required,
+/// Only a target that the user has named must fit the model, and has its simulated speed told.
+void add_schedule(Model& model, const accelerator::Target& target, bool is_named,
                   Reporter& reporter) {
   try {
     const auto start = std::chrono::steady_clock::now();
@@ -125,72 +52,94 @@ void add_schedule(Model& model, const accelerator::Target& target, bool is_requi
     reporter.detail(fmt::format("partitioned and scheduled in {:.3f} s, as {} instructions",
                                 taken.count(), program.instructions.size()));
     for (const std::string& line : describe_contexts(model, program)) reporter.detail(line);
-    if (!model.layers.empty()) reporter.inform("schedule: " + describe_frame(program, profile));
+    if (is_named && !model.layers.empty())
+      reporter.inform("schedule: " + describe_frame(program, profile));
   } catch (const Error& error) {
-    if (is_required) throw;
+    if (is_named) throw;
     reporter.warn(fmt::format(
         "the binary has no schedule, and so does not run on the sim device: {}", error.what()));
   }
 }
 
+std::vector<std::string> list_facts(const Model& model, bool in_full) {
+  std::vector<std::string> facts = {describe_head(model), describe_placement(model, in_full)};
+  if (!model.layers.empty())
+    facts.push_back(
+        fmt::format("precision: {:.0f}% of the MACs at 16 bits", 100 * wide_share(model)));
+  return facts;
+}
+
+void write_report(const Compiled& compiled, const CompileRequest& request, Reporter& reporter) {
+  const Model& model = compiled.quantized.model;
+  std::vector<std::string> facts = split(join(list_facts(model, false), "\n"), "\n");
+  if (model.preprocessing)
+    facts.insert(facts.begin(), "preprocessing: " + describe(*model.preprocessing));
+  const std::filesystem::path name = request.report.stem().string() + "_pictures";
+  const std::filesystem::path beside = request.report.parent_path() / name;
+  std::optional<OutputFolder> folder;
+  const auto save = [&](const std::string& stem, const std::string& bytes) {
+    // A page that goes to a device or a pipe has nothing beside it.
+    if (is_stream(request.report)) return std::string();
+    if (!folder) folder.emplace(beside, std::vector<InputFile>());
+    const std::filesystem::path path = folder->claim(stem, ".jpg");
+    write_file(path, bytes);
+    return (name / path.filename()).string();
+  };
+  write_file(request.report, make_report(request.model.filename().string(), facts, compiled, save,
+                                         {request.jobs, reporter}));
+  reporter.inform(fmt::format("wrote {}{}", request.report.string(),
+                              folder ? ", with its pictures in " + beside.string() : ""));
+}
+
+/// Gives the verdict, and writes the report even for a ruined model, where it is needed most.
+void apply_gate(const Compiled& compiled, const CompileRequest& request, const Workers& workers) {
+  Reporter& reporter = workers.reporter;
+  const Model& model = compiled.quantized.model;
+  for (const std::string& fact : list_facts(model, reporter.verbose)) reporter.inform(fact);
+  if (!model.layers.empty()) reporter.inform("accuracy: " + describe_verdict(model));
+  if (!request.report.empty()) write_report(compiled, request, reporter);
+  if (const auto ruin = find_ruin(compiled.planned.graph, model, compiled.samples, workers)) {
+    if (!request.force) throw Error(*ruin);
+    reporter.warn(ruin->what());
+  }
+}
+
+Compilation make_product(const CompileRequest& request, const Workers& workers) {
+  const std::string& named = request.options.target;
+  const accelerator::Target target = named.empty() ? built_in_targets()[0] : load_target(named);
+  Planned planned = plan(request.model, request.options, workers);
+  if (request.product == Product::kFloatModel) {
+    store_options(planned.network.model, planned.source);
+    return {std::move(planned.network.model), export_onnx(planned.source)};
+  }
+  Compiled compiled = quantize(std::move(planned), workers);
+  Model& model = compiled.quantized.model;
+  if (request.product == Product::kBinary) {
+    add_schedule(model, target, !named.empty(), workers.reporter);
+    model.format_version = kNeededVersion;
+  }
+  apply_gate(compiled, request, workers);
+  auto& [source, graph, postprocessing, network, options] = compiled.planned;
+  if (request.product == Product::kQdqModel) store_options(model, postprocessing);
+  std::string bytes =
+      request.product == Product::kBinary
+          ? serialize_binary(model)
+          : export_qdq_model(graph, postprocessing, network, compiled.quantized.choices);
+  return {std::move(model), std::move(bytes)};
+}
+
 }  // namespace
 
-Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
-             const Workers& workers) {
-  Script script(asked.script);
-  Planned planned{.source = parse(path, asked.parse, workers), .options = asked};
-  CompileOptions& options = planned.options;
-  const bool is_float = options.quantize.precision == Precision::kFloat;
-  Graph& graph = planned.graph = planned.source;
-  if (!is_float) absorb_quantization(graph);
-
-  std::optional<FoundHead> head = recognize_head(graph);
-  if (script.change_outputs(head ? &head->head : nullptr, {&graph, &planned.source}))
-    head = recognize_head(graph);
-  script.fill_options(head ? &head->head : nullptr, options);
-  const std::vector<std::string> stored_labels = recall_options(graph, options);
-  const std::optional<Preprocessing> picture =
-      choose_preprocessing(graph, head ? &head->head : nullptr, options.picture);
-
-  const Graph whole = graph;
-  planned.network = fuse(graph, picture, head, is_float);
-  planned.ending =
-      find_ending(whole, graph, head ? head->sources : std::vector<FoundHead::Source>());
-  script.choose_layers(planned.network, options.quantize);
-  script.report(workers.reporter);
-
-  Model& model = planned.network.model;
-  check_classes(model, options.classes, workers.reporter);
-  model.compiler_version = version();
-  model.labels = stored_labels;
-  if (model.labels.empty() && graph.metadata.contains("names"))
-    model.labels = parse_metadata_labels(graph.metadata.at("names"));
-  model.labels = choose_labels(model, options, workers.reporter);
-  model.thresholds = choose_thresholds(model, options);
-  return planned;
-}
-
-Compiled compile_layers(const std::filesystem::path& path, const CompileOptions& options,
-                        const Workers& workers) {
-  Compiled compiled{plan(path, options, workers)};
-  Planned& planned = compiled.planned;
-  if (const std::optional<Preprocessing>& picture = planned.network.model.preprocessing) {
-    workers.reporter.inform("preprocessing: " + describe(*picture));
+Compilation compile(const CompileRequest& request, Reporter& reporter) {
+  check_request(request, reporter);
+  Compilation result = make_product(request, {request.jobs, reporter});
+  reporter.check_cancelled();
+  if (!request.output.empty()) {
+    write_file(request.output, result.bytes);
+    reporter.inform(fmt::format("wrote {}, {:.1f} MB", request.output.string(),
+                                static_cast<double>(result.bytes.size()) / 1e6));
   }
-  compiled.samples = gather_samples(planned, workers);
-  confirm_box_list(planned, compiled.samples, workers);
-  compiled.quantized = quantize_network(planned.graph, planned.network, compiled.samples,
-                                        planned.options.quantize, workers);
-  return compiled;
-}
-
-Compiled compile(const std::filesystem::path& path, const CompileOptions& options,
-                 const Workers& workers) {
-  const accelerator::Target target =
-      options.target.empty() ? built_in_targets()[0] : load_target(options.target);
-  Compiled compiled = compile_layers(path, options, workers);
-  add_schedule(compiled.quantized.model, target, !options.target.empty(), workers.reporter);
-  return compiled;
+  return result;
 }
 
 }  // namespace npu

@@ -1,37 +1,34 @@
-// The compiler: from an ONNX file to a model that the runtime runs.
+// The compiler's one entrance, for the C library and for `npu`. The accuracy gate is inside it.
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <string>
 
 #include "compiler/options.h"
-#include "compiler/quantize/quantize.h"
+#include "runtime/support/processors.h"
 
 namespace npu {
 
-/// A model whose layers are settled, and which has yet to meet data.
-struct Planned {
-  Graph source;    ///< As parsed.
-  Graph graph{};   ///< As the network computes it.
-  Graph ending{};  ///< The nodes that the head's decoder stands in for.
-  Network network{};
-  CompileOptions options{};  ///< With what the script and the metadata have added.
+struct CompileRequest {
+  enum class Product : std::uint8_t { kBinary, kQdqModel, kFloatModel };
+
+  Product product = Product::kBinary;
+  std::filesystem::path model;
+  std::filesystem::path output;  ///< Empty to write no file.
+  std::filesystem::path report;
+  std::string hailo_chip;  ///< Set where the target was given as a Hailo chip.
+  CompileOptions options;
+  int jobs = available_processors();
+  bool force = false;  ///< Lets a ruined model pass, with a warning.
 };
 
-struct Compiled {
-  Planned planned;
-  Samples samples;
-  QuantizedModel quantized;
+struct Compilation {
+  Model model;        ///< For Product::kFloatModel, its layers have no numbers yet.
+  std::string bytes;  ///< The product: a .npu or an ONNX file.
 };
 
-Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
-             const Workers& workers);
-
-/// Stops before the schedule.
-Compiled compile_layers(const std::filesystem::path& path, const CompileOptions& options,
-                        const Workers& workers);
-
-Compiled compile(const std::filesystem::path& path, const CompileOptions& options,
-                 const Workers& workers);
+/// Throws an Error of the kind kRuinedModel where the gate refuses the model, and Cancelled soon
+/// after the reporter has asked for that. It then writes no output.
+Compilation compile(const CompileRequest& request, Reporter& reporter);
 
 }  // namespace npu

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "compiler/support/json.h"
 #include "runtime/support/error.h"
+#include "runtime/support/json.h"
 
 namespace npu {
 namespace {

@@ -5,13 +5,13 @@
 
 namespace npu {
 
-/// Of the metadata entry that holds them.
+/// The key of the metadata entry that holds the options.
 inline constexpr const char* kOptionsKey = "gst-npu.options";
 
 /// The model's preprocessing, thresholds and labels go into the graph's metadata.
 void store_options(const Model& model, Graph& graph);
 
-/// Fills in those of them that `options` leave open. Returns the labels.
+/// Fills in the stored options that `options` leave open, and returns the stored labels.
 std::vector<std::string> recall_options(const Graph& graph, CompileOptions& options);
 
 }  // namespace npu

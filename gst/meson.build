@@ -4,36 +4,39 @@ foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
 endforeach
 
 plugin_sources = files(
-  'analytics.cpp',
-  'background.cpp',
-  'blender.cpp',
-  'decoding.cpp',
-  'export.cpp',
-  'filter.cpp',
-  'framing.cpp',
-  'infer.cpp',
-  'line_queue.cpp',
-  'location.cpp',
-  'log_file.cpp',
-  'model_query.cpp',
-  'model_runner.cpp',
-  'nms.cpp',
-  'outlet.cpp',
-  'overlay.cpp',
-  'picture_output.cpp',
+  'base/filter.cpp',
+  'base/model_query.cpp',
+  'base/properties.cpp',
+  'base/score_query.cpp',
+  'base/upstream.cpp',
+  'base/video_frame.cpp',
+  'elements/npuexport.cpp',
+  'elements/npuinfer.cpp',
+  'elements/npunms.cpp',
+  'elements/npuoverlay.cpp',
+  'elements/nputrack.cpp',
+  'export/line_queue.cpp',
+  'export/line_sink.cpp',
+  'export/location.cpp',
+  'export/log_file.cpp',
+  'export/qos_blocker.cpp',
+  'infer/async_runner.cpp',
+  'infer/model_runner.cpp',
+  'infer/picture_output.cpp',
+  'infer/region_selector.cpp',
+  'infer/statistics.cpp',
+  'meta/analytics.cpp',
+  'meta/frame_detections.cpp',
+  'meta/scaling.cpp',
+  'meta/shared_meta.cpp',
+  'nms/decoding.cpp',
+  'overlay/blender.cpp',
   'plugin.cpp',
-  'properties.cpp',
-  'qos_shield.cpp',
-  'scaling.cpp',
-  'scene.cpp',
-  'score_query.cpp',
-  'shared_meta.cpp',
-  'statistics.cpp',
-  'track.cpp',
-  'upstream.cpp',
-  'video_frame.cpp',
 )
-plugin_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
+plugin_arguments = [
+  '-DNPU_VERSION="@0@"'.format(meson.project_version()),
+  '-DNPU_ORIGIN="@0@"'.format(get_option('package_origin')),
+]
 
 analytics = dependency('gstreamer-analytics-1.0', include_type: 'system', required: get_option('analytics'))
 if analytics.found()
@@ -42,7 +45,7 @@ endif
 
 mosquitto = dependency('libmosquitto', include_type: 'system', required: get_option('mqtt'))
 if mosquitto.found()
-  plugin_sources += files('mqtt_publisher.cpp')
+  plugin_sources += files('export/mqtt_publisher.cpp')
   plugin_arguments += '-DNPU_HAS_MQTT'
 endif
 
@@ -51,6 +54,7 @@ plugin = shared_module(
   plugin_sources,
   cpp_args: plugin_arguments,
   dependencies: [runtime, drawing, gstreamer, analytics, mosquitto],
+  cpp_pch: precompiled,
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: plugin_folder,

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gst/filter.h"
+#include "gst/base/filter.h"
 
 GST_DEBUG_CATEGORY(npu_debug);
 
@@ -22,4 +22,4 @@ gboolean initialize_plugin(GstPlugin* plugin) {
 #define PACKAGE "gst-npu"
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, npu,
                   "Runs compiled neural networks on video", initialize_plugin, NPU_VERSION,
-                  "Apache 2.0", PACKAGE, "Unknown package origin")
+                  "Apache 2.0", PACKAGE, NPU_ORIGIN)

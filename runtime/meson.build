@@ -3,7 +3,6 @@ subdir('format')
 subdir('accelerator')
 
 runtime_sources = files(
-  'arithmetic/memory.cpp',
   'arithmetic/transfer.cpp',
   'detections/annotation.cpp',
   'detections/box_index.cpp',
@@ -26,12 +25,16 @@ runtime_sources = files(
   'devices/cpu/wide_convolution.cpp',
   'devices/cuda/loader.cpp',
   'devices/device.cpp',
+  'devices/fallback.cpp',
   'devices/placement.cpp',
   'devices/sim/datapath.cpp',
   'devices/sim/sim_device.cpp',
   'devices/sim/tile_layer.cpp',
-  'heads/box_list_decoder.cpp',
-  'heads/classifier_decoder.cpp',
+  'engine/engine.cpp',
+  'engine/picture_input.cpp',
+  'engine/preprocessor.cpp',
+  'engine/stream.cpp',
+  'engine/stream_pool.cpp',
   'heads/decoder.cpp',
   'heads/detector.cpp',
   'heads/grid_decoder.cpp',
@@ -40,22 +43,19 @@ runtime_sources = files(
   'preprocess/fit.cpp',
   'preprocess/orientation.cpp',
   'preprocess/resize.cpp',
-  'session/picture_input.cpp',
-  'session/preprocessor.cpp',
-  'session/session.cpp',
-  'session/shared_session.cpp',
   'support/aligned_bytes.cpp',
   'support/files.cpp',
   'support/processors.cpp',
   'support/text.cpp',
-  'support/thread_pool.cpp',
+  'support/thread_team.cpp',
   'tracking/assignment.cpp',
+  'tracking/iou_tracker.cpp',
   'tracking/motion.cpp',
-  'tracking/sightings.cpp',
   'tracking/tracker.cpp',
 )
 runtime_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
-runtime_dependencies = [dependency('fmt'), dependency('threads')]
+runtime_dependencies = [dependency('fmt'), dependency('nlohmann_json'), dependency('threads')]
+cpp.has_header('utf8.h', required: true)
 private_dependencies = [dependency('protobuf-lite'), dependency('zlib'), dependency('dl')]
 
 # Where the build leaves the libraries that are opened at run time.
@@ -63,9 +63,9 @@ private_build_folders = []
 subdir('host')
 
 # Another project's build type must not make the runtime slow.
-runtime_options = meson.is_subproject() ? ['optimization=3', 'unity=on', 'unity_size=12'] : []
+runtime_options = meson.is_subproject() ? ['optimization=3'] : []
 
-# A library of their own, since the files share private names and so cannot join a unity build.
+# A library of their own, for the sake of a compiler option.
 kernel_sources = {
   'x86_64': files('devices/cpu/kernels/avx2.cpp', 'devices/cpu/kernels/avx512_vnni.cpp'),
   'aarch64': files('devices/cpu/kernels/neon.cpp'),
@@ -79,7 +79,7 @@ if host_machine.cpu_family() in kernel_sources
     cpp_args: '-fno-trapping-math',
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
-    override_options: runtime_options + ['unity=off'],
+    override_options: runtime_options,
   )
 endif
 
@@ -93,6 +93,7 @@ runtime = declare_dependency(
     include_directories: root,
     dependencies: runtime_dependencies + private_dependencies,
     link_whole: kernels,
+    cpp_pch: precompiled,
     gnu_symbol_visibility: 'hidden',
     override_options: runtime_options,
   ),

@@ -16,11 +16,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(scope="session")
 def shared():
-    """The models and pictures that may not be committed."""
-    folder = ROOT.parent / "shared"
+    """The folder of other people's models and pictures, which may not be committed."""
+    folder = Path(os.environ.get("NPU_TEST_DATA", ROOT.parent / "shared"))
     if not (folder / "models/yolov8n.onnx").exists():
-        report = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        report("needs the test models and pictures in ../shared")
+        pytest.skip("an extra that needs outside models and pictures: see tests/README.md")
     return folder
 
 

@@ -31,12 +31,12 @@ suites = {
       'runtime/api_test.cpp',
       'runtime/arithmetic_test.cpp',
       'runtime/detections_test.cpp',
+      'runtime/engine_test.cpp',
       'runtime/format_test.cpp',
       'runtime/limits_test.cpp',
       'runtime/machine_test.cpp',
       'runtime/paths_test.cpp',
       'runtime/preprocess_test.cpp',
-      'runtime/session_test.cpp',
       'runtime/support_test.cpp',
       'runtime/tracking_test.cpp',
     ),
@@ -47,6 +47,7 @@ if compiler_option.allowed()
   suites += {
     'compiler': {
       'sources': files(
+        'compiler/api_test.cpp',
         'compiler/data_test.cpp',
         'compiler/lower_test.cpp',
         'compiler/operators_page_test.cpp',
@@ -54,7 +55,7 @@ if compiler_option.allowed()
         'compiler/schedule_test.cpp',
         'compiler/views_test.cpp',
       ),
-      'dependencies': [compiler],
+      'dependencies': [compiler, gst_npu_compiler_dep, onnx, opencv_libraries, ffmpeg],
     },
   }
 endif
@@ -68,7 +69,7 @@ if get_option('plugin').allowed()
       'sources': files(
         'gst/display_test.cpp',
         'gst/export_test.cpp',
-        'gst/framing_test.cpp',
+        'gst/regions_test.cpp',
         'gst/glib_locks.cpp',
         'gst/infer_test.cpp',
         'gst/live_test.cpp',
@@ -90,6 +91,7 @@ foreach name, suite : suites
     name + '-tests',
     suite['sources'],
     cpp_args: definitions,
+    cpp_pch: 'pch/tests.h',
     dependencies: [test_models, gtest, gmock] + suite['dependencies'],
     override_options: test_options,
     kwargs: test_linking,
@@ -97,7 +99,5 @@ foreach name, suite : suites
   programs += program
   test(name, program, depends: programs, protocol: 'gtest', timeout: 600)
 endforeach
-foreach name, source : {'detect-frame': 'arm/detect_frame.cpp', 'frame-cost': 'bench/frame_cost.cpp'}
-  executable(name, source, dependencies: runtime, override_options: test_options)
-endforeach
+executable('frame-cost', 'bench/frame_cost.cpp', dependencies: runtime, override_options: test_options)
 alias_target('unit-tests', programs)

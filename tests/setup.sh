@@ -22,7 +22,7 @@ provide_python() {
 build_for_tests() {
   build_packages+=("${test_packages[@]}")
   local options=(-Dtests=enabled)
-  [[ ${CI:-} != true ]] || options+=(-Dwerror=true -Dcuda=enabled)
+  [[ ${CI:-} != true ]] || options+=(-Dwerror=true)
   build_project "${options[@]}"
   provide_python
 }

@@ -4,28 +4,34 @@ import re
 
 from command import ROOT
 
-RUNTIME = """support format arithmetic preprocess detections heads tracking drawing host accelerator
-    devices session api"""
+RUNTIME = """pch support format arithmetic preprocess detections heads tracking drawing host
+    accelerator devices engine api"""
+# The files at the top of compiler/ join its stages, and count as "compiler/report".
 COMPILER = """support targets graph data parse head fuse calibrate lower verify quantize schedule
-    script report evaluate cli"""
-ORDER = [f"runtime/{name}" for name in RUNTIME.split()]
-ORDER += [f"compiler/{name}" for name in COMPILER.split()]
+    script report evaluate api"""
+PLUGIN = "base meta infer nms overlay export elements"
+SHARED = ["include", *(f"runtime/{name}" for name in RUNTIME.split())]
+TOOLS = [*SHARED, "media", "inspect", *(f"compiler/{name}" for name in COMPILER.split()), "cli"]
+ELEMENTS = [*SHARED, *(f"gst/{name}" for name in PLUGIN.split())]
+
+
+def folder_of(path):
+    if path == "compiler/options.h":
+        return "compiler/script"
+    top, *rest = path.split("/")
+    if top not in ("runtime", "compiler", "gst"):
+        return top
+    tops = {"compiler": "compiler/report", "gst": "gst/elements"}
+    return f"{top}/{rest[0]}" if len(rest) > 1 else tops[top]
 
 
 def test_includes_go_one_way():
     wrong = []
-    for path in (
-        path for top in ("runtime", "compiler", "gst") for path in (ROOT / top).rglob("*.[ch]*")
-    ):
-        own = "/".join(path.relative_to(ROOT).parts[:2])
-        for used in re.findall(r'#include "(\w+/\w+)/', path.read_text()):
-            if own.startswith("gst/"):
-                is_allowed = used.startswith("runtime/")
-            else:
-                # The files at the top of compiler/ join its stages.
-                is_allowed = ORDER.index(used) <= ORDER.index(
-                    own if own in ORDER else "compiler/script"
-                )
-            if not is_allowed:
-                wrong.append(f"{path.relative_to(ROOT)} includes {used}")
+    for top in ("runtime", "media", "inspect", "compiler", "cli", "gst"):
+        order = ELEMENTS if top == "gst" else TOOLS
+        for path in (ROOT / top).rglob("*.[ch]*"):
+            own = path.relative_to(ROOT).as_posix()
+            allowed = order[: order.index(folder_of(own)) + 1]
+            used = re.findall(r'#include "(\w+/[\w/.]+)"', path.read_text())
+            wrong += [f"{own} includes {each}" for each in used if folder_of(each) not in allowed]
     assert wrong == []

@@ -17,7 +17,7 @@ void multiply_channels(const Tensor& tensor, Array& value, bool by_inverse) {
   }
 }
 
-/// In lanes, so that it is a loop of vectors.
+/// Sums in separate lanes, so that the compiler can vectorize the loop.
 void add_run(const float* values, std::int64_t count, ChannelStatistics& channel) {
   constexpr int kLanes = 16;
   std::array<float, kLanes> lows{};

@@ -12,7 +12,7 @@ namespace npu {
 /// are no axis of the value.
 std::int64_t channel_run(const Tensor& tensor);
 
-/// From the ONNX value to what an equalized tensor holds, and back.
+/// apply_gains() turns an ONNX value into what an equalized tensor holds; remove_gains() undoes it.
 void apply_gains(const Tensor& tensor, Array& value);
 void remove_gains(const Tensor& tensor, Array& value);
 

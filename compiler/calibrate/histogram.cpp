@@ -13,7 +13,7 @@ constexpr double kClippingWeight = 32;
 constexpr std::uint32_t kSignBin = 0x8000;
 constexpr std::uint32_t kInfinityBin = 0x7F80;
 
-/// One side of zero: for each place to clip at, the squared error of doing so.
+/// A value at which to clip one side of a range, and the squared error that clipping there makes.
 struct Cut {
   double limit;
   double error;

@@ -16,10 +16,10 @@ struct Range {
 /// come does not matter.
 class Histogram {
  public:
-  /// Of a long array it counts only a spread of values, but it sees the extremes of all.
+  /// Counts only a sample of a long array's values, but finds the extremes of all.
   void add(std::span<const float> values);
 
-  /// Of the finite values.
+  /// The lowest and the highest finite value.
   [[nodiscard]] Range extremes() const { return extremes_; }
 
   /// The range whose rounding to `steps` steps, and clipping, err least in the square. Clipping

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "compiler/graph/graph.h"
-#include "compiler/support/random.h"
+#include "runtime/support/random.h"
 
 namespace npu {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr double kMostZoom = 2;
 /// The share of the pixels at either end that saturate.
 constexpr double kMostSaturated = 0.05;
-/// Beyond this, a flat picture would become its own noise.
+/// With a larger gain, a flat picture would be nothing but its amplified noise.
 constexpr float kMostGain = 16;
 constexpr double kMostTint = 0.15;
 
@@ -29,7 +29,7 @@ class PlainPixels {
 
   std::vector<float>& values() { return values_; }
 
-  /// Rounds them, as a camera does.
+  /// Rounds the values to whole numbers, as a camera does.
   void write(Array& picture) const {
     std::vector<float> floats(values_.size());
     for_each_value([&](std::int64_t own, std::int64_t other, int channel) {
@@ -79,7 +79,7 @@ std::vector<float> zoom_in(const std::vector<float>& values, const Preprocessing
   return zoomed;
 }
 
-/// Of all but the letterbox's bars, whose grey says nothing of the light.
+/// Leaves out the letterbox's bars, whose grey says nothing of the light.
 PixelRange find_percentiles(const std::vector<float>& values, const Preprocessing& steps,
                             double share) {
   constexpr std::size_t kStep = 31;

@@ -5,7 +5,7 @@
 
 namespace npu {
 
-/// In pixel values, before normalisation.
+/// A range of pixel values, before normalisation.
 struct PixelRange {
   float low = 0;
   float high = 0;

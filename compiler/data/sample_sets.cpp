@@ -7,21 +7,22 @@
 #include <mutex>
 
 #include "compiler/data/augment.h"
-#include "compiler/data/synthetic.h"
+#include "media/synthetic.h"
 #include "runtime/support/error.h"
 
 namespace npu {
 namespace {
 
-/// Of each kind of widened sample, for calibration. The check gets half as many.
+/// Calibration gets this many altered samples, and as many synthetic ones. The check gets half as
+/// many.
 constexpr int kMostWidened = 16;
 constexpr int kFewestWidened = 4;
 constexpr std::int64_t kWidenedMacs = 500'000'000'000;
 constexpr std::int64_t kLargestKeptPicture = 1 << 20;
-/// Of the pictures that the check gets; calibration has its own.
+/// The check's widened pictures have other seeds than calibration's.
 constexpr int kFirstCheckSeed = 1000;
 
-/// Drawing one takes longer than running the model on it, so one that is not large is kept.
+/// Drawing a picture takes longer than running the model on it, so a small one is kept.
 class SyntheticPicture {
  public:
   SyntheticPicture(const Preprocessing& steps, int seed)
@@ -43,8 +44,8 @@ class SyntheticPicture {
   std::shared_ptr<const Image> kept_;
 };
 
-/// The pixel values that widened pictures span. Nothing where the samples are not pictures.
-/// Those of a model with a head surely are, even where they came as numbers.
+/// The pixel values that widened pictures span. Empty where the samples are not pictures.
+/// The samples of a model with a head surely are, even where they came as numbers.
 std::optional<PixelRange> find_pixel_levels(const OwnSamples& own, const InputSpec& spec,
                                             bool has_head, const Workers& workers) {
   if (!spec.picture) return std::nullopt;
@@ -97,13 +98,35 @@ std::vector<Sample> widen_samples(const std::vector<Sample>& own, const InputSpe
   return widened;
 }
 
+/// The rows of the smallest table that a value indexes. Without one it is 1, as 0 fits most uses.
+std::int64_t count_rows_indexed(const Graph& graph, const GraphIndex& links,
+                                const std::string& name) {
+  std::int64_t rows = 0;
+  for (const Node* node : links.consumers(name)) {
+    std::int64_t limit = 0;
+    const Shape* table = graph.shape(node->inputs[0]);
+    if (node->is("Gather") && node->inputs[1] == name && table != nullptr) {
+      const std::int64_t axis = node->integer("axis", 0);
+      limit = (*table)[axis < 0 ? axis + std::ssize(*table) : axis];
+    } else if (node->is_any({"Cast", "Reshape", "Squeeze", "Unsqueeze"})) {
+      limit = count_rows_indexed(graph, links, node->outputs[0]);
+    }
+    if (limit > 1) rows = rows == 0 ? limit : std::min(rows, limit);
+  }
+  return std::max<std::int64_t>(rows, 1);
+}
+
 std::vector<Sample> make_synthetic_tensors(const Graph& graph) {
-  const auto copy = std::make_shared<const Graph>(graph);
+  const GraphIndex links(graph);
+  std::map<std::string, std::int64_t> limits;
+  for (const Port& port : graph.inputs)
+    limits[port.name] = count_rows_indexed(graph, links, port.name);
   std::vector<Sample> samples;
   samples.reserve(kMostWidened);
   for (int seed = 0; seed < kMostWidened; ++seed) {
-    samples.push_back({fmt::format("synthetic sample {}", seed),
-                       [copy, seed] { return synthetic_tensors(*copy, seed); }});
+    samples.push_back({fmt::format("synthetic sample {}", seed), [=, ports = graph.inputs] {
+                         return synthetic_tensors(ports, seed, limits);
+                       }});
   }
   return samples;
 }

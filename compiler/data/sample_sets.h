@@ -9,18 +9,18 @@ struct SampleSet {
   std::vector<Sample> own;      ///< The user's.
   std::vector<Sample> widened;  ///< Altered copies of those, and synthetic ones.
 
-  /// The user's first.
+  /// Both lists, with the user's samples first.
   [[nodiscard]] std::vector<Sample> all() const;
 };
 
 struct Samples {
   SampleSet calibration;  ///< Ranges, weights and widths are all chosen on these.
   SampleSet check;
-  /// False where the user's are too few to spare any, so that both sets have the same ones.
+  /// False where the user's samples are too few to spare any, so that both sets have them all.
   bool is_held_out = false;
-  bool are_pixels = false;  ///< Whether all of them are 8-bit pictures.
+  bool are_pixels = false;  ///< Whether all samples are 8-bit pictures.
 
-  /// The first of the check's, for showing.
+  /// Up to `most` of the check's samples, for a report to show.
   [[nodiscard]] std::vector<Sample> for_checking(std::size_t most) const;
 };
 

@@ -4,15 +4,15 @@
 #include <cmath>
 #include <memory>
 
-#include "compiler/data/input_files.h"
-#include "compiler/data/video.h"
-#include "runtime/session/picture_input.h"
+#include "media/image.h"
+#include "media/video.h"
+#include "runtime/engine/picture_input.h"
 #include "runtime/support/error.h"
 
 namespace npu {
 namespace {
 
-/// More change the ranges and the rounding by less than can be measured.
+/// More samples change the ranges and the rounding by less than can be measured.
 constexpr std::int64_t kMostSamples = 128;
 constexpr std::int64_t kMostBytesHeld = std::int64_t{640} << 20;
 /// About a minute of the float model on one core.
@@ -25,8 +25,8 @@ const Preprocessing& require_picture_input(const InputSpec& spec) {
 }
 
 std::vector<std::uint8_t> prepare_pixels(const Frame& frame, const InputSpec& spec) {
-  ThreadPool pool(1);
-  Preprocessor preprocessor(require_picture_input(spec), pool);
+  ThreadTeam team(1);
+  Preprocessor preprocessor(require_picture_input(spec), team);
   std::vector<std::uint8_t> pixels(count_elements(spec.ports[0].shape));
   preprocessor.run(frame, pixels.data());
   return pixels;
@@ -39,7 +39,7 @@ NamedArrays from_pixels(const std::vector<std::uint8_t>& pixels, const InputSpec
   return sample;
 }
 
-/// Whether an index is among `wanted` that are spread evenly over `count`.
+/// Whether an index is one of `wanted` indices that are spread evenly over `count`.
 bool is_chosen(std::int64_t index, std::int64_t count, std::int64_t wanted) {
   return count <= wanted || index * wanted % count < wanted;
 }
@@ -54,77 +54,93 @@ void require_finite(const NamedArrays& sample, const std::string& name) {
   }
 }
 
-/// Reads one file's share of the samples.
-struct FileLoader {
+bool holds_arrays(const SampleSource& source) {
+  const auto* file = std::get_if<InputFile>(&source);
+  return file != nullptr ? file->kind == InputFile::Kind::kArrays
+                         : std::holds_alternative<NamedViews>(source);
+}
+
+/// Reads one source's share of the samples.
+struct SourceLoader {
   std::shared_ptr<const InputSpec> spec;
   std::int64_t wanted;
+  const Reporter& reporter;
   std::vector<Sample> samples{};
   std::string assumption{};
   bool are_pixels = true;
 
+  void add_frame(const Frame& frame, const std::string& name) {
+    if (is_raw_frame(frame, require_picture_input(*spec))) {
+      are_pixels = false;
+      const auto sample = std::make_shared<NamedArrays>(prepare_frame(frame, *spec));
+      samples.push_back({name, [sample] { return *sample; }});
+      return;
+    }
+    const auto pixels = std::make_shared<std::vector<std::uint8_t>>(prepare_pixels(frame, *spec));
+    samples.push_back({name, [pixels, spec = spec] { return from_pixels(*pixels, *spec); }});
+  }
+
   void add_video(const std::filesystem::path& path) {
     std::int64_t count = 0;
-    for (VideoReader counter(path); counter.advance();) ++count;
+    for (const auto counter = open_video(path); counter->advance(); ++count)
+      reporter.check_cancelled();
     if (count == 0)
       throw Error(fmt::format("\"{}\" has no frames", path.string()), "Give another video.");
-    VideoReader video(path);
-    for (std::int64_t i = 0; video.advance(); ++i) {
-      if (!is_chosen(i, count, wanted)) continue;
-      const Frame frame = video.frame();
-      const std::string name = fmt::format("{}, frame {}", path.string(), i);
-      if (is_raw_frame(frame, require_picture_input(*spec))) {
-        are_pixels = false;
-        const auto sample = std::make_shared<NamedArrays>(prepare_frame(frame, *spec));
-        samples.push_back({name, [sample] { return *sample; }});
-        continue;
-      }
-      const auto pixels = std::make_shared<std::vector<std::uint8_t>>(prepare_pixels(frame, *spec));
-      samples.push_back({name, [pixels, spec = spec] { return from_pixels(*pixels, *spec); }});
+    const auto video = open_video(path);
+    for (std::int64_t i = 0; video->advance(); ++i) {
+      reporter.check_cancelled();
+      if (is_chosen(i, count, wanted))
+        add_frame(video->frame(), fmt::format("{}, frame {}", path.string(), i));
     }
   }
 
-  void add_arrays(const std::filesystem::path& path) {
-    SampleFile file(path, *spec);
+  void add_arrays(std::map<std::string, ArrayReader> readers, const std::string& name) {
+    are_pixels = false;
+    SampleFile file(std::move(readers), name, *spec);
     for (std::int64_t i = 0; i < file.count(); ++i) {
+      reporter.check_cancelled();
       const auto sample = std::make_shared<NamedArrays>(file.read());
       if (!is_chosen(i, file.count(), wanted)) continue;
-      require_finite(*sample, path.string());
-      samples.push_back(
-          {file.count() == 1 ? path.string() : fmt::format("{}[{}]", path.string(), i),
-           [sample] { return *sample; }});
+      require_finite(*sample, name);
+      samples.push_back({file.count() == 1 ? name : fmt::format("{}[{}]", name, i),
+                         [sample] { return *sample; }});
     }
     assumption = file.assumption();
   }
 
-  void add(const InputFile& file) {
-    are_pixels = file.kind <= InputFile::Kind::kVideo;
-    if (file.kind == InputFile::Kind::kVideo) {
-      add_video(file.path);
-    } else if (file.kind == InputFile::Kind::kArrays) {
-      add_arrays(file.path);
-    } else {
-      add_frame(file);
-    }
-  }
-
-  void add_frame(const InputFile& file) {
-    const auto load = [file, spec = spec] {
-      return file.kind == InputFile::Kind::kRaw
-                 ? read_raw_frame(file.path, *spec)
-                 : prepare_frame(read_image(file.path, spec->picture).frame(), *spec);
+  void add_still(const InputFile& file) {
+    const bool is_raw = file.kind == InputFile::Kind::kRaw;
+    const auto load = [=, spec = spec] {
+      return is_raw ? read_raw_frame(file.path, *spec)
+                    : prepare_frame(read_image(file.path, spec->picture).frame(), *spec);
     };
     require_finite(load(), file.path.string());
-    if (are_pixels && spec->picture->takes_deep_pixels())
-      are_pixels = !read_image(file.path, spec->picture).has_16_bits;
+    are_pixels = !is_raw && !(spec->picture->takes_deep_pixels() &&
+                              read_image(file.path, spec->picture).has_16_bits);
     samples.push_back({file.path.string(), load});
+  }
+
+  /// `name` stands for a source in memory.
+  void add(const SampleSource& source, const std::string& name) {
+    if (const auto* frame = std::get_if<Frame>(&source)) {
+      add_frame(*frame, name);
+    } else if (const auto* views = std::get_if<NamedViews>(&source)) {
+      std::map<std::string, ArrayReader> readers;
+      for (const auto& [input, view] : *views) readers.try_emplace(input, view, name);
+      add_arrays(std::move(readers), name);
+    } else if (const auto& file = std::get<InputFile>(source); holds_arrays(source)) {
+      add_arrays(open_arrays(file.path), file.path.string());
+    } else {
+      file.kind == InputFile::Kind::kVideo ? add_video(file.path) : add_still(file);
+    }
   }
 };
 
 std::int64_t count_wanted(const InputSpec& spec, std::int64_t macs,
-                          const std::vector<InputFile>& files) {
+                          const std::vector<SampleSource>& sources) {
   std::int64_t bytes = 1;
   for (const Port& port : spec.ports) bytes += count_elements(port.shape);
-  if (std::ranges::count(files, InputFile::Kind::kArrays, &InputFile::kind) > 0 ||
+  if (std::ranges::any_of(sources, holds_arrays) ||
       (spec.picture && spec.picture->takes_deep_pixels()))
     bytes *= sizeof(float);
   const std::int64_t affordable = std::max<std::int64_t>(kMostMacs / (macs + 1), 32);
@@ -142,26 +158,33 @@ NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec) {
   return sample;
 }
 
-OwnSamples load_samples(const std::filesystem::path& path, const InputSpec& spec, std::int64_t macs,
+std::vector<SampleSource> list_sources(const std::filesystem::path& path, Reporter& reporter) {
+  if (path.empty()) return {};
+  const std::vector<InputFile> files = list_input_files({path}, reporter);
+  return {files.begin(), files.end()};
+}
+
+OwnSamples load_samples(const std::vector<SampleSource>& sources, const Model& model,
                         const Workers& workers, std::optional<int> calibration_size) {
-  const InputFiles found = list_input_files(path);
-  std::int64_t wanted = count_wanted(spec, macs, found.files);
+  const auto spec = std::make_shared<const InputSpec>(InputSpec{model.inputs, model.preprocessing});
+  std::int64_t wanted = count_wanted(*spec, count_macs(model), sources);
   if (calibration_size) {
     const std::int64_t with_held_out =
         *calibration_size + (*calibration_size - std::int64_t{1}) / 3;
     wanted = std::clamp<std::int64_t>(with_held_out, kFewestSamples, wanted);
   }
-  std::vector<InputFile> files;
-  for (std::int64_t i = 0; i < std::ssize(found.files); ++i) {
-    if (is_chosen(i, std::ssize(found.files), wanted)) files.push_back(found.files[i]);
+  std::vector<std::int64_t> chosen;
+  for (std::int64_t i = 0; i < std::ssize(sources); ++i) {
+    if (is_chosen(i, std::ssize(sources), wanted)) chosen.push_back(i);
   }
-  std::vector loaders(files.size(),
-                      FileLoader{std::make_shared<InputSpec>(spec), wanted / std::ssize(files)});
-  std::vector<std::optional<Error>> failures(files.size());
-  workers.for_each("read samples", static_cast<int>(files.size()), [&](int i, int /*worker*/) {
+  std::vector loaders(chosen.size(),
+                      SourceLoader{spec, wanted / std::ssize(chosen), workers.reporter});
+  std::vector<std::optional<Error>> failures(chosen.size());
+  workers.for_each("read samples", static_cast<int>(chosen.size()), [&](int i, int /*worker*/) {
     try {
-      loaders[i].add(files[i]);
+      loaders[i].add(sources[chosen[i]], fmt::format("sample {}", chosen[i]));
     } catch (const Error& error) {
+      if (!std::holds_alternative<InputFile>(sources[chosen[i]])) throw;
       failures[i] = error;
     }
   });
@@ -169,7 +192,7 @@ OwnSamples load_samples(const std::filesystem::path& path, const InputSpec& spec
   OwnSamples samples{.are_pixels = true};
   std::vector<Error> errors;
   std::string assumption;
-  for (std::size_t i = 0; i < files.size(); ++i) {
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
     if (const std::optional<Error>& failure = failures[i]) {
       errors.push_back(*failure);
       workers.reporter.detail(fmt::format("skipped: {}", failure->what()));
@@ -183,12 +206,13 @@ OwnSamples load_samples(const std::filesystem::path& path, const InputSpec& spec
   if (!assumption.empty()) workers.reporter.warn(assumption);
   if (!errors.empty()) {
     workers.reporter.warn(fmt::format("skipped {} of {} files that cannot be used. The first: {}",
-                                      errors.size(), files.size(), errors[0].what()));
+                                      errors.size(), chosen.size(), errors[0].what()));
   }
-  workers.reporter.inform(fmt::format(
-      "{} samples from {} file{}{}", samples.all.size(), found.files.size(),
-      found.files.size() == 1 ? "" : "s",
-      found.ignored == 0 ? "" : fmt::format("; {} of other kinds ignored", found.ignored)));
+  workers.reporter.inform(
+      fmt::format("{} samples from {}", samples.all.size(),
+                  std::holds_alternative<InputFile>(sources[0])
+                      ? fmt::format("{} file{}", sources.size(), sources.size() == 1 ? "" : "s")
+                      : "memory"));
   return samples;
 }
 

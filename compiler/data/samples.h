@@ -4,11 +4,13 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "compiler/data/tensor_files.h"
 #include "compiler/graph/graph.h"
 #include "compiler/support/workers.h"
+#include "media/input_files.h"
+#include "media/tensor_files.h"
 #include "runtime/preprocess/frame.h"
 
 namespace npu {
@@ -25,16 +27,22 @@ struct OwnSamples {
   bool are_pixels = false;  ///< Whether all came as 8-bit pictures.
 };
 
-/// Whatever the model's size, this many are read.
+/// A file, or a picture or tensors in the caller's memory. Tensors are one sample or a stack.
+using SampleSource = std::variant<InputFile, Frame, NamedViews>;
+
+/// This many samples are read, whatever the model's size.
 inline constexpr int kFewestSamples = 8;
 
-/// Takes at most a fixed number, evenly spread, so that neither time nor memory grows with what is
-/// given, and fewer for a model of many `macs`. Files that cannot be read are skipped, with a
-/// count. `calibration_size` lowers that number, and leaves room for those that are kept out.
-OwnSamples load_samples(const std::filesystem::path& path, const InputSpec& spec, std::int64_t macs,
+/// The files that a path stands for. An empty path has none.
+std::vector<SampleSource> list_sources(const std::filesystem::path& path, Reporter& reporter);
+
+/// Takes a bounded number of samples, evenly spread, so that neither time nor memory grows with
+/// what is given. A large model gets fewer. Files that cannot be read are skipped, with a warning.
+/// `calibration_size` lowers the bound, and leaves room for the samples that are held out.
+OwnSamples load_samples(const std::vector<SampleSource>& sources, const Model& model,
                         const Workers& workers, std::optional<int> calibration_size = std::nullopt);
 
-/// A frame through the model's preprocessing, as what the ONNX model takes.
+/// Preprocesses a frame into what the ONNX model takes.
 NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec);
 
 }  // namespace npu

@@ -1,13 +1,13 @@
-// The true boxes of some pictures, in the classes of a model.
+// Ground-truth boxes for evaluation, with the model's class ids.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "compiler/support/reporter.h"
 #include "compiler/verify/average_precision.h"
 #include "runtime/format/model.h"
+#include "runtime/support/reporter.h"
 
 namespace npu {
 
@@ -18,17 +18,17 @@ struct AnnotatedPicture {
 
 struct Annotations {
   std::vector<AnnotatedPicture> pictures;
-  bool are_fractions = false;  ///< Of the picture's size, and not pixels.
+  bool are_fractions = false;  ///< Whether boxes are fractions of the picture's size, not pixels.
 };
 
-/// Categories are the model's classes of the same names. Those whose names differ are paired where
-/// that leaves no doubt. Only pictures that are both annotated and among `pictures` count.
+/// Matches categories to the model's classes by name, and pairs differing names where only one
+/// pairing is possible. Only pictures that are both annotated and among `pictures` count.
 Annotations read_coco_annotations(const std::filesystem::path& file,
                                   const std::vector<std::filesystem::path>& pictures,
                                   const std::vector<std::string>& labels, Reporter& reporter);
 
-/// A text file for each picture, which lies in `folder` as the picture does in `root`. A picture
-/// without one shows nothing.
+/// Reads a text file for each picture, at the same path under `folder` as the picture has under
+/// `root`. A picture without a label file has no objects.
 Annotations read_yolo_labels(const std::filesystem::path& folder, const std::filesystem::path& root,
                              const std::vector<std::filesystem::path>& pictures, const Model& model,
                              Reporter& reporter);

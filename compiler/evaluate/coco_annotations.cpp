@@ -5,15 +5,15 @@
 #include <set>
 
 #include "compiler/evaluate/annotations.h"
-#include "compiler/support/json.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
+#include "runtime/support/json.h"
 #include "runtime/support/text.h"
 
 namespace npu {
 namespace {
 
-/// "Traffic_light" is "traffic light", and "pottedplant" is "potted plant".
+/// Drops case and separators, so that "Traffic_light" matches "traffic light".
 std::string plain_name(std::string name) {
   std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
   for (char& letter : name)
@@ -21,7 +21,7 @@ std::string plain_name(std::string name) {
   return name;
 }
 
-/// The model's class for each category that it has, by id.
+/// Maps the id of each category that the model knows to the model's class.
 std::map<Json, int> match_categories(const Json& dataset, const std::vector<std::string>& labels,
                                      Reporter& reporter) {
   std::map<Json, std::string> names;
@@ -33,7 +33,7 @@ std::map<Json, int> match_categories(const Json& dataset, const std::vector<std:
   std::map<Json, int> by_order;
   std::set<int> spare_classes;
   for (int i = 0; i < std::ssize(labels); ++i) spare_classes.insert(i);
-  std::vector<Json> spare_categories;  // Those without a box, as Roboflow's first, do not matter.
+  std::vector<Json> spare_categories;  // Unmatched ones with boxes; Roboflow's first has none.
   for (const auto& [id, name] : names) {
     by_order.emplace(id, static_cast<int>(by_order.size()));
     if (const auto label = std::ranges::find(labels, plain_name(name), plain_name);
@@ -74,7 +74,7 @@ std::map<Json, int> match_categories(const Json& dataset, const std::vector<std:
       "Give the classes the categories' names, with --labels FILE.");
 }
 
-/// Of pictures with the same name, the one whose folders also agree.
+/// Finds a picture by its file name. Among several of that name, the folders must agree too.
 const std::filesystem::path* find_picture(
     const std::multimap<std::string, std::filesystem::path>& by_name, std::string name) {
   std::ranges::replace(name, '\\', '/');
@@ -91,7 +91,7 @@ Annotations read_dataset(const Json& dataset, const std::vector<std::filesystem:
   std::multimap<std::string, std::filesystem::path> by_name;
   for (const std::filesystem::path& path : pictures)
     by_name.emplace(path.filename().string(), path);
-  // In the order of their ids, in which pycocotools breaks ties.
+  // Pictures are ordered by id, since pycocotools breaks ties in that order.
   std::map<Json, AnnotatedPicture> by_id;
   for (const Json& image : dataset.at("images")) {
     if (const auto* path = find_picture(by_name, image.at("file_name")))

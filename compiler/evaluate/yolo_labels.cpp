@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -32,9 +31,7 @@ Error refuse_label(const std::filesystem::path& file, const std::string& line) {
 std::optional<LabelNumbers> parse_label_line(const std::string& line) {
   LabelNumbers numbers;
   for (const std::string& word : split(line, " \t,")) {
-    const char* last = word.data() + word.size();
-    const auto [end, failure] = std::from_chars(word.data(), last, numbers.emplace_back());
-    if (failure != std::errc() || end != last || !std::isfinite(numbers.back()))
+    if (!std::isfinite(numbers.emplace_back(parse_number<float>(word).value_or(NAN))))
       return std::nullopt;
   }
   if (numbers.size() < 5 || numbers[0] < 0 || numbers[0] > 1e6F ||
@@ -68,7 +65,7 @@ bool reads_as_pose(const LabelNumbers& numbers, std::size_t step) {
     const float x = numbers[i];
     const float y = numbers[i + 1];
     if (step == 3 && numbers[i + 2] != std::round(numbers[i + 2])) return false;
-    if (x <= 0 && y <= 0) continue;  // It is not labelled.
+    if (x <= 0 && y <= 0) continue;  // The keypoint is not labelled.
     const bool is_inside = x >= box.left - kMargin && x <= box.right + kMargin &&
                            y >= box.top - kMargin && y <= box.bottom + kMargin;
     inside_less_outside += is_inside ? 1 : -1;
@@ -76,21 +73,21 @@ bool reads_as_pose(const LabelNumbers& numbers, std::size_t step) {
   return inside_less_outside >= 0;
 }
 
-/// As the four corners of an oriented box, whose diagonals share their middle.
+/// Whether the line holds the four corners of an oriented box, whose diagonals bisect each other.
 bool is_parallelogram(const LabelNumbers& n) {
   return n.size() == 9 && std::hypot(n[1] + n[5] - n[3] - n[7], n[2] + n[6] - n[4] - n[8]) < 0.01F;
 }
 
-/// One line may read both ways, but a set of poses has one count of keypoints throughout.
+/// A line may read as a pose or as an outline, but all poses of a data set have the same length.
 bool are_poses(const std::vector<LabelLine>& lines, const Model& model) {
-  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  const auto* head = model.grid_head();
   std::set<std::size_t> lengths;
   int votes = 0;
   for (const LabelLine& line : lines) {
     const LabelNumbers& numbers = line.numbers;
     if (numbers.size() == 5) continue;
     lengths.insert(numbers.size());
-    // A visibility of 2 is no fraction.
+    // A 2 can only be a keypoint's visibility, since coordinates are fractions.
     if (std::find(numbers.begin() + 5, numbers.end(), 2.0F) != numbers.end()) return true;
     const bool is_pose =
         !is_parallelogram(numbers) && (reads_as_pose(numbers, 2) || reads_as_pose(numbers, 3));

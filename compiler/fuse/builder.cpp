@@ -9,16 +9,16 @@
 namespace npu {
 namespace {
 
-/// Each piece of a convolution's input costs it a little in every tile.
+/// The most pieces that a convolution reads in place. Each costs it a little in every tile.
 constexpr std::size_t kMaxJoined = 16;
 
-/// The pieces in order, if they differ only along the last axis and have no gaps there.
-std::vector<View> as_joined(Mosaic mosaic) {
-  std::ranges::sort(mosaic.pieces, {},
-                    [](const Mosaic::Piece& piece) { return piece.start.back(); });
+/// The pieces' views in order, or none unless they join along the last axis and are dense there.
+std::vector<View> as_joined(Concatenation concatenation) {
+  std::ranges::sort(concatenation.pieces, {},
+                    [](const Concatenation::Piece& piece) { return piece.start.back(); });
   std::vector<View> views;
-  for (const auto& [start, view] : mosaic.pieces) {
-    if (view.rows() * mosaic.shape.back() != count_elements(mosaic.shape) ||
+  for (const auto& [start, view] : concatenation.pieces) {
+    if (view.rows() * concatenation.shape.back() != count_elements(concatenation.shape) ||
         !view.axes.back().is_contiguous()) {
       return {};
     }
@@ -79,28 +79,25 @@ View Builder::indices(const std::string& name, int rows) {
 View Builder::constant(const std::string& name, const std::vector<float>& values,
                        const Shape& shape, const Order& order) {
   View view = laid_out(add_tensor(name, permuted(shape, order)), shape, order);
-  TensorPlan& tensor = plan(view.tensor);
-  tensor.kind = TensorPlan::Kind::kConstant;
-  tensor.values.resize(values.size());
-  for_each_element(view, [&](std::int64_t index, std::int64_t position) {
-    tensor.values[position] = values[index];
-  });
+  plan(view.tensor).kind = TensorPlan::Kind::kConstant;
+  plan(view.tensor).values = reordered(values, shape, order);
   return view;
 }
 
-/// A picture lies as the preprocessor writes it.
-Order Builder::upload_order(const std::string& name, std::size_t rank, const Order& wish) const {
+/// The axis order of an uploaded value. The picture input keeps the preprocessor's layout.
+Order Builder::upload_order(const std::string& name, std::size_t rank,
+                            const Order& preferred) const {
   const std::optional<Preprocessing>& picture = network_.model.preprocessing;
   Order order = identity_order(rank);
-  if (!picture || name != graph.inputs[0].name) return wish.size() == rank ? wish : order;
+  if (!picture || name != graph.inputs[0].name) return preferred.size() == rank ? preferred : order;
   if (!picture->channels_last) std::rotate(order.end() - 3, order.end() - 2, order.end());
   return order;
 }
 
-Mosaic Builder::mosaic(const std::string& name, const Order& wish) {
-  if (has(name)) return values_.at(name);
+Concatenation Builder::concatenation(const std::string& name, const Order& preferred) {
+  if (values_.contains(name)) return values_.at(name);
   const Shape sizes = shape(name);
-  const Order order = upload_order(name, sizes.size(), wish);
+  const Order order = upload_order(name, sizes.size(), preferred);
   if (graph.constant(name) != nullptr) return whole(constant(name, floats(name), sizes, order));
   return values_[name] = whole(upload(name, sizes, order, 0));
 }
@@ -112,21 +109,22 @@ void Builder::convert(const std::string& source, const std::string& name) {
   define(name, whole(view));
 }
 
-void Builder::define(const std::string& name, const Mosaic& mosaic) {
-  require_for_device(mosaic.shape == shape(name), "its output has an unexpected shape");
-  require_for_device(std::ssize(mosaic.pieces) <= kMaxPieces, "it joins more than 1024 pieces");
-  values_[name] = mosaic;
+void Builder::define(const std::string& name, const Concatenation& concatenation) {
+  require_for_device(concatenation.shape == shape(name), "its output has an unexpected shape");
+  require_for_device(std::ssize(concatenation.pieces) <= kMaxPieces,
+                     "it joins more than 1024 pieces");
+  values_[name] = concatenation;
 }
 
 Order Builder::order_of(const std::string& name) {
   if (graph.constant(name) != nullptr) return identity_order(shape(name).size());
-  const Mosaic value = mosaic(name);
-  return memory_order(std::ranges::max(value.pieces, {}, [](const Mosaic::Piece& piece) {
+  const Concatenation value = concatenation(name);
+  return memory_order(std::ranges::max(value.pieces, {}, [](const Concatenation::Piece& piece) {
                         return count_elements(piece.view.shape());
                       }).view);
 }
 
-/// Zero is exact at any scale, so padding with it is no second source.
+/// Zero is exact at any scale, so a constant for zero padding does not count as a source.
 void Builder::share_scale_if_one_source(int tensor, const std::vector<View>& views) {
   std::set<int> sources;
   for (const View& view : views) {
@@ -142,7 +140,7 @@ void Builder::share_scale(int tensor, int source) {
   plan(tensor).kind = TensorPlan::Kind::kShared;
 }
 
-int Builder::copy(const std::string& name, const Mosaic& source) {
+int Builder::copy(const std::string& name, const Concatenation& source) {
   require_for_device(std::ssize(source.pieces) <= kMaxPieces, "it joins more than 1024 pieces");
   Rearrange rearrange;
   std::vector<View> inputs;
@@ -163,14 +161,14 @@ int Builder::copy(const std::string& name, const Mosaic& source) {
 View Builder::dense_copy(const std::string& name, const Order& order) {
   const auto made = copies_.find({name, order});
   if (made != copies_.end()) return made->second;
-  const int tensor = copy(name, permuted(mosaic(name, order), order));
+  const int tensor = copy(name, permuted(concatenation(name, order), order));
   const View view = laid_out(tensor, shape(name), order);
   network_.model.tensors[tensor].value = view;
   return copies_[{name, order}] = view;
 }
 
 View Builder::operand(const std::string& name, const Order& order, const Shape& shape) {
-  const Mosaic source = permuted(mosaic(name, order), order);
+  const Concatenation source = permuted(concatenation(name, order), order);
   if (source.pieces.size() == 1) {
     if (const std::optional<View> view = reshaped(source.pieces[0].view, shape)) return *view;
   }
@@ -179,7 +177,8 @@ View Builder::operand(const std::string& name, const Order& order, const Shape& 
 
 std::vector<View> Builder::joined_operands(const std::string& name, const Order& order,
                                            const Shape& shape) {
-  const std::optional<Mosaic> source = reshaped(permuted(mosaic(name, order), order), shape);
+  const std::optional<Concatenation> source =
+      reshaped(permuted(concatenation(name, order), order), shape);
   std::vector<View> views = source ? as_joined(*source) : std::vector<View>{};
   if (!views.empty() && views.size() <= kMaxJoined) return views;
   return {dense_view(dense_copy(name, order).tensor, shape)};

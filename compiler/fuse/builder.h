@@ -21,10 +21,10 @@ inline void require_for_device(bool condition, const char* reason) {
   if (!condition) throw Unsupported(reason);
 }
 
-/// Adds to the last segment of a network. On the device, a scalar has the shape [1].
+/// Adds layers to the last segment of a network. On the device, a scalar has the shape [1].
 class Builder {
  public:
-  /// Both must outlive it.
+  /// The graph and the network must outlive the builder.
   Builder(const Graph& source, Network& network) : graph(source), network_(network) {}
 
   /// Layers are named after this cluster from now on.
@@ -32,38 +32,36 @@ class Builder {
 
   /// Throws Unsupported unless the value is float32, of a fixed shape, and within the limits.
   [[nodiscard]] Shape shape(const std::string& name) const;
-  /// The same for a constant.
+  /// A constant's values. Throws Unsupported unless they are constant, float32 and finite.
   [[nodiscard]] std::vector<float> floats(const std::string& name) const;
   /// Graph::integers(), which throws Unsupported for an input that is no constant.
   [[nodiscard]] Shape integers(const Node& node, const std::string& attribute,
                                std::size_t input) const;
 
-  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
-  /// A constant, or a value from the host, is brought to the device in the order `wish`.
-  Mosaic mosaic(const std::string& name, const Order& wish = {});
-  void define(const std::string& name, const Mosaic& mosaic);
+  /// Where a value lies. A constant or a host value is first stored in the order `preferred`.
+  Concatenation concatenation(const std::string& name, const Order& preferred = {});
+  void define(const std::string& name, const Concatenation& concatenation);
 
   /// The value as one view, with its axes in `order` and then reshaped. It is copied if need be.
   View operand(const std::string& name, const Order& order, const Shape& shape);
-  /// The same, with no gaps along the last axis.
+  /// As operand(), with no gaps along the last axis.
   View contiguous_operand(const std::string& name, const Order& order, const Shape& shape);
-  /// The same, as views that are joined along the last axis.
+  /// As contiguous_operand(), but as several views that are joined along the last axis.
   std::vector<View> joined_operands(const std::string& name, const Order& order,
                                     const Shape& shape);
   /// The value in a tensor of its own whose memory is in `order`. The view has the value's shape.
   View dense_copy(const std::string& name, const Order& order);
   /// A new tensor with the elements of `source`, which are those of the value `name`.
-  int copy(const std::string& name, const Mosaic& source);
-  /// The order in which the value lies in memory.
+  int copy(const std::string& name, const Concatenation& source);
+  /// The order in which the value's axes lie in memory.
   Order order_of(const std::string& name);
 
-  /// A tensor of its own. The values are row-major; the memory is in `order`.
+  /// Adds a constant tensor. `values` are row-major, and are stored with the axes in `order`.
   View constant(const std::string& name, const std::vector<float>& values, const Shape& shape,
                 const Order& order);
-  /// The value `name` is the host's `source`, which is of another type, and is quantized as it
-  /// comes.
+  /// Uploads the host's integer value `source` as the float value `name`, quantized on the way.
   void convert(const std::string& source, const std::string& name);
-  /// Whole numbers from the host, which pick among `rows` rows.
+  /// Uploads indices from the host, which pick among `rows` rows.
   View indices(const std::string& name, int rows);
 
   /// Adds a layer and its tensor, which holds the value `name` and has `shape` in memory. Returns
@@ -76,7 +74,7 @@ class Builder {
   void set_result(const std::string& name, int tensor, const Order& order, const Shape& shape);
 
   TensorPlan& plan(int tensor) { return network_.tensors[tensor]; }
-  /// The tensor holds the other's integers.
+  /// Gives `tensor` the scale of `source`, whose integers it holds unchanged.
   void share_scale(int tensor, int source);
 
   const Graph& graph;
@@ -84,13 +82,13 @@ class Builder {
  private:
   int add_tensor(const std::string& name, const Shape& shape);
   [[nodiscard]] Order upload_order(const std::string& name, std::size_t rank,
-                                   const Order& wish) const;
+                                   const Order& preferred) const;
   View upload(const std::string& name, const Shape& shape, const Order& order, int index_limit);
   void share_scale_if_one_source(int tensor, const std::vector<View>& views);
 
   Network& network_;
   std::vector<std::string> node_names_;
-  std::map<std::string, Mosaic> values_;
+  std::map<std::string, Concatenation> values_;
   std::map<std::pair<std::string, Order>, View> copies_;
   std::map<std::string, int> requantized_;
 };

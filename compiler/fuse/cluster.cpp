@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "compiler/fuse/function.h"
-#include "compiler/fuse/spelled_layer_norm.h"
 #include "runtime/arithmetic/fixed_point.h"
 
 namespace npu {
@@ -21,14 +20,14 @@ class Clusterer {
       Cluster& cluster = clusters.emplace_back(grow(node));
       taken_.insert(cluster.nodes.begin(), cluster.nodes.end());
     }
-    // Nothing outside reads what comes before a cluster's last node, so it can run where that did.
+    // Only a cluster's last node is read from outside, so the cluster can run in that node's place.
     std::ranges::sort(clusters, {}, [](const Cluster& cluster) { return cluster.nodes.back(); });
     return clusters;
   }
 
  private:
   Cluster grow(const Node& node) {
-    if (std::optional<Cluster> normalization = match_spelled_layer_norm(graph_, links_, node)) {
+    if (std::optional<Cluster> normalization = match_layer_norm(graph_, links_, node)) {
       return *normalization;
     }
     Cluster cluster{
@@ -37,7 +36,7 @@ class Clusterer {
       add_around_weights(cluster);
     } else if (is_pointwise(node) && !add_function_from(cluster) &&
                node.is_any({"Add", "Sub", "Mul"})) {
-      add_rectifier(cluster);
+      add_relu(cluster);
     }
     return cluster;
   }
@@ -124,10 +123,10 @@ class Clusterer {
     }
     cluster.residual = other;
     cluster.nodes.push_back(sum);
-    add_rectifier(cluster);
+    add_relu(cluster);
   }
 
-  /// Only those that a kernel holds exactly.
+  /// Takes in a Mul by per-channel gains, if a kernel can hold them exactly.
   bool add_channel_gains(Cluster& cluster) const {
     const Node* node = next(cluster);
     if (node == nullptr || !node->is("Mul") || cluster.core->is("ConvTranspose") ||
@@ -144,13 +143,13 @@ class Clusterer {
     return true;
   }
 
-  /// Of two convolutions that are added, the later takes the sum, so nothing waits longer for it.
+  /// Of two convolutions that are added, the later takes the Add, so that neither is delayed.
   [[nodiscard]] bool is_computed_before(const std::string& value, const Cluster& cluster) const {
     const Node* producer = links_.producer(value);
     return producer == nullptr || producer < cluster.core || taken_.contains(producer);
   }
 
-  void add_rectifier(Cluster& cluster) const {
+  void add_relu(Cluster& cluster) const {
     if (!graph_.is_static_float(cluster.output())) return;
     const Node* node = next(cluster);
     if (node == nullptr) return;
@@ -165,7 +164,7 @@ class Clusterer {
     }
   }
 
-  /// Makes the cluster a function, if its core has one input besides single numbers.
+  /// Makes the cluster a function, if its core has one input besides scalar constants.
   bool add_function_from(Cluster& cluster) {
     const std::vector<std::string> inputs = cluster.inputs(graph_);
     if (inputs.size() != 1 || !graph_.is_static_float(inputs[0])) return false;
@@ -179,8 +178,8 @@ class Clusterer {
   }
 
   /// The longest run of pointwise nodes on `input` of which only the last result is read outside.
-  /// It starts at `first` or, where that is null, goes into the layer that gives the input. It must
-  /// then be gentle, and be all that reads the input.
+  /// It starts at `first`. Where that is null, the run is to be fused into the layer that gives
+  /// `input`, so its nodes must be fusable and be the only readers of `input`.
   std::vector<const Node*> grow_function(const std::string& input, const Node* first) {
     std::set<std::string> known = {input};
     std::set<const Node*> waiting(links_.consumers(input).begin(), links_.consumers(input).end());
@@ -201,7 +200,7 @@ class Clusterer {
       if (!is_pointwise(*node) || taken_.contains(node) ||
           !std::ranges::all_of(node->inputs, is_known) || graph_.shape(output) == nullptr ||
           *graph_.shape(output) != *graph_.shape(input) ||
-          (first == nullptr ? !is_gentle(graph_, *node) : grown.empty() && node != first)) {
+          (first == nullptr ? !is_fusable(graph_, *node) : grown.empty() && node != first)) {
         continue;
       }
       grown.push_back(node);
@@ -218,7 +217,7 @@ class Clusterer {
   }
 
   const Graph& graph_;
-  Links links_;
+  GraphIndex links_;
   std::set<const Node*> taken_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,35 +10,43 @@ namespace npu {
 
 /// Nodes that become one layer, or go to the host together. Only its outputs are seen outside.
 struct Cluster {
-  /// Some nodes that have a name of their own in the table of rules.
+  /// The kinds of clusters that are no ONNX operator, as the table of rules names them.
   static constexpr const char* kFunction = "function";
-  static constexpr const char* kSpelledLayerNorm = "spelled-out LayerNormalization";
+  static constexpr const char* kFusedLayerNorm = "spelled-out LayerNormalization";
 
   std::string kind;            ///< The core's type, or one of the above.
   const Node* core = nullptr;  ///< For a function or a spelled-out normalization, its first node.
-  std::vector<const Node*> nodes;  ///< All of them, in order.
+  std::vector<const Node*> nodes;  ///< In the order in which they run.
 
-  // Around a convolution or a product with weights, in the order in which they apply.
+  // What is fused with a convolution or a product with weights, in the order in which it applies.
   const Node* padding = nullptr;
-  std::vector<const Node*> affine;  ///< They scale and shift each channel.
+  std::vector<const Node*> affine;  ///< Nodes that scale or shift each channel.
   std::string function_input;       ///< Empty where there is no function.
   std::string function_output;
   std::vector<float> channel_gains;  ///< Of a Mul after the function, as equalization leaves it.
-  std::string residual;              ///< The value that is added then, if any.
+  std::string residual;              ///< The value that is added after the gains, if any.
   bool is_rectified = false;         ///< Whether a Relu comes last.
 
   float epsilon = 0;  ///< Of a spelled-out normalization.
 
   [[nodiscard]] const std::string& output() const { return nodes.back()->outputs[0]; }
-  /// What it reads from outside, constants apart.
+  /// The values that the cluster reads from outside, without constants.
   [[nodiscard]] std::vector<std::string> inputs(const Graph& graph) const;
   [[nodiscard]] std::vector<std::string> node_names() const;
 };
 
-/// Every node is in one. They are in an order in which they can run.
+/// Puts every node in a cluster. The clusters are in topological order.
 std::vector<Cluster> find_clusters(const Graph& graph);
 
 /// The axis of a convolution's or a product's output along which its weights differ.
 int channel_axis(const Graph& graph, const Node& node);
+
+/// Matches a LayerNormalization as exporters write it before opset 17, from its first ReduceMean: d
+/// = x − mean(x), then d / sqrt(mean(d²) + epsilon), and any gain and offset along the same axis.
+std::optional<Cluster> match_layer_norm(const Graph& graph, const GraphIndex& links,
+                                        const Node& mean);
+
+/// The axis, counted from 0, of a ReduceMean that reduces only one and has keepdims.
+std::optional<int> only_reduced_axis(const Graph& graph, const Node& node);
 
 }  // namespace npu

@@ -7,12 +7,11 @@
 #include "compiler/fuse/views.h"
 
 namespace npu {
-namespace {
 
 /// Appends the nodes that take one node's place.
-class Speller {
+class Decomposer {
  public:
-  Speller(Graph& target, const Node& original) : graph(target), node(original) {}
+  Decomposer(Graph& target, const Node& original) : graph(target), node(original) {}
 
   [[nodiscard]] Shape shape(const std::string& name) const { return *graph.shape(name); }
 
@@ -46,7 +45,7 @@ class Speller {
                sizes);
   }
 
-  /// Keeps the reduced axes. No axes stand for all.
+  /// Adds a reduction with keepdims. Empty `axes` stand for all.
   std::string reduce(const std::string& type, const std::string& input, Shape axes) {
     Shape sizes = shape(input);
     if (axes.empty()) axes = index_range(0, std::ssize(sizes));
@@ -59,7 +58,7 @@ class Speller {
     return output;
   }
 
-  /// The last node gives the original's output.
+  /// Makes the last node write the original's output, reshaped if need be.
   void finish() {
     const Shape wanted = shape(node.outputs[0]);
     if (shape(graph.nodes.back().outputs[0]) != wanted)
@@ -71,18 +70,18 @@ class Speller {
   const Node& node;
 };
 
-std::string transposed_matrix(Speller& out, const std::string& name) {
+namespace {
+
+std::string transposed_matrix(Decomposer& out, const std::string& name) {
   const Shape sizes = {out.shape(name)[1], out.shape(name)[0]};
   const Array* constant = out.graph.constant(name);
   if (constant == nullptr) return out.add("Transpose", {name}, sizes);
-  std::vector<float> values(constant->size());
-  for_each_element(laid_out(0, sizes, {1, 0}), [&](std::int64_t index, std::int64_t position) {
-    values[index] = constant->as<float>()[position];
-  });
-  return out.graph.add_constant(name + "/transposed", float_array(sizes, values));
+  return out.graph.add_constant(
+      name + "/transposed",
+      float_array(sizes, reordered(to_floats(*constant), constant->shape, {1, 0})));
 }
 
-std::string times(Speller& out, const std::string& name, float factor) {
+std::string times(Decomposer& out, const std::string& name, float factor) {
   if (factor == 1) return name;
   const Array* constant = out.graph.constant(name);
   if (constant == nullptr) return out.add("Mul", {name, out.number(factor)});
@@ -91,7 +90,7 @@ std::string times(Speller& out, const std::string& name, float factor) {
   return out.graph.add_constant(name + "/scaled", float_array(constant->shape, values));
 }
 
-bool spell_gemm(Speller& out) {
+bool decompose_gemm(Decomposer& out) {
   const Node& node = out.node;
   const auto matrix = [&](int input, const char* flag) {
     return node.integer(flag, 0) != 0 ? transposed_matrix(out, node.inputs[input])
@@ -106,7 +105,7 @@ bool spell_gemm(Speller& out) {
   return true;
 }
 
-bool spell_variadic(Speller& out) {
+bool decompose_variadic(Decomposer& out) {
   const Node& node = out.node;
   const bool is_extreme = node.is_any({"Max", "Min"});
   if (is_extreme && node.inputs.size() == 2) return false;
@@ -118,8 +117,8 @@ bool spell_variadic(Speller& out) {
   return true;
 }
 
-/// With the largest taken off first, so that the exponentials lie between 0 and 1.
-std::pair<std::string, std::string> spell_log_sum_exp(Speller& out, const Shape& axes) {
+/// Subtracts the maximum first, so that the exponentials lie between 0 and 1.
+std::pair<std::string, std::string> decompose_log_sum_exp(Decomposer& out, const Shape& axes) {
   const std::string largest = out.reduce("ReduceMax", out.node.inputs[0], axes);
   const std::string below = out.add("Sub", {out.node.inputs[0], largest});
   const std::string logarithm =
@@ -127,7 +126,7 @@ std::pair<std::string, std::string> spell_log_sum_exp(Speller& out, const Shape&
   return {out.node.is("LogSoftmax") ? below : largest, logarithm};
 }
 
-bool spell_reduction(Speller& out) {
+bool decompose_reduction(Decomposer& out) {
   const Node& node = out.node;
   const std::optional<Shape> axes = out.graph.integers(node, "axes", 1);
   const std::string& x = node.inputs[0];
@@ -136,7 +135,7 @@ bool spell_reduction(Speller& out) {
     return false;
   }
   if (node.is("ReduceLogSumExp")) {
-    const auto [largest, logarithm] = spell_log_sum_exp(out, *axes);
+    const auto [largest, logarithm] = decompose_log_sum_exp(out, *axes);
     out.add("Add", {largest, logarithm});
     return true;
   }
@@ -149,18 +148,18 @@ bool spell_reduction(Speller& out) {
   return true;
 }
 
-bool spell_log_softmax(Speller& out) {
+bool decompose_log_softmax(Decomposer& out) {
   const std::int64_t rank = std::ssize(out.shape(out.node.inputs[0]));
   const bool is_flattened = out.graph.opset() < 13;
   std::int64_t axis = out.node.integer("axis", is_flattened ? 1 : -1);
   if (axis < 0) axis += rank;
   const auto [below, logarithm] =
-      spell_log_sum_exp(out, index_range(axis, is_flattened ? rank - axis : 1));
+      decompose_log_sum_exp(out, index_range(axis, is_flattened ? rank - axis : 1));
   out.add("Sub", {below, logarithm});
   return true;
 }
 
-bool spell_prelu(Speller& out) {
+bool decompose_prelu(Decomposer& out) {
   const Node& node = out.node;
   const Array* slope = out.graph.constant(node.inputs[1]);
   if (slope != nullptr && slope->size() == 1) return false;
@@ -171,7 +170,7 @@ bool spell_prelu(Speller& out) {
   return true;
 }
 
-bool spell_group_normalization(Speller& out) {
+bool decompose_group_normalization(Decomposer& out) {
   const Node& node = out.node;
   const Shape shape = out.shape(node.inputs[0]);
   const std::int64_t groups = node.integer("num_groups", 1);
@@ -192,8 +191,8 @@ bool spell_group_normalization(Speller& out) {
   return true;
 }
 
-/// Its further outputs, the mean and the inverse of the deviation, get nodes of their own.
-bool spell_layer_statistics(Speller& out) {
+/// Gives a LayerNormalization's optional outputs, Mean and InvStdDev, nodes of their own.
+bool decompose_layer_statistics(Decomposer& out) {
   const Node& node = out.node;
   if (node.outputs.size() == 1) return false;
   const std::string& x = node.inputs[0];
@@ -215,28 +214,7 @@ bool spell_layer_statistics(Speller& out) {
   return true;
 }
 
-struct Spelling {
-  Decomposition description;
-  bool (*spell)(Speller&);  ///< Returns whether it has.
-};
-
-const std::vector<Spelling>& spellings() {
-  static const std::vector<Spelling> kSpellings = {
-      {{{"Gemm"}, "MatMul, Mul and Add"}, spell_gemm},
-      {{{"Max", "Mean", "Min", "Sum"}, "one node for each pair of inputs"}, spell_variadic},
-      {{{"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"},
-        "functions and reductions"},
-       spell_reduction},
-      {{{"LogSoftmax"}, "functions, reductions and Sub"}, spell_log_softmax},
-      {{{"LayerNormalization"},
-        "reductions and functions for its mean and deviation, where it gives them"},
-       spell_layer_statistics},
-      {{{"PRelu"}, "functions, Mul and Add"}, spell_prelu},
-      {{{"GroupNormalization"}, "InstanceNormalization, Mul and Add"}, spell_group_normalization}};
-  return kSpellings;
-}
-
-bool spell_out(Graph& graph, const Node& node) {
+bool decompose_node(Graph& graph, const Node& node) {
   const auto is_plain = [&](const std::string& name) {
     return name.empty() || (graph.shape(name) != nullptr && count_elements(*graph.shape(name)) > 0);
   };
@@ -244,9 +222,9 @@ bool spell_out(Graph& graph, const Node& node) {
       !std::ranges::all_of(node.inputs, is_plain)) {
     return false;
   }
-  for (const auto& [description, spell] : spellings()) {
-    Speller out(graph, node);
-    if (std::ranges::count(description.kinds, node.type) == 0 || !spell(out)) continue;
+  for (const Decomposition& each : decompositions()) {
+    Decomposer out(graph, node);
+    if (std::ranges::count(each.kinds, node.type) == 0 || !each.write(out)) continue;
     out.finish();
     return true;
   }
@@ -257,15 +235,27 @@ bool spell_out(Graph& graph, const Node& node) {
 
 void decompose(Graph& graph) {
   for (const Node& node : std::exchange(graph.nodes, {})) {
-    if (!spell_out(graph, node)) graph.nodes.push_back(node);
+    if (!decompose_node(graph, node)) graph.nodes.push_back(node);
   }
   graph.prune();
 }
 
-std::vector<Decomposition> decompositions() {
-  std::vector<Decomposition> list;
-  for (const Spelling& spelling : spellings()) list.push_back(spelling.description);
-  return list;
+const std::vector<Decomposition>& decompositions() {
+  static const std::vector<Decomposition> kDecompositions = {
+      {{"Gemm"}, "MatMul, Mul and Add", decompose_gemm},
+      {{"Max", "Mean", "Min", "Sum"}, "one node for each pair of inputs", decompose_variadic},
+      {{"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"},
+       "functions and reductions",
+       decompose_reduction},
+      {{"LogSoftmax"}, "functions, reductions and Sub", decompose_log_softmax},
+      {{"LayerNormalization"},
+       "reductions and functions for its mean and deviation, where it gives them",
+       decompose_layer_statistics},
+      {{"PRelu"}, "functions, Mul and Add", decompose_prelu},
+      {{"GroupNormalization"},
+       "InstanceNormalization, Mul and Add",
+       decompose_group_normalization}};
+  return kDecompositions;
 }
 
 }  // namespace npu

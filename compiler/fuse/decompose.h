@@ -7,14 +7,17 @@
 
 namespace npu {
 
-/// Spells some operators with those that the device has. The new nodes keep the old one's name.
+class Decomposer;
+
+/// Rewrites some operators as those that the device has. The new nodes keep the old one's name.
 void decompose(Graph& graph);
 
-/// The operators that decompose() spells out, and what they become.
+/// A row of decompose()'s table, from which docs/operators.md is made too.
 struct Decomposition {
   std::vector<std::string_view> kinds;
   std::string_view becomes;
+  bool (*write)(Decomposer&);  ///< Returns false, and writes nothing, to keep the node as it is.
 };
-std::vector<Decomposition> decompositions();
+const std::vector<Decomposition>& decompositions();
 
 }  // namespace npu

@@ -1,10 +1,10 @@
 #include "compiler/fuse/function.h"
 
 #include <algorithm>
-#include <array>
 
 #include "compiler/graph/export.h"
 #include "runtime/host/onnx_session.h"
+#include "runtime/support/text.h"
 
 namespace npu {
 namespace {
@@ -29,51 +29,27 @@ Function::Function(const Graph& graph, const std::string& input, const std::stri
     : session_(std::make_shared<OnnxSession>(extract_function(graph, input, output), 1, false)) {}
 
 std::vector<float> Function::operator()(const std::vector<float>& arguments) const {
-  // With this many axes, it broadcasts with a constant of any rank, as PRelu demands.
+  // With six axes, the input broadcasts with a constant of any rank, as PRelu demands.
   const Shape shape = {1, 1, 1, 1, 1, std::ssize(arguments)};
   return to_floats(
       session_->run({{session_->input_names()[0], float_array(shape, arguments)}}).begin()->second);
 }
 
-std::span<const std::string_view> pointwise_operators() {
-  static constexpr auto kTypes = std::to_array<std::string_view>({"Abs",         "Acos",
-                                                                  "Acosh",       "Add",
-                                                                  "And",         "Asin",
-                                                                  "Asinh",       "Atan",
-                                                                  "Atanh",       "Cast",
-                                                                  "Ceil",        "Celu",
-                                                                  "Clip",        "Cos",
-                                                                  "Cosh",        "Div",
-                                                                  "Elu",         "Equal",
-                                                                  "Erf",         "Exp",
-                                                                  "Floor",       "Gelu",
-                                                                  "Greater",     "GreaterOrEqual",
-                                                                  "HardSigmoid", "HardSwish",
-                                                                  "LeakyRelu",   "Less",
-                                                                  "LessOrEqual", "Log",
-                                                                  "Max",         "Mean",
-                                                                  "Min",         "Mish",
-                                                                  "Mod",         "Mul",
-                                                                  "Neg",         "Not",
-                                                                  "Or",          "Pow",
-                                                                  "PRelu",       "Reciprocal",
-                                                                  "Relu",        "Round",
-                                                                  "Selu",        "Shrink",
-                                                                  "Sigmoid",     "Sign",
-                                                                  "Sin",         "Sinh",
-                                                                  "Softplus",    "Softsign",
-                                                                  "Sqrt",        "Sub",
-                                                                  "Sum",         "Tan",
-                                                                  "Tanh",        "ThresholdedRelu",
-                                                                  "Where",       "Xor"});
+const std::vector<std::string>& pointwise_operators() {
+  static const std::vector<std::string> kTypes = split(
+      "Abs Acos Acosh Add And Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh Div Elu Equal "
+      "Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish LeakyRelu Less LessOrEqual "
+      "Log Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink "
+      "Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Tan Tanh ThresholdedRelu Where Xor",
+      " ");
   return kTypes;
 }
 
-std::span<const std::string_view> gentle_operators() {
-  static constexpr auto kTypes = std::to_array<std::string_view>(
-      {"Abs",       "Add",       "Celu",    "Clip",     "Elu",  "Erf", "Gelu", "HardSigmoid",
-       "HardSwish", "LeakyRelu", "Max",     "Min",      "Mish", "Mul", "Neg",  "PRelu",
-       "Relu",      "Selu",      "Sigmoid", "Softplus", "Sub",  "Tanh"});
+const std::vector<std::string>& fusable_operators() {
+  static const std::vector<std::string> kTypes = split(
+      "Abs Add Celu Clip Elu Erf Gelu HardSigmoid HardSwish LeakyRelu Max Min Mish Mul Neg PRelu "
+      "Relu Selu Sigmoid Softplus Sub Tanh",
+      " ");
   return kTypes;
 }
 
@@ -81,9 +57,9 @@ bool is_pointwise(const Node& node) {
   return node.domain.empty() && std::ranges::count(pointwise_operators(), node.type) > 0;
 }
 
-bool is_gentle(const Graph& graph, const Node& node) {
+bool is_fusable(const Graph& graph, const Node& node) {
   if (node.is("Div")) return graph.constant(node.inputs[1]) != nullptr;
-  return node.domain.empty() && std::ranges::count(gentle_operators(), node.type) > 0;
+  return node.domain.empty() && std::ranges::count(fusable_operators(), node.type) > 0;
 }
 
 }  // namespace npu

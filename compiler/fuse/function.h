@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "compiler/graph/graph.h"
@@ -16,7 +14,7 @@ class OnnxSession;
 /// spelling of any activation is the same to the compiler.
 class Function {
  public:
-  /// The nodes between the two values.
+  /// Takes the nodes that compute `output` from `input`.
   Function(const Graph& graph, const std::string& input, const std::string& output);
 
   [[nodiscard]] std::vector<float> operator()(const std::vector<float>& arguments) const;
@@ -25,13 +23,13 @@ class Function {
   std::shared_ptr<const OnnxSession> session_;
 };
 
-std::span<const std::string_view> pointwise_operators();
-std::span<const std::string_view> gentle_operators();
+const std::vector<std::string>& pointwise_operators();
+const std::vector<std::string>& fusable_operators();
 
 /// Whether each output element comes from the same element of each input.
 bool is_pointwise(const Node& node);
 
-/// Whether it is continuous and of moderate slope, so that a few parabolas can follow it.
-bool is_gentle(const Graph& graph, const Node& node);
+/// Whether a convolution's curve can follow the node: it is continuous and of moderate slope.
+bool is_fusable(const Graph& graph, const Node& node);
 
 }  // namespace npu

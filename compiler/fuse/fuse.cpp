@@ -65,15 +65,17 @@ class Assembler {
     if (grid->prototypes) redirect(*grid->prototypes);
   }
 
-  void add_output(const Port& port) {
-    if (is_made_on_device(port.name)) {
-      model_.outputs.push_back({port, Output::Source::kDevice, builder_.mosaic(port.name)});
+  void add_output(const Port& port, bool comes_from_head) {
+    if (comes_from_head) {
+      model_.outputs.push_back({port, Output::Source::kHead});
+    } else if (is_made_on_device(port.name)) {
+      model_.outputs.push_back({port, Output::Source::kDevice, builder_.concatenation(port.name)});
     } else {
       model_.outputs.push_back({port, Output::Source::kHost});
     }
   }
 
-  /// From the last to the first, since each gives only what is wanted after it.
+  /// Goes from the last segment to the first, since each gives only what later ones need.
   void add_host_graphs() {
     std::set<std::string> wanted;
     for (const Output& output : model_.outputs) {
@@ -84,7 +86,7 @@ class Assembler {
       for (const std::string& name : wanted) {
         if (!is_made_on_device(name) || writers_.at(name).segment != segment) continue;
         model_.segments[segment].downloads.push_back(
-            {{name, ElementType::kFloat32, *graph_.shape(name)}, builder_.mosaic(name)});
+            {{name, ElementType::kFloat32, *graph_.shape(name)}, builder_.concatenation(name)});
       }
       if (const std::optional<HostGraph> host = make_host_graph(segment, wanted)) {
         wanted.insert(host->inputs.begin(), host->inputs.end());
@@ -165,13 +167,7 @@ Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
   Assembler assembler(graph, network, all_on_host);
   assembler.add_segments();
   if (head) assembler.add_head(*head);
-  for (const Port& port : outputs) {
-    if (comes_from_head(port)) {
-      network.model.outputs.push_back({port, Output::Source::kHead});
-    } else {
-      assembler.add_output(port);
-    }
-  }
+  for (const Port& port : outputs) assembler.add_output(port, comes_from_head(port));
   assembler.add_host_graphs();
   return network;
 }

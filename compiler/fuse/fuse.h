@@ -8,7 +8,7 @@
 
 namespace npu {
 
-/// The graph is left as the network computes it: some operators are spelled out, and its outputs
+/// Changes the graph to what the network computes: some operators are decomposed, and its outputs
 /// are the values that must be kept, the head's sources among them.
 Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
              const std::optional<FoundHead>& head, bool all_on_host);

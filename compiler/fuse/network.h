@@ -11,31 +11,32 @@
 
 namespace npu {
 
-/// How a tensor comes by its scale.
+/// Where a tensor's scale comes from.
 struct TensorPlan {
   enum class Kind : std::uint8_t {
     kMeasured,  ///< From the range of the ONNX value that it is named after.
     kShared,    ///< From another tensor, whose integers it holds.
     kConstant,  ///< From its own values.
-    kIndices,   ///< Whole numbers, as they are.
+    kIndices,   ///< Indices, which are not scaled.
     kExact,     ///< Fixed point that is as good as float, for a head whose model runs on the host.
   };
   Kind kind = Kind::kMeasured;
   int source = 0;               ///< For Kind::kShared.
   std::vector<float> values{};  ///< For Kind::kConstant, in the order of memory.
-  bool is_weight = false;       ///< A constant that is large, and so has 8 bits if its layer does.
-  bool holds_scores = false;    ///< Logits, of which those far below 0 are all the same.
+  bool is_weight = false;       ///< A large constant, which has 8 bits if its layer does.
+  bool holds_scores = false;    ///< Logits, whose values far below 0 need not be told apart.
   bool is_rectified = false;    ///< Saturation at 0 does the work of a Relu.
 };
 
-/// What a layer's integers are yet to be made from. Each kind of layer uses a few of these.
+/// The real numbers that a layer is lowered from. Each kind of layer uses a few of these.
 struct LayerPlan {
-  /// A convolution's, in the order of its kernel; or a normalization's gains and offsets.
+  /// A convolution's weights, in its kernel's order, and bias; a normalization's gains and offsets.
   std::vector<float> weights;
   std::vector<float> bias;
-  std::optional<Function> function;     ///< Of a table, or after a convolution.
-  std::vector<float> channel_gains{};   ///< After a convolution's function. Empty for none.
-  std::optional<StatedSteps> stated{};  ///< Of a convolution's weights, by its own channels.
+  std::optional<Function> function;    ///< A table's function, or a convolution's activation.
+  std::vector<float> channel_gains{};  ///< After a convolution's function. Empty for none.
+  std::optional<QdqWeightScales>
+      stated{};  ///< A QDQ model's weight scales, by the layer's channel.
   /// For a transposed convolution: the node's output channel for each of the layer's, and for each
   /// weight its index among the node's, by output channel first, or -1 where it is a filler.
   std::vector<int> node_channels{};
@@ -50,7 +51,7 @@ struct Network {
   std::vector<TensorPlan> tensors;
   std::vector<LayerPlan> layers;
 
-  /// The tensor whose scale it has: itself, or the one that it shares with.
+  /// The tensor that sets this one's scale: itself, or the one that it shares a scale with.
   [[nodiscard]] int scale_owner(int tensor) const {
     return tensors[tensor].kind == TensorPlan::Kind::kShared ? tensors[tensor].source : tensor;
   }

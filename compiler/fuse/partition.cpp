@@ -7,10 +7,10 @@
 namespace npu {
 namespace {
 
-/// A matrix product below this costs less than a trip to the device.
+/// A matrix product with fewer MACs costs less on the host than a trip to the device.
 constexpr std::int64_t kLightMacs = 1 << 18;
 
-/// Tries the cluster's rule on its own.
+/// Why the device cannot run the cluster, or "" if it can. Tries its rule on a scratch network.
 std::string find_obstacle(const Graph& graph, const Cluster& cluster) {
   Network scratch;
   scratch.model.segments.emplace_back();

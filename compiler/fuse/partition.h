@@ -16,7 +16,7 @@ struct Placement {
 };
 
 /// Puts on the device all that it can run, except light work beside host nodes, which would only
-/// lose precision there or add a trip.
+/// lose precision on the device or add a trip to it.
 std::vector<Placement> partition(const Graph& graph, const std::vector<Cluster>& clusters);
 
 }  // namespace npu

@@ -7,7 +7,7 @@
 namespace npu {
 namespace {
 
-/// A longer table costs more than the copy that it saves.
+/// The longest table of positions for an axis. A longer one costs more than the copy that it saves.
 constexpr std::int64_t kMaxTable = 1 << 17;
 
 /// An axis that starts at 0, with a table only where it needs one. The start goes into `offset`.
@@ -112,7 +112,7 @@ struct Region {
   Shape size;
 };
 
-/// The same elements as a block of another shape, if they are one run and that run is a block.
+/// The region in the shape `after`, if its elements are consecutive and form a block there too.
 std::optional<Region> move_region(const Region& region, const Shape& before, const Shape& after) {
   const Shape old_strides = dense_strides(before);
   std::int64_t first = 0;
@@ -158,9 +158,9 @@ Order memory_order(const View& view) {
   Order order = identity_order(view.axes.size());
   std::ranges::stable_sort(order, std::greater{}, [&](int i) {
     const Axis& axis = view.axes[i];
-    const std::int64_t reach = std::abs(axis.at(axis.size - 1));
-    // An axis that goes nowhere is best walked outermost.
-    return reach == 0 ? 1e18 : static_cast<double>(reach) / (axis.size - 1);
+    const std::int64_t extent = std::abs(axis.at(axis.size - 1));
+    // An axis that is broadcast, or of size 1, is best walked outermost.
+    return extent == 0 ? 1e18 : static_cast<double>(extent) / (axis.size - 1);
   });
   return order;
 }
@@ -177,9 +177,9 @@ View permuted(const View& view, const Order& order) {
   return result;
 }
 
-Mosaic permuted(const Mosaic& mosaic, const Order& order) {
-  Mosaic result{permuted(mosaic.shape, order), {}};
-  for (const auto& [start, view] : mosaic.pieces) {
+Concatenation permuted(const Concatenation& concatenation, const Order& order) {
+  Concatenation result{permuted(concatenation.shape, order), {}};
+  for (const auto& [start, view] : concatenation.pieces) {
     result.pieces.push_back({permuted(start, order), permuted(view, order)});
   }
   return result;
@@ -193,10 +193,10 @@ View selected(const View& view, int axis, const Shape& indices) {
   return result;
 }
 
-Mosaic selected(const Mosaic& mosaic, int axis, const Shape& indices) {
-  Mosaic result{mosaic.shape, {}};
+Concatenation selected(const Concatenation& concatenation, int axis, const Shape& indices) {
+  Concatenation result{concatenation.shape, {}};
   result.shape[axis] = std::ssize(indices);
-  for (const Mosaic::Piece& piece : mosaic.pieces) {
+  for (const Concatenation::Piece& piece : concatenation.pieces) {
     const std::int64_t first = piece.start[axis];
     const auto is_inside = [&](std::int64_t index) {
       return index >= first && index < first + piece.view.axes[axis].size;
@@ -225,17 +225,17 @@ std::optional<View> reshaped(const View& view, const Shape& shape) {
   return result;
 }
 
-std::optional<Mosaic> reshaped(const Mosaic& mosaic, const Shape& shape) {
-  Mosaic result{shape, {}};
-  for (const Mosaic::Piece& piece : mosaic.pieces) {
+std::optional<Concatenation> reshaped(const Concatenation& concatenation, const Shape& shape) {
+  Concatenation result{shape, {}};
+  for (const Concatenation::Piece& piece : concatenation.pieces) {
     Region region;
-    for (const AxisGroup& group : match_axes(mosaic.shape, shape)) {
+    for (const AxisGroup& group : match_axes(concatenation.shape, shape)) {
       const auto old_part = [&](const Shape& all) {
         return part_of(all, group.first_old, group.end_old);
       };
-      const std::optional<Region> moved =
-          move_region({old_part(piece.start), old_part(piece.view.shape())}, old_part(mosaic.shape),
-                      part_of(shape, group.first_new, group.end_new));
+      const std::optional<Region> moved = move_region(
+          {old_part(piece.start), old_part(piece.view.shape())}, old_part(concatenation.shape),
+          part_of(shape, group.first_new, group.end_new));
       if (!moved) return std::nullopt;
       region.start.insert(region.start.end(), moved->start.begin(), moved->start.end());
       region.size.insert(region.size.end(), moved->size.begin(), moved->size.end());
@@ -256,15 +256,15 @@ View broadcast(const View& view, const Shape& shape) {
   return result;
 }
 
-Mosaic whole(const View& view) {
+Concatenation whole(const View& view) {
   return {view.shape(), {{Shape(view.axes.size(), 0), view}}};
 }
 
-Mosaic concatenated(const std::vector<Mosaic>& parts, int axis) {
-  Mosaic result{parts[0].shape, {}};
+Concatenation concatenated(const std::vector<Concatenation>& parts, int axis) {
+  Concatenation result{parts[0].shape, {}};
   result.shape[axis] = 0;
-  for (const Mosaic& part : parts) {
-    for (Mosaic::Piece piece : part.pieces) {
+  for (const Concatenation& part : parts) {
+    for (Concatenation::Piece piece : part.pieces) {
       piece.start[axis] += result.shape[axis];
       result.pieces.push_back(std::move(piece));
     }

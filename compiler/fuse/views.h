@@ -13,28 +13,28 @@ using Order = std::vector<int>;
 
 Order identity_order(std::size_t rank);
 Order inverse(const Order& order);
-/// Axis 1 goes last.
+/// The order that moves axis 1 to the end.
 Order channels_last(std::size_t rank);
 /// The axes from the widest stride to the narrowest.
 Order memory_order(const View& view);
 
 Shape permuted(const Shape& shape, const Order& order);
 View permuted(const View& view, const Order& order);
-Mosaic permuted(const Mosaic& mosaic, const Order& order);
+Concatenation permuted(const Concatenation& concatenation, const Order& order);
 
 /// Picks indices along an axis, in any order and any number of times.
 View selected(const View& view, int axis, const Shape& indices);
-Mosaic selected(const Mosaic& mosaic, int axis, const Shape& indices);
+Concatenation selected(const Concatenation& concatenation, int axis, const Shape& indices);
 
-/// Nothing where it takes a copy.
+/// These return nothing where the reshaping needs a copy.
 std::optional<View> reshaped(const View& view, const Shape& shape);
-std::optional<Mosaic> reshaped(const Mosaic& mosaic, const Shape& shape);
+std::optional<Concatenation> reshaped(const Concatenation& concatenation, const Shape& shape);
 
-/// By NumPy's rules.
+/// Broadcasts by NumPy's rules.
 View broadcast(const View& view, const Shape& shape);
 
-Mosaic whole(const View& view);
-Mosaic concatenated(const std::vector<Mosaic>& parts, int axis);
+Concatenation whole(const View& view);
+Concatenation concatenated(const std::vector<Concatenation>& parts, int axis);
 
 /// `count` indices from `first`, `step` apart.
 Shape index_range(std::int64_t first, std::int64_t count, std::int64_t step = 1);

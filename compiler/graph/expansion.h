@@ -9,8 +9,8 @@
 
 namespace npu {
 
-/// Writes the nodes that take one node's place. Shapes are not known yet, so it asks for them with
-/// nodes too, which fold away.
+/// Writes the nodes that take one node's place. Shapes are not known yet, so they are read with
+/// Shape nodes, which constant folding removes.
 class Expansion {
  public:
   Expansion(const Node& node, onnx::GraphProto& target) : node_(node), target_(target) {}
@@ -47,7 +47,7 @@ class Expansion {
     return added;
   }
 
-  /// The last node gives the original's outputs.
+  /// Writes the nodes to the target. The last one takes over the original's outputs.
   void finish() {
     nodes_.back().outputs =
         nodes_.back().type == node_.type ? node_.outputs : std::vector{node_.outputs[0]};

@@ -31,7 +31,7 @@ void describe_value(const Graph& graph, const std::string& name, onnx::ValueInfo
   describe_value(name, graph.type(name), graph.shape(name), info);
 }
 
-/// Everything but the inputs and outputs. Returns the names that its nodes read.
+/// Writes all of the model but its inputs and outputs. Returns the names that its nodes read.
 std::set<std::string> write_body(const Graph& graph, const std::vector<std::string>& ends,
                                  const std::set<std::string>& starts, onnx::ModelProto& model) {
   model.set_ir_version(kIrVersion);

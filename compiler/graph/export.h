@@ -9,8 +9,8 @@
 
 namespace npu {
 
-/// The serialized model that computes `ends` from the graph's inputs and from `starts`. It takes
-/// only those of them that it reads, at their working types.
+/// The serialized model that computes `ends` from the graph's inputs and from `starts`. Its inputs
+/// are only those that it reads, at their working types.
 std::string extract_onnx(const Graph& graph, const std::vector<std::string>& ends,
                          const std::set<std::string>& starts = {});
 

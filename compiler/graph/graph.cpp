@@ -41,22 +41,22 @@ std::optional<Shape> Graph::integers(const Node& node, const std::string& attrib
   return array == nullptr ? std::nullopt : std::optional(to_integers(*array));
 }
 
-std::string Graph::unused_name(const std::string& wish) const {
-  std::string name = wish;
+std::string Graph::unused_name(const std::string& stem) const {
+  std::string name = stem;
   for (int i = 2; values.contains(name) || constants.contains(name); ++i) {
-    name = fmt::format("{}_{}", wish, i);
+    name = fmt::format("{}_{}", stem, i);
   }
   return name;
 }
 
-std::string Graph::add_constant(const std::string& wish, Array array) {
-  std::string name = unused_name(wish);
+std::string Graph::add_constant(const std::string& stem, Array array) {
+  std::string name = unused_name(stem);
   constants[name] = std::make_shared<const Array>(std::move(array));
   return name;
 }
 
-std::string Graph::add_value(const std::string& wish, const Shape& shape) {
-  std::string name = unused_name(wish);
+std::string Graph::add_value(const std::string& stem, const Shape& shape) {
+  std::string name = unused_name(stem);
   values[name] = {ElementType::kFloat32, shape};
   return name;
 }
@@ -90,7 +90,7 @@ void Graph::prune() {
   std::erase_if(constants, [&](const auto& entry) { return !read.contains(entry.first); });
 }
 
-Links::Links(const Graph& graph) {
+GraphIndex::GraphIndex(const Graph& graph) {
   for (const Port& output : graph.outputs) outputs_.insert(output.name);
   for (const Node& node : graph.nodes) {
     for (const std::string& name : node.outputs) {
@@ -103,18 +103,18 @@ Links::Links(const Graph& graph) {
   }
 }
 
-const Node* Links::producer(const std::string& name) const {
+const Node* GraphIndex::producer(const std::string& name) const {
   const auto found = producers_.find(name);
   return found == producers_.end() ? nullptr : found->second;
 }
 
-const std::vector<const Node*>& Links::consumers(const std::string& name) const {
+const std::vector<const Node*>& GraphIndex::consumers(const std::string& name) const {
   static const std::vector<const Node*> kNone;
   const auto found = consumers_.find(name);
   return found == consumers_.end() ? kNone : found->second;
 }
 
-const Node* Links::only_consumer(const std::string& name) const {
+const Node* GraphIndex::only_consumer(const std::string& name) const {
   return consumers(name).size() == 1 && !is_output(name) ? consumers(name)[0] : nullptr;
 }
 

@@ -16,7 +16,7 @@ namespace npu {
 /// The newest opset that the compiler and its ONNX Runtime know.
 inline constexpr int kOpset = 21;
 
-/// An array that a node or the caller gives.
+/// A graph input or a node's output that is no constant.
 struct Value {
   ElementType type = ElementType::kFloat32;
   std::optional<Shape> shape;  ///< Absent where it depends on the data.
@@ -32,36 +32,36 @@ struct Quantization {
 };
 
 /// How a QDQ model has quantized some weights.
-struct StatedSteps {
+struct QdqWeightScales {
   std::vector<float> steps;  ///< One, or one for each output channel.
   int bits = 8;
   std::optional<Quantization> whole{};  ///< Where one scale and zero point give all of the values.
 };
 
-/// In the metadata of a QDQ model whose ranges do the work of no Relu or Clip that was dropped.
+/// A metadata key. It marks a QDQ model in which no range stands in for a dropped Relu or Clip.
 inline constexpr const char* kKeepsClippingKey = "gst-npu.keeps_clipping";
 
 struct Graph {
   std::map<std::string, int> opsets;  ///< By domain.
   std::map<std::string, std::string> metadata;
-  /// With the types that the file gave them. Inside the graph, float16 is float32.
+  /// The ports have the types that the file gave them. Inside the graph, float16 is float32.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<Node> nodes;  ///< Each after those that it reads from.
+  std::vector<Node> nodes;  ///< In topological order.
   std::map<std::string, std::shared_ptr<const Array>> constants;
-  /// Every array that is no constant. Sequences and the like are in neither.
+  /// Every array that is no constant. Sequences and the like are neither values nor constants.
   std::map<std::string, Value> values;
   std::map<std::string, Quantization> quantized;
-  std::map<std::string, StatedSteps> weight_steps;  ///< By the constant that a node reads.
+  std::map<std::string, QdqWeightScales> weight_steps;  ///< By the constant that a node reads.
 
   [[nodiscard]] int opset() const { return opsets.at(""); }
 
-  /// Null where it is none.
+  /// Null where the name is not a constant's.
   [[nodiscard]] const Array* constant(const std::string& name) const;
-  /// Of a value or a constant. Null where it is not fixed.
+  /// The shape of a value or a constant. Null where it is not fixed.
   [[nodiscard]] const Shape* shape(const std::string& name) const;
   [[nodiscard]] std::optional<ElementType> type(const std::string& name) const;
-  /// Whether it is a float32 array of a fixed shape.
+  /// Whether the name is of a float32 array with a fixed shape.
   [[nodiscard]] bool is_static_float(const std::string& name) const;
 
   /// Integers that older opsets give as an attribute and newer ones as an input. Empty where they
@@ -69,12 +69,12 @@ struct Graph {
   [[nodiscard]] std::optional<Shape> integers(const Node& node, const std::string& attribute,
                                               std::size_t input) const;
 
-  /// A name that no value or constant has.
-  [[nodiscard]] std::string unused_name(const std::string& wish) const;
-  std::string add_constant(const std::string& wish, Array array);
-  std::string add_value(const std::string& wish, const Shape& shape);
+  /// A name that no value or constant has: `stem`, with a number after it if need be.
+  [[nodiscard]] std::string unused_name(const std::string& stem) const;
+  std::string add_constant(const std::string& stem, Array array);
+  std::string add_value(const std::string& stem, const Shape& shape);
 
-  /// The nodes that `ends` are computed by, in order, going back no further than `starts`.
+  /// The nodes that compute `ends`, in order, going back no further than `starts`.
   [[nodiscard]] std::vector<const Node*> ancestors(const std::vector<std::string>& ends,
                                                    const std::set<std::string>& starts = {}) const;
 
@@ -82,16 +82,16 @@ struct Graph {
   void prune();
 };
 
-/// Who writes and who reads each value. It lasts until the graph's nodes change.
-class Links {
+/// The producer and the consumers of each value. Valid until the graph's nodes change.
+class GraphIndex {
  public:
-  explicit Links(const Graph& graph);
+  explicit GraphIndex(const Graph& graph);
 
   [[nodiscard]] const Node* producer(const std::string& name) const;
-  /// In the graph's order, each once.
+  /// The nodes that read the value, each once, in the graph's order.
   [[nodiscard]] const std::vector<const Node*>& consumers(const std::string& name) const;
   [[nodiscard]] bool is_output(const std::string& name) const { return outputs_.contains(name); }
-  /// The one node that reads it, if it is no output.
+  /// The value's only consumer. Null where it has none or several, or is an output of the graph.
   [[nodiscard]] const Node* only_consumer(const std::string& name) const;
 
  private:
@@ -108,7 +108,7 @@ Array integer_array(const Shape& values);
 Shape to_integers(const Array& array);
 std::vector<float> to_floats(const Array& array);
 
-/// Of a convolution or a matrix product whose shapes are fixed, else 0.
+/// The multiply-accumulates of a convolution or a matrix product whose shapes are fixed, else 0.
 std::int64_t count_macs(const Graph& graph, const Node& node);
 
 }  // namespace npu

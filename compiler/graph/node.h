@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,17 +24,17 @@ class Node {
   explicit Node(const onnx::NodeProto& proto);
   void write(onnx::NodeProto& proto) const;
 
-  /// Whether it is this operator of the standard domain.
+  /// Whether the node is this operator of the standard domain.
   [[nodiscard]] bool is(std::string_view operator_type) const {
     return domain.empty() && type == operator_type;
   }
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> types) const;
-  /// Whether it, or a node of one of its subgraphs, is this operator.
+  /// Whether the node, or a node of one of its subgraphs, is this operator.
   [[nodiscard]] bool contains(std::string_view operator_type) const;
   [[nodiscard]] bool has_input(std::size_t index) const {
     return index < inputs.size() && !inputs[index].empty();
   }
-  /// Its inputs, and what its subgraphs take from the graph around them.
+  /// The node's inputs, and the values that its subgraphs capture from the graph around them.
   [[nodiscard]] std::vector<std::string> reads() const;
 
   [[nodiscard]] const onnx::AttributeProto* attribute(std::string_view key) const;
@@ -55,8 +54,8 @@ class Node {
   /// The nodes that the compiler makes of one node all keep its name.
   std::string name;
   std::string type;
-  std::string domain;               ///< Empty for the standard one.
-  std::vector<std::string> inputs;  ///< An optional one that is left out is empty.
+  std::string domain;               ///< Empty for the standard domain.
+  std::vector<std::string> inputs;  ///< An optional input that is left out is "".
   std::vector<std::string> outputs;
 
  private:

@@ -86,6 +86,15 @@ void for_each_graph(onnx::GraphProto& graph, const std::function<void(onnx::Grap
   }
 }
 
+void rewrite_nodes(onnx::GraphProto& graph,
+                   const std::function<void(onnx::NodeProto&, onnx::GraphProto&)>& rewrite) {
+  for_each_graph(graph, [&](onnx::GraphProto& each) {
+    google::protobuf::RepeatedPtrField<onnx::NodeProto> nodes;
+    nodes.Swap(each.mutable_node());
+    for (onnx::NodeProto& node : nodes) rewrite(node, each);
+  });
+}
+
 void for_each_tensor(onnx::GraphProto& graph,
                      const std::function<void(onnx::TensorProto&)>& visit) {
   const auto visit_sparse = [&](onnx::SparseTensorProto& sparse) {

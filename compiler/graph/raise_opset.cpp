@@ -8,7 +8,7 @@
 namespace npu {
 namespace {
 
-/// Takes one node over the versions at which its operator changed in more than its types.
+/// Upgrades one node across the opsets at which its operator changed in more than its types.
 class OpsetRaiser {
  public:
   OpsetRaiser(const Graph& graph, int opset, const Node& node, onnx::GraphProto& target)
@@ -45,7 +45,7 @@ class OpsetRaiser {
         "Export the model at a newer opset, or compile it without `npu quantize`.");
   }
 
-  /// Before opset 13, a softmax went over all axes from its own on.
+  /// Whether a softmax's axis is the last. Before opset 13, it took all axes from that one on.
   bool ends_at_axis() {
     const Shape* shape = graph_.shape(node_.inputs[0]);
     const std::int64_t axis = node_.integer("axis", 1);
@@ -151,19 +151,15 @@ class OpsetRaiser {
 }  // namespace
 
 void raise_opset(const Graph& graph, int opset, onnx::GraphProto& body) {
-  for_each_graph(body, [&](onnx::GraphProto& each) {
-    google::protobuf::RepeatedPtrField<onnx::NodeProto> protos;
-    protos.Swap(each.mutable_node());
-    for (const onnx::NodeProto& proto : protos) {
-      const Node node(proto);
-      const int first = each.node_size();
-      OpsetRaiser(graph, opset, node, each).write();
-      // Names must differ, and the node itself keeps its own.
-      for (int i = first; i < each.node_size(); ++i) {
-        const bool is_own = each.node(i).op_type() == node.type ||
-                            (i + 1 == each.node_size() && each.node(i).op_type() != "Reshape");
-        if (!is_own) each.mutable_node(i)->set_name(each.node(i).output(0) + "/node");
-      }
+  rewrite_nodes(body, [&](const onnx::NodeProto& proto, onnx::GraphProto& each) {
+    const Node node(proto);
+    const int first = each.node_size();
+    OpsetRaiser(graph, opset, node, each).write();
+    // Node names must be unique, so helper nodes get new ones, and the original keeps its own.
+    for (int i = first; i < each.node_size(); ++i) {
+      const bool is_own = each.node(i).op_type() == node.type ||
+                          (i + 1 == each.node_size() && each.node(i).op_type() != "Reshape");
+      if (!is_own) each.mutable_node(i)->set_name(each.node(i).output(0) + "/node");
     }
   });
 }

@@ -5,8 +5,8 @@
 
 namespace npu {
 
-/// Respells the body that has been written from `graph` for a later opset, which is 13 or kOpset.
-/// Throws for a node that the later one cannot say.
+/// Converts the body that was written from `graph` to a later opset, which is 13 or kOpset. Throws
+/// for a node that the later opset cannot express.
 void raise_opset(const Graph& graph, int opset, onnx::GraphProto& body);
 
 }  // namespace npu

@@ -4,7 +4,7 @@
 
 namespace npu {
 
-/// Gives it 32 bits of fixed point, in which a head decodes floats as good as unchanged.
+/// Makes the tensor 32-bit fixed point, which hands floats to a head's decoder almost unchanged.
 inline void make_exact(Tensor& tensor) {
   tensor.bits = 32;
   tensor.scale = 0x1p-20F;

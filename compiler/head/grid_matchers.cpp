@@ -1,10 +1,8 @@
-#include "compiler/head/grid_matchers.h"
-
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/head/split_branches.h"
-#include "compiler/head/tail.h"
+#include "compiler/head/head_layout.h"
+#include "compiler/head/recognize.h"
 #include "runtime/format/validate.h"
 
 namespace npu {
@@ -13,23 +11,23 @@ namespace {
 using Family = GridHead::Family;
 using Form = GridHead::Form;
 
-View branch_view(const Tail& tail, int branch) {
-  return dense_view(branch, tail.branches[branch].shape);
+View branch_view(const HeadLayout& layout, int branch) {
+  return dense_view(branch, layout.branches[branch].shape);
 }
 
 /// Every way of giving the roles to the branches that fits their channels, the same on each grid.
 /// A YOLOv8 has boxes and classes; a YOLOX has objectness too.
-std::vector<GridHead> guess_separate_branches(const Tail& tail) {
-  const std::size_t count = tail.grids[0].branches.size();
+std::vector<GridHead> guess_separate_branches(const HeadLayout& layout) {
+  const std::size_t count = layout.grids[0].branches.size();
   if (count != 2 && count != 3) return {};
   std::vector<GridHead> guesses;
   std::vector<std::size_t> roles(count);
   std::iota(roles.begin(), roles.end(), 0);
   do {
     GridHead head{count == 2 ? Family::kYolov8 : Family::kYolox};
-    for (const Tail::Grid& grid : tail.grids) {
+    for (const HeadLayout::Grid& grid : layout.grids) {
       if (grid.branches.size() != count) return {};
-      const auto view = [&](int role) { return branch_view(tail, grid.branches[roles[role]]); };
+      const auto view = [&](int role) { return branch_view(layout, grid.branches[roles[role]]); };
       head.levels.push_back(
           {view(0), count == 3 ? std::optional(view(2)) : std::nullopt, view(1), grid.stride});
     }
@@ -45,14 +43,15 @@ std::vector<GridHead> guess_separate_branches(const Tail& tail) {
 }
 
 /// A YOLOv8 with a third branch on each grid, for masks or for keypoints of either length.
-std::vector<GridHead> guess_extras(const Tail& tail, const std::optional<Port>& prototypes) {
+std::vector<GridHead> guess_extras(const HeadLayout& layout,
+                                   const std::optional<Port>& prototypes) {
   std::vector<GridHead> guesses;
   std::array<std::size_t, 3> roles = {0, 1, 2};
   do {
     GridHead head;
-    for (const Tail::Grid& grid : tail.grids) {
+    for (const HeadLayout::Grid& grid : layout.grids) {
       if (grid.branches.size() != roles.size()) return {};
-      const auto view = [&](int role) { return branch_view(tail, grid.branches[roles[role]]); };
+      const auto view = [&](int role) { return branch_view(layout, grid.branches[roles[role]]); };
       head.levels.push_back({view(0), std::nullopt, view(1), grid.stride, 0, 0, view(2)});
     }
     const auto fits = [&](const GridHead::Level& level) {
@@ -70,14 +69,15 @@ std::vector<GridHead> guess_extras(const Tail& tail, const std::optional<Port>& 
   return guesses;
 }
 
-/// One branch a grid, which holds box, objectness and classes for each anchor. At rest, a box has
-/// its anchor's size.
-std::optional<GridHead> guess_yolov5(const Tail& tail, const Port& output, const TailProbe& probe) {
+/// A YOLOv5 has one branch a grid, with box, objectness and classes for each anchor. Where the
+/// logits are 0, a box has its anchor's size.
+std::optional<GridHead> guess_yolov5(const HeadLayout& layout, const Port& output,
+                                     const DecoderProbe& probe) {
   if (output.shape.size() != 3 || output.shape[2] < 6) return std::nullopt;
   const auto length = static_cast<int>(output.shape[2]);
   GridHead head{Family::kYolov5};
-  for (const Tail::Grid& grid : tail.grids) {
-    const View whole = branch_view(tail, grid.branches[0]);
+  for (const HeadLayout::Grid& grid : layout.grids) {
+    const View whole = branch_view(layout, grid.branches[0]);
     if (grid.branches.size() != 1 || whole.channels() % length != 0) return std::nullopt;
     for (int first = 0; first < whole.channels(); first += length) {
       const auto part = [&](int offset, int channels) {
@@ -89,7 +89,7 @@ std::optional<GridHead> guess_yolov5(const Tail& tail, const Port& output, const
       head.levels.push_back({part(0, 4), part(4, 1), part(5, length - 5), grid.stride});
     }
   }
-  const std::optional<Array> rest = probe.output_at_rest();
+  const std::optional<Array> rest = probe.output_for_zeros();
   if (!rest || rest->shape != head.output_shape()) return std::nullopt;
   std::int64_t cell = 0;
   for (GridHead::Level& level : head.levels) {
@@ -120,16 +120,16 @@ std::optional<Thresholds> find_built_in_thresholds(const Graph& graph) {
   return thresholds;
 }
 
-std::optional<GridHead> match_whole(const Graph& graph, const Tail& tail,
+std::optional<GridHead> match_whole(const Graph& graph, const HeadLayout& layout,
                                     const std::optional<Port>& prototypes = {}) {
   if (graph.outputs.size() != 1) return std::nullopt;
-  const TailProbe probe(graph, tail);
-  for (const GridHead& head : guess_extras(tail, prototypes)) {
+  const DecoderProbe probe(graph, layout);
+  for (const GridHead& head : guess_extras(layout, prototypes)) {
     if (probe.agrees_with(head)) return head;
   }
   if (prototypes) return std::nullopt;
-  std::vector<GridHead> guesses = guess_separate_branches(tail);
-  if (const auto head = guess_yolov5(tail, graph.outputs[0], probe)) guesses.push_back(*head);
+  std::vector<GridHead> guesses = guess_separate_branches(layout);
+  if (const auto head = guess_yolov5(layout, graph.outputs[0], probe)) guesses.push_back(*head);
   const std::optional<Thresholds> built_in = find_built_in_thresholds(graph);
   for (GridHead& head : guesses) {
     for (const Form form : {Form::kDecoded, Form::kRawBoxes, Form::kSuppressed}) {
@@ -143,7 +143,7 @@ std::optional<GridHead> match_whole(const Graph& graph, const Tail& tail,
   return std::nullopt;
 }
 
-double mean_bias(const Graph& graph, const Tail::Branch& branch) {
+double mean_bias(const Graph& graph, const HeadLayout::Branch& branch) {
   const Node& node = branch.convolution;
   const Array* bias = node.has_input(2) ? graph.constant(node.inputs[2]) : nullptr;
   if (bias == nullptr) return 0;
@@ -151,28 +151,28 @@ double mean_bias(const Graph& graph, const Tail::Branch& branch) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-/// With no nodes to compare with, only the usual shapes count: several grids, each half the size
-/// of the last, and 16 bins. Where the channels leave a choice, the classes are the branch with the
-/// lowest bias, since training starts them out as improbable.
-std::optional<GridHead> match_cut(const Graph& graph, const Tail& tail) {
-  const auto is_not_halved = [](const Tail::Grid& a, const Tail::Grid& b) {
+/// Matches a model whose decoding was cut off. With no nodes to compare with, only the usual shapes
+/// count: several grids, each half the size of the last, and 16 bins. Where the channels leave a
+/// choice, the classes are the branch with the lowest bias, as training starts them improbable.
+std::optional<GridHead> match_cut(const Graph& graph, const HeadLayout& layout) {
+  const auto is_not_halved = [](const HeadLayout::Grid& a, const HeadLayout::Grid& b) {
     return b.stride != 2 * a.stride;
   };
-  if (!tail.is_cut || tail.grids.size() < 2 ||
-      std::ranges::adjacent_find(tail.grids, is_not_halved) != tail.grids.end()) {
+  if (!layout.is_cut || layout.grids.size() < 2 ||
+      std::ranges::adjacent_find(layout.grids, is_not_halved) != layout.grids.end()) {
     return std::nullopt;
   }
-  std::vector<GridHead> guesses = guess_separate_branches(tail);
+  std::vector<GridHead> guesses = guess_separate_branches(layout);
   std::erase_if(guesses, [](const GridHead& head) {
     return head.family == Family::kYolov8 && head.levels[0].boxes.channels() != 4 * 16;
   });
   if (guesses.empty()) return std::nullopt;
   return std::ranges::min(guesses, {}, [&](const GridHead& head) {
-    return mean_bias(graph, tail.branches[head.levels[0].classes.tensor]);
+    return mean_bias(graph, layout.branches[head.levels[0].classes.tensor]);
   });
 }
 
-/// One output has the cells, and the other the prototypes of their masks.
+/// Matches a segmentation model: one output has the cells, and the other the mask prototypes.
 std::optional<FoundHead> match_masks(Graph& graph, const Preprocessing& picture) {
   const auto has_rank = [](std::size_t rank) {
     return [rank](const Port& port) { return port.shape.size() == rank && port.shape[0] == 1; };
@@ -186,11 +186,11 @@ std::optional<FoundHead> match_masks(Graph& graph, const Preprocessing& picture)
   Graph detector = graph;
   detector.outputs = {*cells};
   detector.prune();
-  const std::optional<Tail> tail = find_tail(detector, picture);
+  const std::optional<HeadLayout> layout = find_head_layout(detector, picture);
   const std::optional<GridHead> head =
-      tail ? match_whole(detector, *tail, prototypes) : std::nullopt;
-  if (!tail || !head) return std::nullopt;
-  FoundHead result = split_branches(graph, *tail, *head);
+      layout ? match_whole(detector, *layout, prototypes) : std::nullopt;
+  if (!layout || !head) return std::nullopt;
+  FoundHead result = split_branches(graph, *layout, *head);
   const Shape& shape = prototypes.shape;
   std::get<GridHead>(result.head).prototypes =
       dense_view(static_cast<int>(result.sources.size()), {shape[2], shape[3], shape[1]});
@@ -203,12 +203,12 @@ std::optional<FoundHead> match_masks(Graph& graph, const Preprocessing& picture)
 
 std::optional<FoundHead> match_grid_head(Graph& graph, const Preprocessing& picture) {
   if (std::optional<FoundHead> masks = match_masks(graph, picture)) return masks;
-  const std::optional<Tail> tail = find_tail(graph, picture);
-  if (!tail) return std::nullopt;
-  const std::optional<GridHead> whole = match_whole(graph, *tail);
-  const std::optional<GridHead> head = whole ? whole : match_cut(graph, *tail);
+  const std::optional<HeadLayout> layout = find_head_layout(graph, picture);
+  if (!layout) return std::nullopt;
+  const std::optional<GridHead> whole = match_whole(graph, *layout);
+  const std::optional<GridHead> head = whole ? whole : match_cut(graph, *layout);
   if (!head) return std::nullopt;
-  FoundHead found = split_branches(graph, *tail, *head);
+  FoundHead found = split_branches(graph, *layout, *head);
   if (whole) found.output = graph.outputs[0].name;
   return found;
 }

@@ -1,47 +1,41 @@
 #include "compiler/head/metadata_labels.h"
 
-#include <nlohmann/json.hpp>
+#include <yaml-cpp/yaml.h>
 
 #include "runtime/support/text.h"
 
 namespace npu {
 namespace {
 
-/// Respells Python's literals as JSON: double quotes, quoted keys, and no \x or \'.
-std::string python_to_json(std::string_view text) {
-  std::string json;
+/// A Python literal is YAML, except that YAML reads backslashes only between double quotes.
+std::string with_double_quotes(std::string_view text) {
+  std::string yaml;
   char quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
-    if (quote == 0 && letter >= '0' && letter <= '9') {
-      const std::size_t end = std::min(text.find_first_not_of("0123456789", i), text.size());
-      json.append("\"").append(text.substr(i, end - i)).append("\"");
-      i = end - 1;
-    } else if (quote == 0 ? letter == '\'' || letter == '"' : letter == quote) {
+    if (quote == 0 ? letter == '\'' || letter == '"' : letter == quote) {
       quote = quote == 0 ? letter : '\0';
-      json += '"';
-    } else if (letter == '\\' && i + 1 < text.size()) {
-      const char escaped = text[++i];
-      json += escaped == '\'' ? "'" : escaped == 'x' ? "\\u00" : std::string{'\\', escaped};
+      yaml += '"';
     } else {
-      json += letter == '"' ? "\\\"" : std::string(1, letter);
+      yaml += letter == '\\' ? text.substr(i++, 2) : letter == '"' ? "\\\"" : text.substr(i, 1);
     }
   }
-  return json;
+  return yaml;
 }
 
 }  // namespace
 
-std::vector<std::string> parse_metadata_labels(std::string_view text) {
-  const auto names = nlohmann::json::parse(python_to_json(valid_utf8(text)), nullptr, false);
+std::vector<std::string> parse_metadata_labels(std::string_view text) try {
+  const YAML::Node names = YAML::Load(with_double_quotes(valid_utf8(text)));
+  if (!names.IsMap()) return names.as<std::vector<std::string>>();
   std::vector<std::string> labels;
-  for (std::size_t i = 0; names.is_structured() && i < names.size(); ++i) {
-    const auto label =
-        names.is_array() ? names[i] : names.value(std::to_string(i), nlohmann::json());
-    if (!label.is_string()) return {};
-    labels.push_back(label.get<std::string>());
+  for (auto& [number, label] : names.as<std::map<std::size_t, std::string>>()) {
+    if (number != labels.size()) return {};
+    labels.push_back(std::move(label));
   }
   return labels;
+} catch (const YAML::Exception&) {
+  return {};
 }
 
 }  // namespace npu

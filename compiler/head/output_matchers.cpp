@@ -6,13 +6,13 @@
 namespace npu {
 namespace {
 
-/// Without a leading batch of 1.
+/// The port's shape without a leading batch of 1.
 Shape row_shape(const Port& port) {
   const bool has_batch = port.shape.size() > 1 && port.shape[0] == 1;
   return {port.shape.begin() + (has_batch ? 1 : 0), port.shape.end()};
 }
 
-/// The one output of this kind with a number, or `length` numbers, in each row.
+/// The index of the only output that has `length` numbers a row, of this ElementTraits::kind.
 std::optional<int> find_column(const Graph& graph, char kind, int length) {
   std::vector<int> found;
   for (int i = 0; i < std::ssize(graph.outputs); ++i) {
@@ -75,8 +75,8 @@ std::optional<Classifier> match_classifier(const Graph& graph) {
   const Shape& shape = graph.outputs[0].shape;
   if (shape.size() < 2 || shape[1] < 2 || shape[1] != count_elements(shape)) return std::nullopt;
 
-  // It ends in a linear layer, which at most a pool, a bias and a squashing function follow.
-  const Links links(graph);
+  // A classifier ends in a linear layer, followed at most by a pool, a bias and an activation.
+  const GraphIndex links(graph);
   Classifier classifier;
   const Node* node = links.producer(graph.outputs[0].name);
   while (node != nullptr && !node->is_any({"Gemm", "MatMul", "Conv"})) {

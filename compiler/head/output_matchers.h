@@ -9,8 +9,8 @@ namespace npu {
 
 std::optional<BoxList> match_box_list(const Graph& graph);
 
-/// Whether outputs of the float model bear the list out: corners in order and in pixels, scores
-/// from 0 to 1, and whole classes. Outputs without a box do.
+/// Whether the float model's outputs fit the list: corners in order and in pixels, scores from 0 to
+/// 1, and whole classes. Outputs that hold no box count as fitting.
 bool confirms_box_list(const Graph& graph, const BoxList& list, const NamedArrays& outputs);
 
 std::optional<Classifier> match_classifier(const Graph& graph);

@@ -46,11 +46,6 @@ void spread_over_channels(std::vector<float>& values, int channels, const char* 
               "Give one number, or one for each channel.");
 }
 
-std::string spell_numbers(const std::vector<float>& values) {
-  const bool all_same = std::ranges::count(values, values[0]) == std::ssize(values);
-  return all_same ? fmt::format("{}", values[0]) : fmt::format("[{}]", fmt::join(values, ", "));
-}
-
 }  // namespace
 
 std::optional<Preprocessing> find_picture_input(const Graph& graph) {
@@ -113,24 +108,6 @@ std::optional<Preprocessing> choose_preprocessing(const Graph& graph, const Head
                 "The input is (pixel - mean) / std, in pixel units: --std 255 gives 0 to 1.");
   }
   return steps;
-}
-
-std::string describe(const Preprocessing& steps) {
-  return fmt::format("{}×{} {}, {}, (pixel - {}) / {}", steps.width, steps.height,
-                     color_names()[static_cast<int>(steps.color)],
-                     resize_names()[static_cast<int>(steps.resize)], spell_numbers(steps.mean),
-                     spell_numbers(steps.deviation));
-}
-
-const std::vector<std::string>& color_names() {
-  static const std::vector<std::string> kNames = {"rgb", "bgr", "gray"};
-  return kNames;
-}
-
-const std::vector<std::string>& resize_names() {
-  static const std::vector<std::string> kNames = {"letterbox", "letterbox-top-left", "stretch",
-                                                  "crop"};
-  return kNames;
 }
 
 }  // namespace npu

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "compiler/graph/graph.h"
+#include "inspect/summary.h"
 
 namespace npu {
 
-/// What is left out comes from the model's family.
+/// Options that are not given come from the model's family.
 struct PictureOptions {
   std::vector<float> mean;
   std::vector<float> deviation;
@@ -24,12 +25,5 @@ std::optional<Preprocessing> find_picture_input(const Graph& graph);
 /// Throws where options are given that the input cannot take.
 std::optional<Preprocessing> choose_preprocessing(const Graph& graph, const Head* head,
                                                   const PictureOptions& options);
-
-/// As "RGB, letterbox, (pixel - 0) / 255".
-std::string describe(const Preprocessing& steps);
-
-/// The words of --color and --resize, in the order of their enumerations.
-const std::vector<std::string>& color_names();
-const std::vector<std::string>& resize_names();
 
 }  // namespace npu

@@ -1,6 +1,5 @@
 #include "compiler/head/recognize.h"
 
-#include "compiler/head/grid_matchers.h"
 #include "compiler/head/output_matchers.h"
 #include "compiler/head/picture.h"
 
@@ -11,9 +10,7 @@ std::optional<FoundHead> recognize_head(Graph& graph) {
   if (!picture) return std::nullopt;
   if (std::optional<FoundHead> grid = match_grid_head(graph, *picture)) return grid;
   if (const std::optional<BoxList> list = match_box_list(graph)) return FoundHead{*list};
-  if (const std::optional<Classifier> classifier = match_classifier(graph)) {
-    return FoundHead{*classifier};
-  }
+  if (const std::optional<Classifier> head = match_classifier(graph)) return FoundHead{*head};
   return std::nullopt;
 }
 

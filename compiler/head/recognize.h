@@ -14,20 +14,23 @@ struct FoundHead {
   struct Source {
     std::string name;
     bool holds_scores = false;  ///< Logits of classes or objectness, as opposed to boxes.
-    /// Where it stands for some channels of a value: that value, and which.
+    /// Where the source is only some channels of a branch: that branch's value, and the channels.
     std::string branch{};
     std::vector<int> channels{};
   };
 
-  /// A GridHead's views are of the sources, by their index here and laid out channels last.
+  /// In a GridHead's views, `tensor` is an index into `sources`, which are laid out channels last.
   Head head;
   std::vector<Source> sources;
-  /// The graph's output that the head's decoder gives, so that the nodes for it can go. May be
-  /// empty.
+  /// The graph's output that the head's decoder replaces, so that its nodes can go. May be empty.
   std::string output{};
 };
 
-/// It may add nodes to the graph, which give the sources.
+/// May add nodes to the graph, which compute the head's sources.
 std::optional<FoundHead> recognize_head(Graph& graph);
+
+/// Guesses at each YOLO family from the shapes of the last convolutions, and keeps the guess whose
+/// decoder computes what the graph's own last nodes do.
+std::optional<FoundHead> match_grid_head(Graph& graph, const Preprocessing& picture);
 
 }  // namespace npu

@@ -1,7 +1,7 @@
-#include "compiler/head/split_branches.h"
-
 #include <algorithm>
 #include <utility>
+
+#include "compiler/head/head_layout.h"
 
 namespace npu {
 namespace {
@@ -17,8 +17,8 @@ Array select_rows(const Array& array, const std::vector<int>& rows) {
 }
 
 /// Adds a node that gives only some channels of the branch, and returns its value.
-std::string add_part(Graph& graph, const Tail::Branch& branch, const std::vector<int>& channels,
-                     const std::string& suffix) {
+std::string add_part(Graph& graph, const HeadLayout::Branch& branch,
+                     const std::vector<int>& channels, const std::string& suffix) {
   if (branch.parts.contains(channels)) return branch.parts.at(channels);
   const std::string value = graph.add_value(
       branch.value + suffix, {1, std::ssize(channels), branch.shape[0], branch.shape[1]});
@@ -47,8 +47,8 @@ std::string add_part(Graph& graph, const Tail::Branch& branch, const std::vector
 
 }  // namespace
 
-FoundHead split_branches(Graph& graph, const Tail& tail, GridHead head) {
-  // By branch, and by whether they are scores.
+FoundHead split_branches(Graph& graph, const HeadLayout& layout, GridHead head) {
+  // The head's views, by branch and by whether they hold scores.
   std::map<std::pair<int, bool>, std::vector<View*>> readers;
   for (GridHead::Level& level : head.levels) {
     readers[{level.boxes.tensor, false}].push_back(&level.boxes);
@@ -59,7 +59,7 @@ FoundHead split_branches(Graph& graph, const Tail& tail, GridHead head) {
   std::vector<FoundHead::Source> sources;
   for (const auto& [key, views] : readers) {
     const auto& [index, holds_scores] = key;
-    const Tail::Branch& branch = tail.branches[index];
+    const HeadLayout::Branch& branch = layout.branches[index];
     std::vector<int> channels;
     for (View* view : views) {
       const std::int64_t first = std::exchange(view->offset, std::ssize(channels));

@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kFraction = 1 << kFractionBits;
 
-/// In steps. Where the function overflows, it keeps the last value that it had.
+/// The function's values, in output steps. Where it gives NaN, the value before is repeated.
 std::vector<double> evaluate_at(const Activation& activation, const std::vector<float>& arguments) {
   const std::vector<float> results =
       activation.function ? (*activation.function)(arguments) : arguments;
@@ -48,11 +48,11 @@ double rounding_drift(const Activation& activation) {
 
 Domain find_domain(const Activation& activation) {
   const double tolerance = negligible(activation) / activation.largest_gain;
-  // From 2^-40 to 2^40 on either side, a 32nd of an octave apart.
+  // The function is sampled from 2^-40 to 2^40 on either side of 0, a 32nd of an octave apart.
   constexpr int kPerOctave = 32;
-  constexpr int kReach = 40 * kPerOctave;
+  constexpr int kLastIndex = 40 * kPerOctave;
   std::vector<float> arguments;
-  for (int i = kReach; i >= -kReach; --i)
+  for (int i = kLastIndex; i >= -kLastIndex; --i)
     arguments.push_back(-std::exp2(static_cast<float>(i) / kPerOctave));
   for (std::size_t i = arguments.size(); i-- > 0;) arguments.push_back(-arguments[i]);
   const std::vector<double> values = evaluate_at(activation, arguments);
@@ -78,7 +78,7 @@ struct Segments {
   }
 };
 
-/// The narrowest that cover the domain, times `slack`.
+/// The narrowest `count` segments that cover the domain, widened by the factor `slack`.
 Segments cover(const Domain& domain, int count, double slack) {
   Segments best{HUGE_VAL, 0};
   for (int below = domain.low < 0 ? 1 : 0; below < count; ++below) {
@@ -94,7 +94,7 @@ Segments cover(const Domain& domain, int count, double slack) {
 constexpr std::array kPlaces = {0.0669873, 0.5, 0.9330127, 0.0, 0.25, 0.75, 255.0 / 256};
 /// Rescaling saturates no sooner than this many positions from 0.
 constexpr int kFarthestPosition = 16350;
-/// Checks on each side, of what the segments may leave out.
+/// How many more places are checked on each side of 0, for what the segments may leave out.
 constexpr int kOuterChecks = 16;
 
 std::int16_t to_coefficient(double steps) {
@@ -124,7 +124,7 @@ struct Layout {
   [[nodiscard]] double unit() const { return segments.width / (1 << (kSegmentBits - zoom)); }
 };
 
-/// Between two shares of the domain's upper end, in steps for each unit of the argument.
+/// The slope from `from` to `to` times the domain's upper end, in steps for each unit of argument.
 double measure_slope(const Activation& activation, const Domain& domain, double from, double to) {
   const std::vector<double> ends = evaluate_at(
       activation, {static_cast<float>(from * domain.high), static_cast<float>(to * domain.high)});
@@ -136,22 +136,23 @@ double measure_slope(const Activation& activation, const Domain& domain, double 
 std::vector<Layout> list_layouts(const Activation& activation, const Domain& domain) {
   constexpr int kWidths = 32;
   const double slope = measure_slope(activation, domain, 0.75, 1);
-  const double reach = std::max(-domain.low, domain.high / kFarthestPosition * kCurvePositions / 2);
+  const double extent =
+      std::max(-domain.low, domain.high / kFarthestPosition * kCurvePositions / 2);
   std::vector<Layout> layouts;
   for (int i = 0; i < kWidths; ++i) {
     const double slack = std::exp2(1.0 * i / kWidths);
     layouts.emplace_back(cover(domain, Curve::kSegments, slack), 0, domain);
-    if (reach < domain.high)
-      layouts.emplace_back(cover({-reach, reach}, Curve::kSegments, slack), slope, domain);
+    if (extent < domain.high)
+      layouts.emplace_back(cover({-extent, extent}, Curve::kSegments, slack), slope, domain);
     // Where the argument goes far beyond the bend, segments would otherwise be wasted on the ramp.
-    for (int zoom = 1; zoom <= kMaxZoom && std::ldexp(reach, 1 - zoom) > -domain.low; ++zoom) {
-      const double near = std::max(-domain.low, std::ldexp(reach, -zoom));
+    for (int zoom = 1; zoom <= kMaxZoom && std::ldexp(extent, 1 - zoom) > -domain.low; ++zoom) {
+      const double near = std::max(-domain.low, std::ldexp(extent, -zoom));
       layouts.emplace_back(cover({-near, near}, Curve::kSegments, slack), slope, domain, zoom);
     }
   }
-  // A ramp rises by less than 2 a position. Narrower segments may allow it, and leave out a tail.
+  // A ramp rises by under 2 a position. Narrower segments may allow that, but cover less.
   const double steepest = 1.999 / kFraction / std::abs(slope) * (1 << kSegmentBits);
-  if (steepest < 2 * reach / Curve::kSegments &&
+  if (steepest < 2 * extent / Curve::kSegments &&
       domain.high / steepest * (1 << kSegmentBits) < kFarthestPosition) {
     layouts.emplace_back(Segments{steepest, Curve::kSegments / 2}, slope, domain);
   }
@@ -169,9 +170,9 @@ Curve fit_parabolas(const Layout& layout, const double* values, double drift) {
       return std::clamp(values[i], -1e6, 1e6) -
              std::ldexp(std::max(layout.positions[i], 0.0) * curve.ramp, -14) / kFraction;
     };
-    const double reach = kPlaces[2] - kPlaces[1];
-    const double quadratic = (bend(0) - 2 * bend(1) + bend(2)) / (2 * reach * reach);
-    const double linear = (bend(2) - bend(0)) / (2 * reach) - quadratic;
+    const double extent = kPlaces[2] - kPlaces[1];
+    const double quadratic = (bend(0) - 2 * bend(1) + bend(2)) / (2 * extent * extent);
+    const double linear = (bend(2) - bend(0)) / (2 * extent) - quadratic;
     curve.constant[segment] = to_coefficient(bend(1) - linear / 2 - quadratic / 4 - drift);
     curve.linear[segment] = to_coefficient(linear);
     curve.quadratic[segment] = to_coefficient(quadratic);
@@ -179,7 +180,7 @@ Curve fit_parabolas(const Layout& layout, const double* values, double drift) {
   return curve;
 }
 
-/// The largest, in steps. Rounding the argument to a position counts too.
+/// The curve's largest error, in steps, including that of rounding the argument to a position.
 double measure_error(const Activation& activation, std::span<const double> positions,
                      const Curve& curve, const double* values) {
   double worst = 0;
@@ -201,8 +202,8 @@ FittedCurve fit_ramp(const Activation& activation, const Domain& domain,
   const double slope = measure_slope(activation, domain, 0.25, 0.75);
   FittedCurve best{{}, 0, HUGE_VAL};
   for (const int start : {0, kLowestRampStart}) {
-    const double reach = start == 0 ? domain.high : std::max(domain.high, -domain.low);
-    const double ramp = std::ceil(std::ldexp(slope * kFraction * reach / kFarthestPosition, 14));
+    const double extent = start == 0 ? domain.high : std::max(domain.high, -domain.low);
+    const double ramp = std::ceil(std::ldexp(slope * kFraction * extent / kFarthestPosition, 14));
     if (!(ramp >= 1 && ramp <= kMaxInt16)) continue;
     FittedCurve fitted{{.ramp = static_cast<int>(ramp), .ramp_start = start},
                        std::ldexp(ramp, -14) / kFraction / slope,

@@ -9,24 +9,23 @@
 
 namespace npu {
 
-/// A function, in the steps of the tensor that it ends in.
+/// An activation function, with the quantization step and the limits of its output tensor.
 struct Activation {
   std::optional<Function> function;  ///< Absent for the identity.
   double step;
   /// Beyond these values, in steps, the output saturates whatever is added.
   double lowest;
   double highest;
-  double largest_gain = 1;  ///< That any channel has after it.
-  /// Whether the output is finer than these steps, so that a curve's values are not rounded to
-  /// them.
+  double largest_gain = 1;  ///< The largest gain of a channel after the function.
+  /// Whether the output is finer than `step`, so that a curve's values are not rounded to steps.
   bool keeps_fractions = false;
 };
 
 struct FittedCurve {
   Curve curve;
   double unit;      ///< The argument from one position to the next.
-  double error;     ///< The largest, in steps.
-  double lead = 0;  ///< To be taken from the argument.
+  double error;     ///< The largest error, in steps.
+  double lead = 0;  ///< Subtracted from the argument, to cancel the drift of rounding.
 };
 
 struct FittedKnots {
@@ -35,8 +34,8 @@ struct FittedKnots {
   double unit;
 };
 
-/// Both cover just the arguments at which the saturated output still changes, with 0 between two
-/// segments, where most functions have their corner.
+/// Both fits cover just the arguments at which the saturated output still changes, and put 0
+/// between two segments, since most functions have their corner there.
 FittedCurve fit_curve(const Activation& activation);
 FittedKnots fit_knots(const Activation& activation);
 

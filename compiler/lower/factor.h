@@ -17,7 +17,7 @@ inline int mantissa_at(double value, int shift, int limit) {
   return static_cast<int>(std::lround(std::clamp<double>(std::ldexp(value, shift), -limit, limit)));
 }
 
-/// Saturates. Exactly 1 gives the factor that a plain copy has.
+/// The nearest fixed-point factor, saturated. Exactly 1 gives the factor that a plain copy has.
 inline Factor to_factor(double value) {
   if (value == 1) return {};
   const int shift = shift_for(std::abs(value), kMaxMantissa);

@@ -2,7 +2,7 @@
 
 #include "compiler/lower/factor.h"
 #include "compiler/lower/lower_convolution.h"
-#include "compiler/lower/stated_weights.h"
+#include "compiler/lower/weights.h"
 #include "runtime/arithmetic/real.h"
 #include "runtime/format/validate.h"
 #include "runtime/support/error.h"
@@ -15,7 +15,7 @@ struct LayerLowering {
   const Layer& layer;
   const LayerPlan& plan;
   const std::vector<Tensor>& tensors;
-  std::optional<RoundedWeights> weights;  ///< Of a convolution.
+  std::optional<RoundedWeights> weights;  ///< Only for a convolution.
 
   [[nodiscard]] const Tensor& input(std::size_t index = 0) const {
     return tensors[layer.inputs[index].tensor];
@@ -27,13 +27,7 @@ struct LayerLowering {
   }
 
   void operator()(Convolution& convolution) const {
-    if (weights->kind == KernelKind::kWide) {
-      convolution.kernel = lower_wide_kernel(layer, plan, tensors, *weights);
-    } else if (weights->kind == KernelKind::kMedium) {
-      convolution.kernel = lower_curve_kernel<std::int16_t>(layer, plan, tensors, *weights);
-    } else {
-      convolution.kernel = lower_curve_kernel<std::int8_t>(layer, plan, tensors, *weights);
-    }
+    lower_convolution(layer, plan, tensors, *weights, convolution);
   }
 
   void operator()(MaxPool& /*pool*/) const {}
@@ -112,7 +106,7 @@ std::optional<RoundedWeights> final_weights(const Network& network, const Quanti
   const LayerPlan& plan = network.layers[index];
   const bool states_16_bits =
       quantized.keeps_stated_weights && plan.stated && plan.stated->bits > 8;
-  if (wide && (states_16_bits || quantized.widths.thrifty.contains(index))) {
+  if (wide && (states_16_bits || quantized.widths.medium_layers.contains(index))) {
     const FoldedWeights folded(layer, plan, tensors, KernelKind::kMedium);
     RoundedWeights weights = round_to_nearest(folded, plan.bias);
     if ((!states_16_bits || keep_stated_weights(folded, plan, weights)) &&

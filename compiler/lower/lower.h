@@ -6,20 +6,20 @@
 
 namespace npu {
 
-/// Every choice that makes a network integer.
+/// The quantizer's decisions, from which lower() makes the integer model.
 struct Quantized {
   std::vector<TensorRanges> ranges;
   Widths widths;
   NarrowWeights weights;
-  bool keeps_stated_weights = false;  ///< Whether they came from a QDQ model's integers.
+  bool keeps_stated_weights = false;  ///< Whether to keep a QDQ model's integer weights.
 };
 
-/// The integers that a layer gets, with the tensors of assign_scales(). Nothing unless it is a
-/// convolution.
+/// A layer's integer weights, or nothing if it is no convolution. `tensors` are from
+/// assign_scales().
 std::optional<RoundedWeights> final_weights(const Network& network, const Quantized& quantized,
                                             std::span<const Tensor> tensors, int index);
 
-/// The result has been validated.
+/// Makes the integer model, and validates it.
 Model lower(const Network& network, const Quantized& quantized, const Workers& workers);
 
 }  // namespace npu

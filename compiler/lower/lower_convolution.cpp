@@ -26,7 +26,7 @@ Activation describe_activation(const Layer& layer, const LayerPlan& plan,
   return activation;
 }
 
-/// The same in other steps, which are `fineness` times as fine.
+/// The activation in steps that are `fineness` times as fine.
 Activation refined(Activation activation, double fineness) {
   activation.step /= fineness;
   activation.lowest *= fineness;
@@ -62,7 +62,7 @@ std::pair<FittedCurve, double> fit_finest_curve(const Layer& layer, const LayerP
   return best;
 }
 
-/// From an aligned residual to a curve's values.
+/// The factor that takes an aligned residual to the units of a curve's values.
 double residual_gain(const Layer& layer, std::span<const Tensor> tensors) {
   const std::optional<View>& residual = std::get<Convolution>(layer.operation).residual;
   const int alignment = residual && tensors[residual->tensor].bits > 8 ? -1 : kResidualBits;
@@ -76,19 +76,6 @@ std::vector<std::int16_t> lower_gains(const LayerPlan& plan, double unit) {
   for (const float gain : plan.channel_gains)
     gains.push_back(static_cast<std::int16_t>(gain * unit));
   return gains;
-}
-
-}  // namespace
-
-bool suits_medium_kernel(const Layer& layer, const LayerPlan& plan,
-                         std::span<const Tensor> tensors) {
-  // Beyond this, the accumulator leaves the weights hardly more than 8 bits.
-  constexpr std::size_t kDeepest = 4608;
-  // In a curve's steps, of which an output has 255 or 512.
-  constexpr double kLargestError = 4;
-  return plan.weights.size() <= kDeepest * plan.bias.size() &&
-         residual_gain(layer, tensors) * kTieBreakingFineness < 1 &&
-         fit_finest_curve(layer, plan, tensors).first.error <= kLargestError;
 }
 
 template <typename Weight>
@@ -109,7 +96,7 @@ CurveKernel<Weight> lower_curve_kernel(const Layer& layer, const LayerPlan& plan
     kernel.shift.push_back(static_cast<std::int8_t>(shift));
     kernel.multiplier.push_back(
         static_cast<std::int16_t>(mantissa_at(positions, shift + 15, kMaxInt16)));
-    // The half makes the shift round.
+    // Half of the shift's divisor in the bias makes the shift round to the nearest.
     const double bias = static_cast<double>(weights.whole_bias(channel)) -
                         fitted.lead / weights.steps[channel] +
                         (shift > 0 ? std::ldexp(0.5, shift) - 0.5 : 0);
@@ -118,11 +105,6 @@ CurveKernel<Weight> lower_curve_kernel(const Layer& layer, const LayerPlan& plan
   kernel.residual_multiplier = mantissa_at(residual_gain(layer, tensors) * fineness, 15, kMaxInt16);
   return kernel;
 }
-
-template NarrowKernel lower_curve_kernel(const Layer&, const LayerPlan&, std::span<const Tensor>,
-                                         const RoundedWeights&);
-template MediumKernel lower_curve_kernel(const Layer&, const LayerPlan&, std::span<const Tensor>,
-                                         const RoundedWeights&);
 
 WideKernel lower_wide_kernel(const Layer& layer, const LayerPlan& plan,
                              std::span<const Tensor> tensors, const RoundedWeights& weights) {
@@ -139,6 +121,30 @@ WideKernel lower_wide_kernel(const Layer& layer, const LayerPlan& plan,
     kernel.factors.push_back(to_factor(weights.steps[channel] / unit));
   }
   return kernel;
+}
+
+}  // namespace
+
+bool suits_medium_kernel(const Layer& layer, const LayerPlan& plan,
+                         std::span<const Tensor> tensors) {
+  // With more weights a channel, the accumulator leaves each hardly more than 8 bits.
+  constexpr std::size_t kDeepest = 4608;
+  // The error is in a curve's steps, of which an output has 255 or 512.
+  constexpr double kLargestError = 4;
+  return plan.weights.size() <= kDeepest * plan.bias.size() &&
+         residual_gain(layer, tensors) * kTieBreakingFineness < 1 &&
+         fit_finest_curve(layer, plan, tensors).first.error <= kLargestError;
+}
+
+void lower_convolution(const Layer& layer, const LayerPlan& plan, std::span<const Tensor> tensors,
+                       const RoundedWeights& weights, Convolution& convolution) {
+  if (weights.kind == KernelKind::kWide) {
+    convolution.kernel = lower_wide_kernel(layer, plan, tensors, weights);
+  } else if (weights.kind == KernelKind::kMedium) {
+    convolution.kernel = lower_curve_kernel<std::int16_t>(layer, plan, tensors, weights);
+  } else {
+    convolution.kernel = lower_curve_kernel<std::int8_t>(layer, plan, tensors, weights);
+  }
 }
 
 }  // namespace npu

@@ -6,17 +6,12 @@
 
 namespace npu {
 
-/// Whether a curve follows its function well enough, and its sum and its residual fit.
+/// Whether a curve follows the activation well enough, and the sum and the residual fit the kernel.
 bool suits_medium_kernel(const Layer& layer, const LayerPlan& plan,
                          std::span<const Tensor> tensors);
 
-/// A narrow or a medium one.
-template <typename Weight>
-CurveKernel<Weight> lower_curve_kernel(const Layer& layer, const LayerPlan& plan,
-                                       std::span<const Tensor> tensors,
-                                       const RoundedWeights& weights);
-
-WideKernel lower_wide_kernel(const Layer& layer, const LayerPlan& plan,
-                             std::span<const Tensor> tensors, const RoundedWeights& weights);
+/// Gives the layer's convolution the kernel that its weights were rounded for.
+void lower_convolution(const Layer& layer, const LayerPlan& plan, std::span<const Tensor> tensors,
+                       const RoundedWeights& weights, Convolution& convolution);
 
 }  // namespace npu

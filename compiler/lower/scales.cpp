@@ -10,7 +10,7 @@
 namespace npu {
 namespace {
 
-/// Zero lands on a step, which moves both ends by up to half of one.
+/// Zero must land on a step, which moves both ends of the range by up to half a step.
 void set_scale(Tensor& tensor, const Range& range) {
   const double steps = tensor.largest();
   const double width = range.high - range.low;

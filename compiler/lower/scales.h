@@ -7,13 +7,13 @@
 
 namespace npu {
 
-/// What has 16 bits.
+/// The tensors and layers that have 16 bits.
 struct Widths {
-  std::set<int> tensors;  ///< Those that share a scale follow their source.
+  std::set<int> tensors;  ///< A tensor that shares a scale follows its source.
   std::set<int> layers;   ///< Convolutions that have wide weights even between 8-bit tensors.
   /// Convolutions that, when they are not narrow, may take the medium kernel.
-  std::set<int> thrifty;
-  /// Tensors whose zero point, at 16 bits, is moved to suit that kernel.
+  std::set<int> medium_layers;
+  /// Tensors whose zero point, at 16 bits, is moved to suit the medium kernel.
   std::set<int> centered;
 
   static Widths all_wide(const Network& network);

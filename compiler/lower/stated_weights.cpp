@@ -1,8 +1,7 @@
-#include "compiler/lower/stated_weights.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/lower/weights.h"
 #include "runtime/arithmetic/fixed_point.h"
 
 namespace npu {
@@ -40,7 +39,7 @@ bool keep_stated_weights(const FoldedWeights& weights, const LayerPlan& plan,
     if (!step || !lies_on_grid(values, *step, largest_weight(rounded.kind))) {
       step = rounded.has_16_bits() ? std::nullopt : find_grid(values);
     }
-    // Only the limit on pairs may give way, and not that of the accumulator.
+    // The step may break the limit on sums of pairs, but not the accumulator's limit.
     if (!step || !(*step >= rounded.steps[channel] / (rounded.has_16_bits() ? 1.02 : 2.05)))
       continue;
     ++kept;

@@ -9,7 +9,7 @@ namespace npu {
 namespace {
 
 constexpr int kNarrowLimit = 127;
-/// For a channel that is all zeros, where any step would do.
+/// The step of a channel that is all zeros, where any would do.
 constexpr double kFinestStep = 1e-30;
 
 /// Widens the steps to those that a QDQ model can state: for each of the node's channels, a float
@@ -39,15 +39,16 @@ std::vector<double> choose_wide_steps(const FoldedWeights& weights,
       sum += std::abs(value);
     }
     // The sum stays below what a factor saturates at.
-    const double reach = 65535 * sum + std::abs(bias[channel]);
-    steps.push_back(std::max({largest / kMaxWideWeight, 1.01 * reach / kMaxScaled, kFinestStep}));
+    const double largest_sum = 65535 * sum + std::abs(bias[channel]);
+    steps.push_back(
+        std::max({largest / kMaxWideWeight, 1.01 * largest_sum / kMaxScaled, kFinestStep}));
   }
   return as_stated(weights, steps);
 }
 
 std::vector<double> choose_medium_steps(const FoldedWeights& weights,
                                         const std::vector<float>& bias) {
-  // The shares of the accumulator. The rest is for rounding.
+  // The sum's and the bias's shares of the accumulator. The rest is for rounding.
   constexpr double kSumLimit = 1.3 * (1 << 30);
   constexpr double kBiasLimit = 1 << 29;
   std::vector<double> steps;
@@ -58,7 +59,7 @@ std::vector<double> choose_medium_steps(const FoldedWeights& weights,
     for (std::size_t i = 0; i < values.size(); ++i) {
       const double magnitude = std::abs(values[i]);
       largest = std::max(largest, magnitude);
-      sum += magnitude * weights.input_reaches[i % weights.input_reaches.size()];
+      sum += magnitude * weights.input_maxima[i % weights.input_maxima.size()];
     }
     steps.push_back(std::max({largest / kMaxMediumWeight, sum / kSumLimit,
                               std::abs(bias[channel]) / kBiasLimit, kFinestStep}));
@@ -102,7 +103,7 @@ FoldedWeights::FoldedWeights(const Layer& layer, const LayerPlan& plan,
   std::vector<bool> is_second;
   for (const View& input : layer.inputs) {
     for (int i = 0; i < input.channels() / groups; ++i) is_second.push_back(i % 2 == 1);
-    input_reaches.resize(is_second.size(), input_reach(tensors[input.tensor].bits));
+    input_maxima.resize(is_second.size(), max_input_magnitude(tensors[input.tensor].bits));
   }
   for (std::int64_t i = 0; i < depth; ++i) ends_pair[i] = is_second[i % scales.size()];
   for (std::size_t first = 0; first < values.size(); first += scales.size()) {

@@ -17,7 +17,7 @@ inline constexpr int kMaxMediumWeight = 32000;
 
 int largest_weight(KernelKind kind);
 
-/// What 1 of an input stands for in the kernel, by input channel of a group.
+/// The real value of one input step as the kernel reads it, by input channel of a group.
 std::vector<float> list_input_scales(const Layer& layer, std::span<const Tensor> tensors,
                                      KernelKind kind);
 
@@ -32,8 +32,8 @@ struct FoldedWeights {
   /// Whether a weight is the second of two that vector kernels sum in 16 bits.
   std::vector<bool> ends_pair;
   std::vector<float> input_scales;
-  std::vector<int> input_reaches;  ///< Their largest integers, in a narrow or medium kernel.
-  /// By channel, the node's channel that it stands for. Those of one have the same step and bias.
+  std::vector<int> input_maxima;  ///< The inputs' largest integers, in a narrow or medium kernel.
+  /// The ONNX node's channel for each of the layer's. Channels of one share a step and a bias.
   std::vector<int> node_channels;
 
   [[nodiscard]] std::span<const float> channel(std::size_t index) const {
@@ -51,11 +51,11 @@ struct RoundedWeights {
 
   [[nodiscard]] bool has_16_bits() const { return kind != KernelKind::kNarrow; }
 
-  /// In steps, with no more digits than come back from a QDQ model's floats.
+  /// The bias in steps, rounded to the digits that survive a QDQ model's floats.
   [[nodiscard]] std::int64_t whole_bias(std::size_t channel) const;
 };
 
-/// The 8-bit weights of convolutions, by layer. One that is missing is rounded to the nearest.
+/// The 8-bit weights of convolutions, by layer. A missing layer's are rounded to the nearest.
 using NarrowWeights = std::map<int, RoundedWeights>;
 
 /// The finest steps at which the weights, the sums of their pairs and the accumulator all fit.
@@ -66,5 +66,11 @@ std::vector<double> choose_narrow_steps(const FoldedWeights& weights,
 int round_narrow(double value, int partner);
 
 RoundedWeights round_to_nearest(const FoldedWeights& weights, const std::vector<float>& bias);
+
+/// Recovers a QDQ model's integer weights, which folding has made real, and puts them in `rounded`.
+/// A channel that joined inputs have moved off its grid stays as it was rounded. Returns whether
+/// every channel was recovered.
+bool keep_stated_weights(const FoldedWeights& weights, const LayerPlan& plan,
+                         RoundedWeights& rounded);
 
 }  // namespace npu

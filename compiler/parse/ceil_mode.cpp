@@ -1,16 +1,15 @@
-#include "compiler/parse/ceil_mode.h"
-
 #include <algorithm>
 
 #include "compiler/graph/expansion.h"
+#include "compiler/parse/proto_passes.h"
 #include "runtime/format/limits.h"
 
 namespace npu {
 namespace {
 
-/// The same pooling with padding at the end that lets no window start in it. That padding is no
-/// part of an average. Nothing without ceil_mode, or where the attributes are for ONNX Runtime to
-/// refuse.
+/// The same pooling, with end padding so small that no window starts in it, and that no average
+/// counts. Returns nothing without ceil_mode, or for invalid attributes, which are left for ONNX
+/// Runtime to refuse.
 std::optional<Node> with_tight_padding(Node node) {
   if (!node.is_any({"MaxPool", "AveragePool", "LpPool"}) || node.integer("ceil_mode", 0) == 0 ||
       node.text("auto_pad", "NOTSET").starts_with("SAME") || node.inputs.empty() ||
@@ -73,21 +72,17 @@ void pad_and_cut(Node node, const Node& tight, onnx::GraphProto& graph) {
 
 void drop_empty_pooling_windows(onnx::GraphProto& graph, int opset) {
   constexpr int kFirstWithListConstants = 12;
-  for_each_graph(graph, [&](onnx::GraphProto& each) {
-    google::protobuf::RepeatedPtrField<onnx::NodeProto> protos;
-    protos.Swap(each.mutable_node());
-    for (onnx::NodeProto& proto : protos) {
-      const std::optional<Node> tight =
-          proto.op_type().ends_with("Pool") ? with_tight_padding(Node(proto)) : std::nullopt;
-      const bool counts_padding = tight && Node(proto).integer("count_include_pad", 0) != 0 &&
-                                  std::ranges::max(Node(proto).integers("pads", {0})) > 0;
-      if (!tight || (counts_padding && opset < kFirstWithListConstants)) {
-        *each.add_node() = std::move(proto);
-      } else if (counts_padding) {
-        pad_and_cut(Node(proto), *tight, each);
-      } else {
-        tight->write(*each.add_node());
-      }
+  rewrite_nodes(graph, [&](onnx::NodeProto& proto, onnx::GraphProto& each) {
+    const std::optional<Node> tight =
+        proto.op_type().ends_with("Pool") ? with_tight_padding(Node(proto)) : std::nullopt;
+    const bool counts_padding = tight && Node(proto).integer("count_include_pad", 0) != 0 &&
+                                std::ranges::max(Node(proto).integers("pads", {0})) > 0;
+    if (!tight || (counts_padding && opset < kFirstWithListConstants)) {
+      *each.add_node() = std::move(proto);
+    } else if (counts_padding) {
+      pad_and_cut(Node(proto), *tight, each);
+    } else {
+      tight->write(*each.add_node());
     }
   });
 }

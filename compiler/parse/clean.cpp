@@ -8,7 +8,7 @@
 namespace npu {
 namespace {
 
-bool changes_nothing(const Graph& graph, const Links& links, const Node& node) {
+bool changes_nothing(const Graph& graph, const GraphIndex& links, const Node& node) {
   if (node.is("Identity")) return true;
   if (node.is("Dropout")) {
     const Array* training = node.has_input(2) ? graph.constant(node.inputs[2]) : nullptr;
@@ -23,7 +23,7 @@ bool changes_nothing(const Graph& graph, const Links& links, const Node& node) {
 }  // namespace
 
 void remove_needless_nodes(Graph& graph) {
-  const Links links(graph);
+  const GraphIndex links(graph);
   std::map<std::string, std::string> sources;
   for (Node& node : graph.nodes) {
     for (std::string& input : node.inputs) {
@@ -31,7 +31,7 @@ void remove_needless_nodes(Graph& graph) {
     }
     if (!changes_nothing(graph, links, node)) continue;
     sources[node.outputs[0]] = node.inputs[0];
-    // It stays where an output or a subgraph knows the value by this name.
+    // The Identity survives pruning where an output or a subgraph reads the value by this name.
     node = {node.name, "Identity", {node.inputs[0]}, {node.outputs[0]}};
   }
   graph.prune();

@@ -7,7 +7,7 @@ namespace npu {
 /// Drops the nodes that pass their input on unchanged.
 void remove_needless_nodes(Graph& graph);
 
-/// Refuses weights that no training gives, and that a damaged file has.
+/// Refuses weights that are not finite or absurdly large, as those of a damaged file are.
 void check_weights(const Graph& graph);
 
 }  // namespace npu

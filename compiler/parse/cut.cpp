@@ -51,7 +51,7 @@ std::vector<std::string> find_tensors(const Graph& graph, const std::string& opt
                                       const std::vector<std::string>& names,
                                       std::vector<std::string> Node::* side) {
   const std::set<std::string> activations = find_activations(graph);
-  const Links links(graph);
+  const GraphIndex links(graph);
   std::vector<std::string> tensors;
   for (const std::string& name : names) {
     const auto node = std::ranges::find(graph.nodes, name, &Node::name);
@@ -70,7 +70,7 @@ std::vector<std::string> find_tensors(const Graph& graph, const std::string& opt
 
 void drop_what_is_cut_off(Graph& graph) {
   graph.prune();
-  const Links links(graph);
+  const GraphIndex links(graph);
   std::erase_if(graph.inputs, [&](const Port& input) {
     return links.consumers(input.name).empty() && !links.is_output(input.name);
   });
@@ -89,7 +89,7 @@ void cut_at_ends(Graph& graph, const std::vector<std::string>& names) {
   drop_what_is_cut_off(graph);
 }
 
-void cut_at_starts(Imported& model, ParseOptions& options, const Workers& workers) {
+void cut_at_starts(ImportedModel& model, ParseOptions& options, const Workers& workers) {
   if (options.start_nodes.empty()) return;
   Graph& graph = model.graph;
   const std::vector<std::string> starts =
@@ -102,7 +102,7 @@ void cut_at_starts(Imported& model, ParseOptions& options, const Workers& worker
     (names_input(options.input_shapes, name) ? sized_by_user : unsized).push_back({name});
   }
   if (!unsized.empty()) {
-    // What is cut off still tells the shapes at the cut, and any sizes that the rest asks it for.
+    // The part that is cut off gives the shapes at the cut, and any sizes that the rest reads.
     std::vector<std::string> own_shapes;
     std::vector<std::string> other_shapes;
     for (const std::string& shape : options.input_shapes) {

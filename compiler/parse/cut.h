@@ -9,8 +9,8 @@ namespace npu {
 /// Makes the named tensors, and the named nodes' outputs, the graph's outputs.
 void cut_at_ends(Graph& graph, const std::vector<std::string>& names);
 
-/// Makes the named tensors, and what the named nodes read, the graph's inputs.
-/// It takes the shapes that it has used out of the options.
-void cut_at_starts(Imported& model, ParseOptions& options, const Workers& workers);
+/// Makes the named tensors, and what the named nodes read, the graph's inputs. The input shapes
+/// that this uses up are removed from `options`.
+void cut_at_starts(ImportedModel& model, ParseOptions& options, const Workers& workers);
 
 }  // namespace npu

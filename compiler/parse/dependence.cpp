@@ -6,8 +6,8 @@
 namespace npu {
 namespace {
 
-/// For an operator whose output's shape follows the values of some inputs: the first such input.
-/// All after it count too.
+/// The index of the first input whose values set the output's shape, if any. All later inputs count
+/// too.
 std::optional<std::size_t> first_shaping_input(const Node& node) {
   if (node.is_any({"NonZero", "NonMaxSuppression", "Unique", "If", "Loop", "Scan", "Range",
                    "ConstantOfShape", "StringNormalizer", "StringSplit", "ImageDecoder",
@@ -52,7 +52,7 @@ Dependence trace_dependence(const Graph& graph, const std::map<std::string, Port
   };
   const auto shapes_by_data = [&](const Node& node, const std::vector<std::string>& reads) {
     if (!node.domain.empty()) return !std::ranges::all_of(node.outputs, is_sized);
-    // Trying these on made-up data could divide by zero, which stops the process.
+    // Integer division of dummy data could divide by zero, which stops the process.
     if (node.is_any({"Div", "Mod"}) && !is_constant(node.inputs[1])) {
       const auto port = inferred.find(node.outputs[0]);
       return port == inferred.end() || traits(port->second.type).kind != 'f';

@@ -11,7 +11,7 @@ namespace npu {
 
 struct Dependence {
   std::set<std::string> constant;
-  std::set<std::string> dynamic;  ///< Their shapes follow the data.
+  std::set<std::string> dynamic;  ///< Values whose shapes depend on the data.
 };
 
 /// `inferred` is what infer_types() gave. Whatever comes from `untried` counts as dynamic.

@@ -1,20 +1,19 @@
-#include "compiler/parse/external_data.h"
-
 #include <algorithm>
-#include <charconv>
 #include <fstream>
 #include <map>
 
+#include "compiler/parse/proto_passes.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
+#include "runtime/support/text.h"
 
 namespace npu {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// With all links followed. Model caches link both the model and its weights into another folder,
-/// so the model's real neighbours count too.
+/// Whether the canonical path `real` is in the model's folder. Model caches link both the model and
+/// its weights into another folder, so the folder of the model's link target counts too.
 bool lies_with_model(const fs::path& real, const fs::path& model) {
   std::error_code error;
   if (real.parent_path() == fs::canonical(model, error).parent_path()) return true;
@@ -60,9 +59,9 @@ class ExternalWeight {
   }
 
   std::uint64_t number(const std::string& key, std::uint64_t fallback) {
-    const std::string& text = entries_[key];
-    std::from_chars(text.data(), text.data() + text.size(), fallback);
-    return fallback;
+    if (entries_[key].empty()) return fallback;
+    if (const auto stated = parse_number<std::uint64_t>(trim(entries_[key]))) return *stated;
+    throw failure(fmt::format("the model gives its {} as \"{}\"", key, entries_[key]));
   }
 
   onnx::TensorProto* tensor_;

@@ -1,4 +1,4 @@
-#include "compiler/parse/float16.h"
+#include "compiler/parse/proto_passes.h"
 
 namespace npu {
 namespace {

@@ -5,7 +5,6 @@
 #include "compiler/graph/export.h"
 #include "compiler/graph/proto.h"
 #include "compiler/parse/dependence.h"
-#include "compiler/parse/types.h"
 #include "runtime/host/onnx_session.h"
 #include "runtime/support/error.h"
 
@@ -14,8 +13,8 @@ namespace {
 
 using Inferred = std::map<std::string, Port>;
 
-/// The shapes that are sought do not depend on these numbers.
-NamedArrays make_up_inputs(const Graph& graph) {
+/// Any values will do, since the shapes that are sought do not depend on them.
+NamedArrays make_dummy_inputs(const Graph& graph) {
   NamedArrays arrays;
   for (const Port& input : graph.inputs) {
     Array& array = arrays[input.name] = Array(working_type(input.type), input.shape);
@@ -25,7 +24,7 @@ NamedArrays make_up_inputs(const Graph& graph) {
   return arrays;
 }
 
-/// The constants that something else than a constant array is made from, or that are outputs.
+/// The values to fold: constant results that are outputs, or that a node which stays reads.
 std::vector<std::string> find_last_constants(const Graph& graph, const Inferred& inferred,
                                              const Dependence& dependence) {
   const auto is_foldable = [&](const std::string& name) {
@@ -57,7 +56,8 @@ void run_fixed_part(Graph& graph, const Inferred& inferred, const Dependence& de
   }
   NamedArrays results;
   if (!wanted.empty()) {
-    results = OnnxSession(extract_onnx(probe, wanted), threads, false).run(make_up_inputs(graph));
+    results =
+        OnnxSession(extract_onnx(probe, wanted), threads, false).run(make_dummy_inputs(graph));
   }
   for (const auto& [name, port] : inferred) {
     if (dependence.constant.contains(name)) continue;
@@ -79,19 +79,18 @@ void find_constants_and_shapes(Graph& graph, const Inferred& inferred, int threa
       run_fixed_part(graph, inferred, trace_dependence(graph, inferred, untried), threads);
       return;
     } catch (const OnnxRuntimeError& error) {
-      // A size that nodes compute shows no sooner than its memory is asked for.
+      // A size that nodes compute is first seen when its memory is allocated.
       if (std::string_view(error.what()).find("Failed to allocate") != std::string_view::npos) {
         throw Error(fmt::format("a tensor of the model does not fit the memory: {}", error.what()),
                     "The limit is 2^28 elements. Compile the model for a smaller input.");
       }
-      // Zeros are no fit indices or texts for some operators. Those then stay on the host.
+      // Some operators refuse zeros as indices or strings. They then stay on the host.
       for (const Port& input : graph.inputs) {
         if (traits(input.type).kind != 'f') untried.insert(input.name);
       }
       if (!is_last_try && !untried.empty()) continue;
       throw Error(fmt::format("the model does not run at this input size: {}", error.what()),
-                  "If you gave --input-shape, try sizes that the network divides evenly, such as "
-                  "multiples of 32. Otherwise export the model again.");
+                  kInputShapeAdvice);
     }
   }
 }

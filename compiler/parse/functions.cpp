@@ -1,5 +1,3 @@
-#include "compiler/parse/functions.h"
-
 #include <google/protobuf/unknown_field_set.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/parse/proto_passes.h"
 #include "runtime/format/limits.h"
 #include "runtime/support/error.h"
 
@@ -15,7 +14,7 @@ namespace {
 
 /// What inlining may add to the bytes of the functions themselves.
 constexpr std::int64_t kMaxGrowth = std::int64_t{128} << 20;
-/// A node's name has that of each call that led to it.
+/// A node's name holds that of each call that led to it, so a longer one means recursion.
 constexpr std::size_t kLongestName = 4096;
 
 /// The call's attributes, and the function's defaults for the rest.

@@ -3,13 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/graph/proto.h"
-#include "compiler/parse/ceil_mode.h"
-#include "compiler/parse/external_data.h"
-#include "compiler/parse/float16.h"
-#include "compiler/parse/functions.h"
-#include "compiler/parse/load.h"
-#include "compiler/parse/newer_opsets.h"
+#include "compiler/parse/proto_passes.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
@@ -32,7 +26,7 @@ Node constant_node(const std::string& name, const Fill& fill) {
   return Node(node);
 }
 
-/// ONNX Runtime divides by some of these before it checks them.
+/// Refuses attributes of 0 or less, since ONNX Runtime divides by some before it checks them.
 void check_sizes(const Node& node) {
   for (const char* key :
        {"strides", "dilations", "kernel_shape", "group", "blocksize", "num_outputs"}) {
@@ -44,7 +38,7 @@ void check_sizes(const Node& node) {
   }
 }
 
-/// ONNX asks for this order, but ONNX Runtime takes any.
+/// Sorts the nodes topologically. ONNX asks for that order, but ONNX Runtime takes any.
 void sort_nodes(Graph& graph) {
   std::set<std::string> ready;
   const auto define = [&](const std::string& name) {
@@ -81,7 +75,7 @@ void sort_nodes(Graph& graph) {
   }
 }
 
-Port import_port(const onnx::ValueInfoProto& info, Imported& model) {
+Port import_port(const onnx::ValueInfoProto& info, ImportedModel& model) {
   Port port{info.name(), ElementType::kFloat32, {}};
   const onnx::TypeProto::Tensor& tensor = info.type().tensor_type();
   if (is_element_type(tensor.elem_type())) {
@@ -151,11 +145,11 @@ void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t positio
                      nodes.end());
 }
 
-Imported import_onnx(const std::filesystem::path& path) {
+ImportedModel import_onnx(const std::filesystem::path& path) {
   onnx::ModelProto proto = load_onnx(path);
   inline_functions(proto);
   read_external_data(*proto.mutable_graph(), path);
-  Imported model;
+  ImportedModel model;
   Graph& graph = model.graph;
   for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {
     graph.opsets[is_standard_domain(opset.domain()) ? "" : opset.domain()] =

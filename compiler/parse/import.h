@@ -13,15 +13,15 @@ namespace npu {
 using Blockers = std::map<std::string, std::string>;
 
 /// A graph as the file has it, before anything has been computed.
-struct Imported {
+struct ImportedModel {
   Graph graph;
   /// Each input's sizes as the file spells them, numbers or symbols. Absent where it has no rank.
   std::map<std::string, std::vector<std::string>> declared_sizes;
-  /// They count only if they are still there once the graph has been cut.
+  /// A blocker counts only if its node or value is still there once the graph has been cut.
   Blockers blockers;
 };
 
-Imported import_onnx(const std::filesystem::path& path);
+ImportedModel import_onnx(const std::filesystem::path& path);
 
 /// Adds the nodes and initializers of a graph's body, with the nodes at `position`.
 void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t position);

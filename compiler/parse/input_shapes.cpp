@@ -1,7 +1,6 @@
 #include "compiler/parse/input_shapes.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
@@ -9,18 +8,18 @@
 namespace npu {
 namespace {
 
-/// Numbers with commas between them, in brackets or not. Nothing where they are not.
+/// Parses numbers with commas between them, in brackets or not. Returns nothing for other text.
 std::optional<Shape> parse_sizes(std::string_view text) {
   Shape sizes;
   for (const std::string& word : split(text, ",x[]() ")) {
-    const char* end = word.data() + word.size();
-    const auto [stop, error] = std::from_chars(word.data(), end, sizes.emplace_back());
-    if (stop != end || error != std::errc()) return std::nullopt;
+    const auto size = parse_number<std::int64_t>(word);
+    if (!size) return std::nullopt;
+    sizes.push_back(*size);
   }
   return sizes;
 }
 
-std::string spell(const Shape& shape) {
+std::string comma_separated(const Shape& shape) {
   return join(split(to_string(shape), "[], "), ",");
 }
 
@@ -32,7 +31,7 @@ bool fits_declared(const Shape& declared, const Shape& given) {
 
 class InputSizer {
  public:
-  InputSizer(const Imported& model, const Port& input) : model_(model), input_(input) {}
+  InputSizer(const ImportedModel& model, const Port& input) : model_(model), input_(input) {}
 
   [[nodiscard]] Shape check_given(const Shape& typed) const {
     Shape given = typed;
@@ -42,7 +41,7 @@ class InputSizer {
       return given;
     }
     const std::string cause =
-        fmt::format("{}, but --input-shape gives {}", declared(), spell(typed));
+        fmt::format("{}, but --input-shape gives {}", declared(), comma_separated(typed));
     if (given.size() >= 3) {
       Shape channels_first = given;
       Shape channels_last = given;
@@ -63,7 +62,7 @@ class InputSizer {
     throw Error(cause, "Give a size above 0 for every axis, as in " + option(example()));
   }
 
-  /// Nothing where a size stays open.
+  /// The declared shape, with a batch of 1 and the metadata's size. Nothing if a size stays open.
   [[nodiscard]] std::optional<Shape> find_default() const {
     Shape shape = input_.shape;
     if (!shape.empty() && shape[0] < 0) shape[0] = 1;
@@ -87,7 +86,8 @@ class InputSizer {
 
   [[nodiscard]] std::string option(const Shape& shape) const {
     return fmt::format("--input-shape {}{}",
-                       model_.graph.inputs.size() > 1 ? input_.name + "=" : "", spell(shape));
+                       model_.graph.inputs.size() > 1 ? input_.name + "=" : "",
+                       comma_separated(shape));
   }
 
   [[nodiscard]] Shape example() const {
@@ -104,12 +104,12 @@ class InputSizer {
  private:
   [[nodiscard]] bool has_rank() const { return model_.declared_sizes.contains(input_.name); }
 
-  const Imported& model_;
+  const ImportedModel& model_;
   const Port& input_;
 };
 
 /// A shape with no name is for the only input, or else for the only one that needs it.
-std::string find_nameless_target(const Imported& model, const std::string& shape) {
+std::string find_nameless_target(const ImportedModel& model, const std::string& shape) {
   std::vector<std::string> open;
   for (const Port& input : model.graph.inputs) {
     if (model.graph.inputs.size() == 1 || !InputSizer(model, input).find_default()) {
@@ -122,7 +122,7 @@ std::string find_nameless_target(const Imported& model, const std::string& shape
                           join(names_of(model.graph.inputs), ", ")));
 }
 
-std::map<std::string, Shape> assign_shapes(const Imported& model,
+std::map<std::string, Shape> assign_shapes(const ImportedModel& model,
                                            const std::vector<std::string>& shapes) {
   const std::vector<std::string> inputs = names_of(model.graph.inputs);
   std::map<std::string, Shape> assigned;
@@ -151,7 +151,8 @@ bool names_input(const std::vector<std::string>& shapes, const std::string& name
                              [&](const auto& shape) { return shape.starts_with(name + "="); });
 }
 
-void fix_input_shapes(Imported& model, const std::vector<std::string>& shapes, Reporter& reporter) {
+void fix_input_shapes(ImportedModel& model, const std::vector<std::string>& shapes,
+                      Reporter& reporter) {
   const std::map<std::string, Shape> given = assign_shapes(model, shapes);
   std::vector<std::string> causes;
   std::vector<std::string> options;

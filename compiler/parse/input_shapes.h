@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/parse/import.h"
-#include "compiler/support/reporter.h"
+#include "runtime/support/reporter.h"
 
 namespace npu {
 
@@ -12,6 +12,7 @@ namespace npu {
 bool names_input(const std::vector<std::string>& shapes, const std::string& name);
 
 /// Gives every input a fixed shape: the one in `shapes`, else a batch of 1 and the metadata's size.
-void fix_input_shapes(Imported& model, const std::vector<std::string>& shapes, Reporter& reporter);
+void fix_input_shapes(ImportedModel& model, const std::vector<std::string>& shapes,
+                      Reporter& reporter);
 
 }  // namespace npu

@@ -1,5 +1,4 @@
-#include "compiler/parse/load.h"
-
+#include "compiler/parse/proto_passes.h"
 #include "runtime/format/binary.h"
 #include "runtime/format/onnx_survey.h"
 #include "runtime/support/error.h"

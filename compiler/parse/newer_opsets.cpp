@@ -1,12 +1,7 @@
-#include "compiler/parse/newer_opsets.h"
-
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "compiler/graph/proto.h"
-
 #include "compiler/graph/expansion.h"
+#include "compiler/parse/proto_passes.h"
 
 namespace npu {
 namespace {
@@ -80,7 +75,7 @@ bool is_plain_attention(const Node& node) {
          node.integer("right_window_size", -1) < 0;
 }
 
-/// Returns whether it knows how.
+/// Writes a newer operator in those of kOpset. Returns false where it has no expansion.
 bool expand(const Node& node, Expansion& out) {
   if (node.inputs.empty() || node.outputs.empty()) return false;
   const std::string& x = node.inputs[0];
@@ -102,7 +97,7 @@ bool expand(const Node& node, Expansion& out) {
   return true;
 }
 
-/// Newer attributes that change nothing for the types that we have, or have their old value.
+/// Drops newer attributes that change nothing for the supported types, or that have the old value.
 void drop_new_attributes(Node& node) {
   if (node.is_any({"Cast", "CastLike"})) node.remove_attribute("round_mode");
   if (node.is("QuantizeLinear")) node.remove_attribute("precision");
@@ -117,21 +112,17 @@ void adapt_newer_opsets(onnx::GraphProto& graph, std::map<std::string, int>& ops
                         Blockers& blockers) {
   if (opsets.at("") <= kOpset) return;
   opsets[""] = kOpset;
-  for_each_graph(graph, [&](onnx::GraphProto& each) {
-    google::protobuf::RepeatedPtrField<onnx::NodeProto> protos;
-    protos.Swap(each.mutable_node());
-    for (const onnx::NodeProto& proto : protos) {
-      Node node(proto);
-      if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs[0];
-      Expansion expansion(node, each);
-      if (expand(node, expansion)) continue;
-      if (node.is("Attention")) {
-        blockers[node.name] =
-            "with a cache, a window or a soft cap, it has no equivalent in opset 21";
-      }
-      drop_new_attributes(node);
-      node.write(*each.add_node());
+  rewrite_nodes(graph, [&](const onnx::NodeProto& proto, onnx::GraphProto& each) {
+    Node node(proto);
+    if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs[0];
+    Expansion expansion(node, each);
+    if (expand(node, expansion)) return;
+    if (node.is("Attention")) {
+      blockers[node.name] =
+          "with a cache, a window or a soft cap, it has no equivalent in opset 21";
     }
+    drop_new_attributes(node);
+    node.write(*each.add_node());
   });
 }
 

@@ -5,7 +5,7 @@
 #include "compiler/parse/fold.h"
 #include "compiler/parse/import.h"
 #include "compiler/parse/input_shapes.h"
-#include "compiler/parse/load.h"
+#include "compiler/parse/proto_passes.h"
 #include "compiler/parse/qdq.h"
 #include "compiler/parse/small_integers.h"
 
@@ -24,7 +24,7 @@ std::vector<std::filesystem::path> list_weight_files(const std::filesystem::path
 
 Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers) {
   workers.reporter.progress("parse", 0, 1);
-  Imported model = import_onnx(path);
+  ImportedModel model = import_onnx(path);
   note_stated_weights(model.graph);
   cut_at_ends(model.graph, options.end_nodes);
   cut_at_starts(model, options, workers);

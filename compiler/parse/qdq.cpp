@@ -1,6 +1,5 @@
 #include "compiler/parse/qdq.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/parse/clean.h"
@@ -43,8 +42,8 @@ Node make_clip(Graph& graph, const Node& node, const std::string& input,
   return clip;
 }
 
-/// What a node only reshapes has the same steps as its result.
-void state_sources(Graph& graph, const Links& links, const std::string& value) {
+/// The input of a node that only reshapes has the same quantization as its result.
+void propagate_to_sources(Graph& graph, const GraphIndex& links, const std::string& value) {
   const Node* producer = links.producer(value);
   if (producer == nullptr ||
       !producer->is_any({"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}))
@@ -52,7 +51,7 @@ void state_sources(Graph& graph, const Links& links, const std::string& value) {
   const std::string& source = producer->inputs[0];
   if (links.only_consumer(source) != nullptr &&
       graph.quantized.try_emplace(source, graph.quantized.at(value)).second) {
-    state_sources(graph, links, source);
+    propagate_to_sources(graph, links, source);
   }
 }
 
@@ -77,9 +76,9 @@ void note_stated_weights(Graph& graph) {
 }
 
 void absorb_quantization(Graph& graph) {
-  const Links links(graph);
+  const GraphIndex links(graph);
   std::vector<std::string> reshaped;
-  // Some tools write the same operators in their own domain.
+  // The domain is not checked, since some tools write these operators in their own.
   for (Node& node : graph.nodes) {
     const Node* quantizer =
         node.type == "DequantizeLinear" ? links.producer(node.inputs[0]) : nullptr;
@@ -98,7 +97,7 @@ void absorb_quantization(Graph& graph) {
       node = {node.name, "Identity", {source}, {node.outputs[0]}};
     }
   }
-  for (const std::string& value : reshaped) state_sources(graph, links, value);
+  for (const std::string& value : reshaped) propagate_to_sources(graph, links, value);
   remove_needless_nodes(graph);
 }
 

@@ -1,8 +1,7 @@
-#include "compiler/parse/types.h"
-
 #include <algorithm>
 
 #include "compiler/graph/export.h"
+#include "compiler/parse/fold.h"
 #include "runtime/host/onnx_session.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
@@ -92,9 +91,7 @@ std::map<std::string, Port> infer_types(const Graph& graph, const Blockers& know
   }
   if (lines.empty()) lines = find_refused_nodes(graph, known);
   if (lines.empty()) {
-    throw Error("the model's shapes do not fit together: " + refusal,
-                "If you gave --input-shape, try sizes that the network divides evenly, such as "
-                "multiples of 32. Otherwise export the model again.");
+    throw Error("the model's shapes do not fit together: " + refusal, kInputShapeAdvice);
   }
   throw Error(fmt::format("the model cannot be compiled, because of:\n  {}", join(lines, "\n  ")),
               "Export it with standard operators and tensors, or leave these out with "

@@ -27,7 +27,7 @@ struct WindowColumns {
 
   [[nodiscard]] Index count() const { return std::ssize(windows) / window_size; }
 
-  /// A column for each window.
+  /// Gives a column for each window.
   [[nodiscard]] MatrixXf read(Index first, Index size) const {
     MatrixXf values(std::ssize(places), size);
     for (Index k = 0; k < size; ++k) {
@@ -43,7 +43,7 @@ struct Moments {
   MatrixXf covariance;  ///< Its lower half.
 };
 
-Moments measure_moments(const WindowColumns& columns) {
+Moments measure_moments(const WindowColumns& columns, const Reporter& reporter) {
   constexpr Index kAtOnce = 512;
   const Index size = std::ssize(columns.places);
   const Index count = columns.count();
@@ -53,6 +53,7 @@ Moments measure_moments(const WindowColumns& columns) {
   }
   moments.mean /= static_cast<float>(count);
   for (Index first = 0; first < count; first += kAtOnce) {
+    reporter.check_cancelled();
     const MatrixXf centred =
         columns.read(first, std::min(kAtOnce, count - first)).colwise() - moments.mean;
     moments.covariance.selfadjointView<Eigen::Lower>().rankUpdate(centred,
@@ -65,12 +66,12 @@ Moments measure_moments(const WindowColumns& columns) {
 /// the last weight to the first, each is rounded to make its own term small.
 class Rounder {
  public:
-  Rounder(const FoldedWeights& weights, RoundedWeights& rounded)
-      : weights_(weights), rounded_(rounded) {}
+  Rounder(const FoldedWeights& weights, RoundedWeights& rounded, const Reporter& reporter)
+      : weights_(weights), rounded_(rounded), reporter_(reporter) {}
 
-  /// The weights from `first` on, of `channels` output channels from `first_channel`.
+  /// Rounds the weights from `first` on, of `channels` output channels from `first_channel`.
   void round(const WindowColumns& columns, Index first_channel, Index channels, Index first) {
-    Moments moments = measure_moments(columns);
+    Moments moments = measure_moments(columns, reporter_);
     const Index size = moments.mean.size();
     // With few windows for so many weights, the covariance is mostly chance.
     const float damping =
@@ -83,6 +84,7 @@ class Rounder {
 
     MatrixXf errors(channels, size);  // Wanted less rounded, in steps.
     for (Index end = size; end > 0; end -= kBlock) {
+      reporter_.check_cancelled();
       const Index start = std::max<Index>(end - kBlock, 0);
       MatrixXf carried =
           errors.rightCols(size - end) * lower.block(end, start, size - end, end - start);
@@ -121,6 +123,7 @@ class Rounder {
 
   const FoldedWeights& weights_;
   RoundedWeights& rounded_;
+  const Reporter& reporter_;
 };
 
 void share_biases(const std::vector<int>& node_channels, std::vector<double>& bias) {
@@ -137,12 +140,12 @@ void share_biases(const std::vector<int>& node_channels, std::vector<double>& bi
 }  // namespace
 
 RoundedWeights round_with_compensation(const FoldedWeights& weights, const std::vector<float>& bias,
-                                       int groups, int taps,
-                                       std::span<const std::int16_t> windows) {
+                                       int groups, int taps, std::span<const std::int16_t> windows,
+                                       const Reporter& reporter) {
   RoundedWeights rounded{std::vector<std::int16_t>(weights.values.size()),
                          choose_narrow_steps(weights, bias),
                          {bias.begin(), bias.end()}};
-  Rounder rounder(weights, rounded);
+  Rounder rounder(weights, rounded, reporter);
   const Index group_inputs = weights.depth / taps;
   const Index group_outputs = std::ssize(bias) / groups;
   for (Index group = 0; group < groups; ++group) {

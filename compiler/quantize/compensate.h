@@ -5,6 +5,7 @@
 #include <span>
 
 #include "compiler/lower/weights.h"
+#include "runtime/support/reporter.h"
 
 namespace npu {
 
@@ -13,6 +14,7 @@ namespace npu {
 ///
 /// `windows` are inputs less their zero points, each by tap and channel, as the layer sees them.
 RoundedWeights round_with_compensation(const FoldedWeights& weights, const std::vector<float>& bias,
-                                       int groups, int taps, std::span<const std::int16_t> windows);
+                                       int groups, int taps, std::span<const std::int16_t> windows,
+                                       const Reporter& reporter);
 
 }  // namespace npu

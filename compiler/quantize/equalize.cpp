@@ -18,12 +18,12 @@ struct ReadingInput {
 };
 
 /// A tensor that a convolution writes, and that only weights read.
-struct Link {
+struct EqualizedTensor {
   int writer;
   std::vector<ReadingInput> readers{};
   std::vector<ChannelStatistics> channels{};
-  /// Of every other sample. Gains are fitted to these and judged on all, so that they have to hold
-  /// for samples that they have not seen.
+  /// Statistics of every other sample. Gains are fitted to these and judged on all, so they must
+  /// hold for samples that they have not seen.
   std::vector<ChannelStatistics> fitted{};
 };
 
@@ -37,9 +37,9 @@ bool keeps_channels(const View& view, std::int64_t channels) {
          });
 }
 
-std::map<int, Link> find_links(const Network& network) {
+std::map<int, EqualizedTensor> find_links(const Network& network) {
   const Model& model = network.model;
-  std::map<int, Link> links;
+  std::map<int, EqualizedTensor> links;
   for (int i = 0; i < std::ssize(model.layers); ++i) {
     const Layer& layer = model.layers[i];
     const auto* convolution = std::get_if<Convolution>(&layer.operation);
@@ -75,7 +75,7 @@ void merge_statistics(std::vector<ChannelStatistics>& all,
   }
 }
 
-void measure_links(const Graph& graph, const Model& model, std::map<int, Link>& links,
+void measure_links(const Graph& graph, const Model& model, std::map<int, EqualizedTensor>& links,
                    const std::vector<Sample>& samples, const Workers& workers) {
   std::vector<std::string> names;
   names.reserve(links.size());
@@ -123,7 +123,7 @@ void for_each_connection(const Network& network, const ReadingInput& reader, con
 /// Foresees the noise that rounding the tensor and its readers' weights adds to their sums.
 class NoiseModel {
  public:
-  NoiseModel(const Network& network, const Link& link)
+  NoiseModel(const Network& network, const EqualizedTensor& link)
       : channels_(link.channels), fitted_(link.fitted), reach_(channels_.size()) {
     for (const ReadingInput& reader : link.readers) {
       const std::vector<float>& weights = network.layers[reader.layer].weights;
@@ -173,7 +173,7 @@ class NoiseModel {
     return rounded;
   }
 
-  /// The mean logarithm, since nothing says which of the sums matter more.
+  /// The mean logarithm of the sums' noise, since nothing says which sums matter more.
   [[nodiscard]] double noise(const std::vector<float>& gains) const {
     // Compensated rounding takes much of the weights' share away.
     constexpr double kWeightShare = 0.5;
@@ -232,11 +232,12 @@ bool is_homogeneous(const std::optional<Function>& function) {
   return true;
 }
 
-/// Empty where none help.
+/// Returns no gains where none lower the noise.
 std::vector<float> choose_gains(const NoiseModel& model, std::size_t channels, double most) {
   std::vector<float> best;
   double least = model.noise(std::vector(channels, 1.0F)) - 0.05;
-  // Short of 1, so that the weaker a channel was on the samples, the more room it has for others.
+  // Strengths stay below 1, so that the weaker a channel was on the samples, the more room it has
+  // for others.
   for (const double strength : {0.3, 0.5, 0.65, 0.8}) {
     const std::vector<float> gains = model.gains(strength, most);
     const double noise = model.noise(gains);
@@ -247,7 +248,7 @@ std::vector<float> choose_gains(const NoiseModel& model, std::size_t channels, d
   return best;
 }
 
-void equalize_tensor(Network& network, int tensor, const Link& link) {
+void equalize_tensor(Network& network, int tensor, const EqualizedTensor& link) {
   constexpr double kMostInWeights = 4096;
   LayerPlan& writer = network.layers[link.writer];
   const bool folds = is_homogeneous(writer.function);
@@ -278,7 +279,7 @@ void equalize_tensor(Network& network, int tensor, const Link& link) {
 
 void equalize(const Graph& graph, Network& network, const std::set<int>& kept,
               const std::vector<Sample>& samples, const Workers& workers) {
-  std::map<int, Link> links = find_links(network);
+  std::map<int, EqualizedTensor> links = find_links(network);
   std::erase_if(links, [&](const auto& entry) {
     return kept.contains(entry.first) || entry.second.readers.empty();
   });

@@ -11,7 +11,7 @@ namespace npu {
 
 enum class Precision : std::uint8_t { kAuto, kInt8, kInt16, kFloat };
 
-/// Of the rounding of 8-bit weights.
+/// How much work goes into rounding 8-bit weights.
 enum class Effort : std::uint8_t { kNearest, kCompensated, kThorough };
 
 struct QuantizeOptions {

@@ -8,12 +8,12 @@
 namespace npu {
 namespace {
 
-/// The first with a scale for each channel. 16 bits came with kOpset.
+/// The first opset with a scale for each channel. 16-bit types came with kOpset.
 constexpr int kNarrowQdqOpset = 13;
 
 class QdqWriter {
  public:
-  QdqWriter(const Graph& graph, const Graph& ending, const Network& network,
+  QdqWriter(const Graph& graph, const Graph& postprocessing, const Network& network,
             const Quantized& quantized)
       : network_(network),
         quantized_(quantized),
@@ -21,16 +21,16 @@ class QdqWriter {
         clusters_(find_clusters(graph)),
         out_(graph) {
     out_.nodes.clear();
-    out_.outputs = ending.outputs;
-    out_.metadata = ending.metadata;
+    out_.outputs = postprocessing.outputs;
+    out_.metadata = postprocessing.metadata;
     out_.metadata[kKeepsClippingKey] = "true";
-    out_.constants.insert(ending.constants.begin(), ending.constants.end());
-    out_.values.insert(ending.values.begin(), ending.values.end());
+    out_.constants.insert(postprocessing.constants.begin(), postprocessing.constants.end());
+    out_.values.insert(postprocessing.values.begin(), postprocessing.values.end());
     index_tensors(graph);
     index_layers();
     for (const Port& input : graph.inputs) quantize_value(input.name);
     for (const Node& node : graph.nodes) write(node);
-    for (const Node& node : ending.nodes) write(node);
+    for (const Node& node : postprocessing.nodes) write(node);
   }
 
   [[nodiscard]] std::string serialize() const {
@@ -140,7 +140,7 @@ class QdqWriter {
   Graph out_;
   bool has_16_bits_ = false;
   std::map<std::string, const Tensor*> by_name_;
-  std::map<const Node*, std::pair<const Cluster*, int>> cores_;  ///< With their layers.
+  std::map<const Node*, std::pair<const Cluster*, int>> cores_;  ///< With each one's layer.
   std::set<const Node*> folded_;
   std::set<std::string> gains_after_function_;
   std::map<std::string, std::string> dequantized_;
@@ -148,9 +148,9 @@ class QdqWriter {
 
 }  // namespace
 
-std::string export_qdq_model(const Graph& graph, const Graph& ending, const Network& network,
-                             const Quantized& quantized) {
-  return QdqWriter(graph, ending, network, quantized).serialize();
+std::string export_qdq_model(const Graph& graph, const Graph& postprocessing,
+                             const Network& network, const Quantized& quantized) {
+  return QdqWriter(graph, postprocessing, network, quantized).serialize();
 }
 
 }  // namespace npu

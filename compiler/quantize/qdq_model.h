@@ -5,9 +5,9 @@
 
 namespace npu {
 
-/// `graph` is the network's own. `ending` has the model's outputs and metadata, and the nodes that
-/// lead there from `graph`'s values.
-std::string export_qdq_model(const Graph& graph, const Graph& ending, const Network& network,
-                             const Quantized& quantized);
+/// `graph` is the network's own. `postprocessing` has the model's outputs and metadata, and the
+/// nodes that lead there from `graph`'s values.
+std::string export_qdq_model(const Graph& graph, const Graph& postprocessing,
+                             const Network& network, const Quantized& quantized);
 
 }  // namespace npu

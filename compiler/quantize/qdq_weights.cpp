@@ -113,7 +113,7 @@ class WeightWriter {
         input_scales_[0], axis);
   }
 
-  /// A wide layer's does not fit 32 bits, and so is written as floats.
+  /// A wide layer's bias does not fit 32 bits, and so is written as floats.
   std::string bias() {
     std::vector<double> values;
     values.reserve(layer_channels_.size());
@@ -178,7 +178,7 @@ class WeightWriter {
   const std::vector<float>& input_scales_;
   Graph& graph_;
   Shape kernel_;
-  std::vector<int> layer_channels_;  ///< One of the layer's for each of the node's.
+  std::vector<int> layer_channels_;  ///< A channel of the layer for each channel of the node.
 };
 
 }  // namespace

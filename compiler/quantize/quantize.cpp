@@ -17,7 +17,7 @@ Widths stated_widths(const Graph& graph, const Network& network) {
     if (weights != graph.weight_steps.end() && weights->second.bits > 8) widths.tensors.insert(i);
   }
   for (int i = 0; i < std::ssize(network.layers); ++i) {
-    const std::optional<StatedSteps>& stated = network.layers[i].stated;
+    const std::optional<QdqWeightScales>& stated = network.layers[i].stated;
     if (stated && stated->bits > 8) widths.layers.insert(i);
   }
   return widths;
@@ -26,19 +26,19 @@ Widths stated_widths(const Graph& graph, const Network& network) {
 /// At 8 bits a keypoint would move in steps of several pixels, which no box shows.
 void widen_keypoints(const Network& network, Widths& widths) {
   const Model& model = network.model;
-  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  const auto* head = model.grid_head();
   if (head == nullptr || head->keypoint_length == 0) return;
   for (const GridHead::Level& level : head->levels) {
     if (!level.extras) continue;
     widths.tensors.insert(network.scale_owner(level.extras->tensor));
     const auto layer = std::ranges::find(model.layers, level.extras->tensor, &Layer::output);
     if (layer != model.layers.end())
-      widths.thrifty.insert(static_cast<int>(layer - model.layers.begin()));
+      widths.medium_layers.insert(static_cast<int>(layer - model.layers.begin()));
   }
 }
 
-/// Those beyond the first maps. The first answer to edges and colours, which widened samples have.
-/// Later channels answer to objects that they may lack, and must keep their room for those.
+/// The tensors beyond the first maps. Those maps answer to edges and colours, which widened samples
+/// have. Later channels answer to objects that they may lack, and must keep their room for those.
 std::set<int> list_deep_tensors(const Model& model) {
   constexpr std::int64_t kLargestEarlyStride = 4;
   const std::int64_t pixels =
@@ -52,14 +52,14 @@ std::set<int> list_deep_tensors(const Model& model) {
 }
 
 /// With no samples of the user's, fitting and searching on synthetic pictures saves small networks,
-/// which 8 bits can ruin. For a large one that would take minutes, so it is only checked on them.
+/// which 8 bits can ruin. For a large one that would take minutes, so it is only checked.
 bool is_worth_fitting(const Model& model, const Samples& samples) {
   constexpr std::int64_t kMostSyntheticMacs = 16'000'000'000;
   return !samples.calibration.own.empty() ||
          (model.preprocessing && count_macs(model) <= kMostSyntheticMacs);
 }
 
-/// All but the search for widths.
+/// Equalizes, calibrates and rounds. The search for widths comes after this.
 Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples,
                          const QuantizeOptions& options, const Workers& workers) {
   const bool is_stated = !graph.quantized.empty();

@@ -35,7 +35,7 @@ std::vector<Raise> list_raises(const Network& network, const Sensitivities& sens
 }  // namespace
 
 std::vector<Widths> order_raises(const Network& network, const Sensitivities& sensitivities,
-                                 const std::set<int>& thrifty) {
+                                 const std::set<int>& medium_layers) {
   std::vector<Raise> raises = list_raises(network, sensitivities);
   std::vector<Widths> choices(1);
   Widths widths;
@@ -46,8 +46,8 @@ std::vector<Widths> order_raises(const Network& network, const Sensitivities& se
       if (widths.layers.contains(layer)) continue;
       if (sensitivities.weights.contains(layer)) gain += sensitivities.weights.at(layer);
       const Layer& raised = network.model.layers[layer];
-      cost += thrifty.contains(layer) ? estimate_medium_cost(network.model, raised)
-                                      : estimate_wide_cost(network.model, raised);
+      cost += medium_layers.contains(layer) ? estimate_medium_cost(network.model, raised)
+                                            : estimate_wide_cost(network.model, raised);
     }
     return gain / cost;
   };

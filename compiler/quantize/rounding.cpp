@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "compiler/quantize/compensate.h"
-#include "compiler/support/random.h"
 #include "compiler/verify/device_model.h"
 #include "runtime/arithmetic/window_layers.h"
+#include "runtime/support/random.h"
 
 namespace npu {
 namespace {
@@ -92,7 +92,8 @@ NarrowWeights round_for_samples(const Network& network, const std::shared_ptr<co
       const LayerPlan& plan = network.layers[index];
       rounded.at(index) = round_with_compensation(
           FoldedWeights(draft->layers[index], plan, draft->tensors, KernelKind::kNarrow), plan.bias,
-          convolution.groups, convolution.rows.size * convolution.columns.size, batch[i].values);
+          convolution.groups, convolution.rows.size * convolution.columns.size, batch[i].values,
+          workers.reporter);
       batch[i].values = std::vector<std::int16_t>();
     });
   }

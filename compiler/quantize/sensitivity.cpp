@@ -11,14 +11,14 @@
 namespace npu {
 namespace {
 
-/// All runs together, in the time of an 8-bit MAC: about a minute of one core.
+/// The cost of all runs together, in the time of an 8-bit MAC: about a minute of one core.
 constexpr double kRunBudget = 1e13;
 constexpr int kMostSamples = 8;
 
-/// What a run gave, as far as it matters.
-class Outcome {
+/// The boxes or the outputs of one run.
+class RunResult {
  public:
-  Outcome(const Results& results, const std::vector<std::string>& names) {
+  RunResult(const Results& results, const std::vector<std::string>& names) {
     const Model& model = *results.model();
     if (model.head && std::holds_alternative<GridHead>(*model.head)) {
       const std::unique_ptr<HeadDecoder> decoder = make_decoder(model, *model.head);
@@ -35,7 +35,7 @@ class Outcome {
   }
 
   /// For boxes: how far the likely ones' scores and sides have moved. Else noise over signal.
-  [[nodiscard]] double loss_in(const Outcome& other) const {
+  [[nodiscard]] double loss_in(const RunResult& other) const {
     double loss = 0;
     for (const auto& [key, wanted] : boxes_) {
       const auto found = other.boxes_.find(key);
@@ -85,7 +85,7 @@ double coarsen(int index, const Tensor& narrow, const Memory& memory) {
          static_cast<double>(elements.size());
 }
 
-/// Those with the most boxes, since the loss is measured on boxes.
+/// The samples with the most boxes, since the loss is measured on boxes.
 std::vector<NamedArrays> choose_inputs(const Judge& judge, int count) {
   std::vector<int> order(judge.samples().size());
   std::iota(order.begin(), order.end(), 0);
@@ -111,7 +111,7 @@ std::vector<int> list_candidates(const Network& network, const Model& wide) {
   return tensors;
 }
 
-/// What `experiments` variants of the model can be run on in a fair time.
+/// As many samples as `experiments` variants of the model can be run on within the budget.
 std::vector<NamedArrays> affordable_inputs(const Judge& judge, const Model& wide,
                                            std::size_t experiments) {
   const double affordable =
@@ -136,21 +136,16 @@ double estimate_wide_cost(const Model& model) {
 
 Sensitivities measure_sensitivities(const Network& network, const Quantized& quantized,
                                     const Model& wide, const Judge& judge, const Workers& workers) {
-  const std::shared_ptr<const Model> probe = with_outputs(wide, judge.names());
   const std::vector<Tensor> narrow = assign_scales(network, quantized.ranges, {});
   const std::vector<int> candidates = list_candidates(network, wide);
   const std::vector<NamedArrays> inputs = affordable_inputs(judge, wide, candidates.size());
 
-  const Workers limited = workers_for_sessions(wide, workers);
-  std::vector<std::unique_ptr<Session>> sessions(limited.jobs);
-  const auto run = [&](int worker, const NamedArrays& input, const Session::Observer& observer) {
-    if (!sessions[worker])
-      sessions[worker] = std::make_unique<Session>(probe, SessionOptions{"cpu", 1});
-    Results results;
-    sessions[worker]->run(input, results, observer);
-    return Outcome(results, judge.names());
+  const Workers limited = workers_for_streams(wide, workers);
+  DeviceModel probe(with_outputs(wide, judge.names()), workers);
+  const auto run = [&](int worker, const NamedArrays& input, const TensorObserver& observer) {
+    return RunResult(probe.run(worker, input, observer), judge.names());
   };
-  std::vector<Outcome> undisturbed;
+  std::vector<RunResult> undisturbed;
   undisturbed.reserve(inputs.size());
   for (const NamedArrays& input : inputs) undisturbed.push_back(run(0, input, {}));
 
@@ -194,23 +189,21 @@ std::vector<int> order_medium_layers(const Model& wide, const Model& medium, con
   }
   const std::vector<NamedArrays> inputs = affordable_inputs(judge, wide, layers.size() + 1);
   const auto run_all = [&](Model model) {
-    Session session(with_outputs(std::move(model), judge.names()), {"cpu", 1});
-    std::vector<Outcome> outcomes;
-    Results results;
-    for (const NamedArrays& input : inputs) {
-      session.run(input, results);
-      outcomes.emplace_back(results, judge.names());
-    }
+    DeviceModel device(with_outputs(std::move(model), judge.names()), workers);
+    std::vector<RunResult> outcomes;
+    outcomes.reserve(inputs.size());
+    for (const NamedArrays& input : inputs)
+      outcomes.emplace_back(device.run(0, input), judge.names());
     return outcomes;
   };
-  const std::vector<Outcome> undisturbed = run_all(wide);
+  const std::vector<RunResult> undisturbed = run_all(wide);
   std::vector<double> prices(wide.layers.size());
-  workers_for_sessions(wide, workers)
+  workers_for_streams(wide, workers)
       .for_each("compare kernels", static_cast<int>(layers.size()), [&](int i, int /*worker*/) {
         const Layer& layer = medium.layers[layers[i]];
         Model changed = wide;
         changed.layers[layers[i]] = layer;
-        const std::vector<Outcome> outcomes = run_all(std::move(changed));
+        const std::vector<RunResult> outcomes = run_all(std::move(changed));
         for (std::size_t k = 0; k < outcomes.size(); ++k)
           prices[layers[i]] +=
               undisturbed[k].loss_in(outcomes[k]) / estimate_wide_cost(wide, layer);

@@ -8,7 +8,7 @@
 
 namespace npu {
 
-/// Each is a share of one measure of loss, so they can be added up.
+/// The loss that 8 bits cause in each place. All are in one measure, and can be added up.
 struct Sensitivities {
   std::map<int, double> tensors;  ///< By the tensor that owns the scale.
   std::map<int, double> weights;  ///< By convolution.
@@ -19,8 +19,8 @@ struct Sensitivities {
 Sensitivities measure_sensitivities(const Network& network, const Quantized& quantized,
                                     const Model& wide, const Judge& judge, const Workers& workers);
 
-/// The layers of `medium` that have that kernel, by the loss that each alone adds to `wide` for the
-/// time that it saves, least first. Both models have the same tensors.
+/// The layers of `medium` that have the medium kernel, by the loss that each alone adds to `wide`
+/// for the time that it saves, least first. Both models have the same tensors.
 std::vector<int> order_medium_layers(const Model& wide, const Model& medium, const Judge& judge,
                                      const Workers& workers);
 

@@ -7,16 +7,18 @@
 
 #include "compiler/quantize/raising.h"
 #include "compiler/quantize/sensitivity.h"
+#include "inspect/verdict.h"
 #include "runtime/arithmetic/real.h"
 
 namespace npu {
 namespace {
 
-/// For 95 on other pictures, which give up to two points less than those of calibration.
+/// Agreement on other pictures is up to two points below this one on calibration's, and is to
+/// be 95.
 constexpr double kWantedAgreement = 97.3;
 /// Where the samples show hardly an object, faint boxes say less about real ones, so the margin is
 /// wider.
-constexpr double kBlindAgreement = 99;
+constexpr double kFewObjectsAgreement = 99;
 constexpr std::ptrdiff_t kFewestObjects = 20;
 /// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
 constexpr double kAffordableShare = 0.25;
@@ -29,7 +31,7 @@ constexpr double kWantedHeadDecibels = 20;
 /// Where the output is a picture: about its own rounding at 8 bits, or that of a deep input.
 constexpr double kWantedPictureDecibels = 40;
 constexpr double kWantedDeepPictureDecibels = 48;
-/// One try in the search, in the time of an 8-bit MAC.
+/// The cost of one try in the search, in the time of an 8-bit MAC.
 constexpr double kTryBudget = 3e12;
 constexpr std::ptrdiff_t kFewestTried = 4;
 
@@ -70,10 +72,11 @@ double choose_agreement(const SampleSet& samples, const Judge& judge) {
       return box.score > Thresholds().score;
     });
   }
-  return samples.widened.empty() || objects >= kFewestObjects ? kWantedAgreement : kBlindAgreement;
+  return samples.widened.empty() || objects >= kFewestObjects ? kWantedAgreement
+                                                              : kFewObjectsAgreement;
 }
 
-/// At most `most`, evenly from `first` up to `end`.
+/// Up to `most` indices, evenly spread from `first` up to `end`.
 std::vector<int> spread_indices(std::ptrdiff_t first, std::ptrdiff_t end, std::ptrdiff_t most) {
   std::vector<int> indices(std::min(end - first, most));
   for (std::ptrdiff_t i = 0; i < std::ssize(indices); ++i)
@@ -117,10 +120,10 @@ class WidthSearch {
     const Accuracy best = measure(wide);
     goal_.agreement = std::min(*goal_.agreement, best.agreement.value_or(100) - 1);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
-    choose_thrifty(best);
+    choose_medium_layers(best);
     const std::vector<Widths> choices =
         order_raises(network_, measure_sensitivities(network_, quantized_, wide, judge_, workers_),
-                     least_.thrifty);
+                     least_.medium_layers);
     const auto first_enough = [&](auto first, auto last) {
       return std::partition_point(first, last,
                                   [&](const Widths& widths) { return !is_enough(settle(widths)); });
@@ -144,11 +147,11 @@ class WidthSearch {
   }
 
  private:
-  /// Adds what has been decided beforehand.
+  /// Adds the widths that a script or the model has fixed beforehand.
   [[nodiscard]] Widths settle(Widths widths) const {
     widths.tensors.insert(least_.tensors.begin(), least_.tensors.end());
     widths.layers.insert(least_.layers.begin(), least_.layers.end());
-    widths.thrifty = least_.thrifty;
+    widths.medium_layers = least_.medium_layers;
     widths.centered = least_.centered;
     if (exact_input_) widths.tensors.erase(*exact_input_);
     return pin_widths(network_, options_.layer_bits, widths);
@@ -169,16 +172,16 @@ class WidthSearch {
 
   /// Allows the medium kernel in as many layers as leave the goal within reach. It may use up half
   /// of the agreement that there is to spare, and the rest is for layers of 8 bits.
-  void choose_thrifty(const Accuracy& best) {
+  void choose_medium_layers(const Accuracy& best) {
     Accuracy goal = goal_;
     goal.agreement = (goal.agreement.value_or(0) + best.agreement.value_or(100)) / 2;
     const auto suffices = [&](const Widths& widths) {
       return reaches(measure(lower_with(widths)), goal);
     };
-    const std::set<int> allowed = list_thrifty();
+    const std::set<int> allowed = list_medium_layers();
     for (const int layer : allowed) least_.centered.insert(network_.model.layers[layer].output);
-    const auto all_wide_but = [&](std::set<int> thrifty) {
-      least_.thrifty = std::move(thrifty);
+    const auto all_wide_but = [&](std::set<int> medium_layers) {
+      least_.medium_layers = std::move(medium_layers);
       return settle(Widths::all_wide(network_));
     };
     if (allowed.empty() || suffices(all_wide_but(allowed))) return;
@@ -187,7 +190,7 @@ class WidthSearch {
         order_medium_layers(lower_with(all_wide_but({})), medium, judge_, workers_);
     const auto end = std::ranges::partition_point(
         order, [&](const int& last) { return suffices(all_wide_but({order.data(), &last + 1})); });
-    least_.thrifty = {order.begin(), end};
+    least_.medium_layers = {order.begin(), end};
   }
 
   /// The picture's tensor, if its 8 bits hold every pixel as it is.
@@ -209,22 +212,22 @@ class WidthSearch {
   }
 
   /// All layers but those for which a script asks 16 bits, and those that read a deep input.
-  [[nodiscard]] std::set<int> list_thrifty() const {
+  [[nodiscard]] std::set<int> list_medium_layers() const {
     std::set<int> deep;
     for (const Upload& upload : network_.model.segments[0].uploads) {
       if (!are_pixels_) deep.insert(upload.view.tensor);
     }
-    std::set<int> thrifty;
+    std::set<int> medium_layers;
     for (int i = 0; i < std::ssize(network_.layers) && options_.least_wide_weights == 0; ++i) {
       const Layer& layer = network_.model.layers[i];
       if (std::ranges::any_of(tensors_read(layer), [&](int read) { return deep.contains(read); })) {
         // Moving its values about leaves an input as deep as it was.
         if (std::holds_alternative<Rearrange>(layer.operation)) deep.insert(layer.output);
       } else if (!options_.layer_bits.contains(i) || options_.layer_bits.at(i) == 8) {
-        thrifty.insert(i);
+        medium_layers.insert(i);
       }
     }
-    return thrifty;
+    return medium_layers;
   }
 
   [[nodiscard]] Accuracy measure(const Model& model) const {
@@ -245,9 +248,9 @@ class WidthSearch {
   Widths least_;
   std::optional<int> exact_input_;
   Accuracy goal_;
-  double best_agreement_ = 0;  ///< Of the choices that have been tried.
-  /// Of samples. Without a head the user's are measured apart from the widened ones, whose stronger
-  /// signal would hide their noise.
+  double best_agreement_ = 0;  ///< The highest among the choices tried so far.
+  /// Groups of samples. Without a head, the user's are measured apart from widened ones, whose
+  /// stronger signal would hide their noise.
   std::vector<std::vector<int>> groups_;
 };
 

@@ -9,7 +9,7 @@ namespace npu {
 /// Bars and a line over an axis from 0 to `width`, as inline SVG. All strings are plain text.
 class Chart {
  public:
-  /// The heights go up to `top`, and larger ones are cut there.
+  /// Heights above `top` are clipped.
   Chart(double width, double top) : width_(width), top_(top) {}
 
   /// `style` is "first" or "second". `anchor` is the id that a click leads to.

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "compiler/support/own_files.h"
+#include "media/own_files.h"
 #include "runtime/support/text.h"
 
 namespace npu {

@@ -5,13 +5,13 @@
 
 namespace npu {
 
-/// Any bytes as the text of an element or of a quoted attribute.
+/// Escapes any bytes for the text of an element or of a quoted attribute.
 std::string escape_html(std::string_view text);
 
-/// A relative path as a URL that may stand in a quoted attribute.
+/// Turns a relative path into a URL that may stand in a quoted attribute.
 std::string escape_url(std::string_view path);
 
-/// A whole page. `body` is markup.
+/// Wraps the markup `body` in a whole page.
 std::string make_page(std::string_view title, std::string_view body);
 
 }  // namespace npu

@@ -9,7 +9,6 @@
 #include "compiler/quantize/gate.h"
 #include "compiler/report/chart.h"
 #include "compiler/report/html.h"
-#include "compiler/report/schedule.h"
 #include "compiler/verify/compare.h"
 #include "runtime/arithmetic/real.h"
 

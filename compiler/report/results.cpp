@@ -1,15 +1,13 @@
-#include "compiler/report/results.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "compiler/calibrate/float_model.h"
-#include "compiler/data/image.h"
 #include "compiler/report/html.h"
+#include "compiler/report/report.h"
 #include "compiler/verify/device_model.h"
+#include "media/image.h"
 #include "runtime/heads/detector.h"
 
 namespace npu {
@@ -26,7 +24,7 @@ std::optional<Preprocessing> as_picture_layout(const Port& port, const Model& mo
   return layout;
 }
 
-/// Each channel's pixel is its value times the deviation, plus the mean.
+/// Saves the array as a JPEG, and returns an SVG link to it. A pixel is value × deviation + mean.
 std::string link_picture(const Array& array, const Preprocessing& layout, const std::string& name,
                          const SavePicture& save) {
   constexpr int kLargestSide = 800;
@@ -97,7 +95,7 @@ std::string show_detections(const Compiled& compiled, const std::shared_ptr<cons
   return html;
 }
 
-/// Both go from black to white over the float output's range.
+/// Shows the float and the quantized output, both from black to white over the float one's range.
 std::string show_outputs(const Graph& graph, const std::shared_ptr<const Model>& model,
                          Preprocessing layout, const std::vector<Sample>& samples,
                          const SavePicture& save, const Workers& workers) {

@@ -1,12 +1,11 @@
-#include "compiler/report/schedule.h"
-
 #include <fmt/format.h>
 
 #include <utility>
 
 #include "compiler/report/chart.h"
 #include "compiler/report/html.h"
-#include "compiler/schedule/listing.h"
+#include "compiler/report/report.h"
+#include "inspect/listing.h"
 #include "runtime/accelerator/section.h"
 
 namespace npu {
@@ -14,7 +13,7 @@ namespace {
 
 constexpr double kMebibyte = 1 << 20;
 
-/// The line has the highest point of each stretch, so that a long program makes no larger page.
+/// Plots the peak of each stretch of time, so that a long program makes no larger page.
 void add_memory_line(const accelerator::Profile& profile, Chart& chart) {
   constexpr std::int64_t kStretches = 600;
   auto next = profile.live_bytes.begin();

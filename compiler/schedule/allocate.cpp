@@ -20,7 +20,7 @@ class Allocator {
     }
   }
 
-  /// In the lowest gap that is free from `lead` steps before it to `lag` after.
+  /// Puts the block in the lowest gap that is free from `lead` steps before it to `lag` after.
   bool place(Block& block, int lead, int lag) {
     Block held{block.bytes, block.first_step - lead, block.last_step + lag};
     for (const Block& other : taken_) {
@@ -58,7 +58,7 @@ bool allocate(std::vector<Block>& blocks, const std::vector<Block>& before, std:
   for (Block& block : blocks) by_size.push_back(&block);
   std::ranges::stable_sort(by_size, std::greater{}, &Block::bytes);
 
-  // First only loads of a small share of the memory wait until the rest has its place, then none.
+  // Loaded blocks are placed last: at first all of them, then only small ones, then none.
   for (const std::int64_t largest_late : {capacity, capacity / 8, std::int64_t{-1}}) {
     for (const int lag : {8, 2, 0}) {
       Allocator allocator(before, capacity);

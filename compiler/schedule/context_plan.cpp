@@ -17,7 +17,7 @@ int count_transfers(const Geometry& geometry, std::int64_t moved_bytes, int line
       std::clamp<std::int64_t>(worthwhile, 1, std::min<std::int64_t>(kMostParts, lines)));
 }
 
-/// Adds the tensor to the layers from `from_end` back to the first.
+/// Counts the tensor as live at the layers from `from_end` back to the first.
 void WholePlan::keep_alive(int tensor, int from_end) {
   const std::int64_t bytes = round_up(geometry_.tensors[tensor].bytes(), kBlockAlignment);
   for (std::size_t i = from_end; i < live_bytes_.size(); ++i) live_bytes_[i] += bytes;
@@ -49,7 +49,7 @@ Estimate WholePlan::grow() {
   if (geometry_.is_wanted_after(output, end_)) {
     const std::int64_t cycles = geometry_.transfer_cycles(geometry_.tensors[output].bytes(), 1);
     store_cycles_ += cycles;
-    tail_cycles_ = std::max(tail_cycles_, store_cycles_ - compute_cycles_ - layer.cycles * 3 / 4);
+    drain_cycles_ = std::max(drain_cycles_, store_cycles_ - compute_cycles_ - layer.cycles * 3 / 4);
   }
 
   // Loads go one after the other, and no layer starts before its own are done.
@@ -59,12 +59,13 @@ Estimate WholePlan::grow() {
   parameter_cycles_ += loading;
   compute_cycles_ += layer.cycles + geometry_.target.instruction_start_cycles;
   chain_cycles_ = loading + std::max(chain_cycles_, compute_cycles_);
-  const std::int64_t head = std::max<std::int64_t>(first_input_cycles - layer.cycles * 3 / 4, 0);
+  const std::int64_t fill_cycles =
+      std::max<std::int64_t>(first_input_cycles - layer.cycles * 3 / 4, 0);
   // Transfers never hide wholly behind computing, so a cut that gains nothing is not free.
-  const std::int64_t friction =
+  const std::int64_t overhead =
       2 * geometry_.target.transfer_start_cycles + (input_cycles_ + store_cycles_) / 8;
   return {std::ranges::max(live_bytes_),
-          friction + std::max(head + chain_cycles_ + tail_cycles_,
+          overhead + std::max(fill_cycles + chain_cycles_ + drain_cycles_,
                               parameter_cycles_ + input_cycles_ + store_cycles_)};
 }
 
@@ -76,7 +77,7 @@ BandPlan::Ring& BandPlan::ring_of(int tensor) {
   return ring->second;
 }
 
-/// What is loaded gets room for a band ahead, and what is stored for one behind.
+/// Sizes a ring. A loaded tensor gets room for a band ahead, and a stored one for a band behind.
 void BandPlan::resize(int tensor, Ring& ring, bool is_loaded, bool is_stored) {
   const TensorLines& lines = geometry_.tensors[tensor];
   int most = 0;
@@ -122,7 +123,7 @@ Estimate BandPlan::grow() {
 
   bytes_ += round_up(layer.parameter_bytes, kBlockAlignment);
   parameter_cycles_ += geometry_.transfer_cycles(layer.parameter_bytes, 1);
-  // Each run starts, and leaves about half of one step of pixels idle.
+  // Each run costs an instruction's start, and leaves about half of one step of pixels idle.
   const std::int64_t pixels = geometry_.model.tensors[output].rows();
   const std::int64_t idle = layer.cycles / divide_up(pixels, geometry_.target.array_pixels) / 2;
   compute_cycles_ +=

@@ -8,15 +8,15 @@
 namespace npu::accelerator {
 
 struct Estimate {
-  std::int64_t bytes = 0;  ///< Of on-chip memory, at the peak.
+  std::int64_t bytes = 0;  ///< The peak of on-chip memory.
   std::int64_t cycles = 0;
 };
 
 /// Both plans start empty before the layer `end`, and grow backwards by one layer at a time, so
 /// that all contexts with one end cost little more to estimate than the longest.
 ///
-/// In this one each layer runs whole. Tensors stay on chip while they are needed, and parameters
-/// stream through.
+/// In a WholePlan, each layer runs whole. Tensors stay on chip while they are needed, and
+/// parameters stream through.
 class WholePlan {
  public:
   WholePlan(const Geometry& geometry, int end) : geometry_(geometry), end_(end), first_(end) {}
@@ -30,24 +30,23 @@ class WholePlan {
   int end_;
   int first_;
   std::vector<std::int64_t> live_bytes_;  ///< At each layer, counting back from the end.
-  /// For each tensor that is read and not written: how far back it is live, and what loading it
-  /// takes.
+  /// For each input of the context: how far back it is live, and the cycles that loading it takes.
   std::map<int, std::pair<int, std::int64_t>> inputs_;
   std::int64_t parameter_cycles_ = 0;
   std::int64_t input_cycles_ = 0;
   std::int64_t store_cycles_ = 0;
   std::int64_t compute_cycles_ = 0;
   std::int64_t chain_cycles_ = 0;  ///< Until the last layer ends, if only parameters were loaded.
-  std::int64_t tail_cycles_ = 0;
+  std::int64_t drain_cycles_ = 0;
 };
 
-/// In this one all layers advance together, a band at a time. All parameters stay on chip, and of
-/// each tensor only a ring of lines, so that no halo is computed twice.
+/// In a BandPlan, all layers advance together, a band at a time. All parameters stay on chip, and
+/// of each tensor only a ring buffer of lines, so that no halo is computed twice.
 class BandPlan {
  public:
   struct Ring {
-    /// After each band, from none: how many lines have been made or loaded, and the first that is
-    /// still needed.
+    /// By the number of bands done: how many lines have been made or loaded, and the first line
+    /// that is still needed.
     std::vector<int> made;
     std::vector<int> kept;
     std::int64_t bytes = 0;
@@ -58,7 +57,7 @@ class BandPlan {
       : geometry_(geometry), end_(end), first_(end), bands_(bands) {}
 
   Estimate grow();
-  /// By tensor.
+  /// The ring buffers, by tensor.
   [[nodiscard]] const std::map<int, Ring>& rings() const { return rings_; }
 
  private:

@@ -10,7 +10,7 @@ namespace npu::accelerator {
 namespace {
 
 constexpr std::int64_t kMostLines = 2048;
-/// A group of parameters takes at most this share of the memory.
+/// A group of parameters takes at most 1 / kGroupsInMemory of the on-chip memory.
 constexpr std::int64_t kGroupsInMemory = 16;
 
 TensorLines cut_into_lines(const Tensor& tensor) {
@@ -58,7 +58,7 @@ LayerNeeds describe_layer(const Geometry& geometry, int index) {
   const std::int64_t groups =
       divide_up(needs.parameter_bytes * kGroupsInMemory, geometry.target.sram_bytes);
   if (groups < 3 || !std::holds_alternative<Convolution>(layer.operation)) return needs;
-  // No thinner than the array, which would leave its lanes idle.
+  // A group has no fewer channels than the array has lanes, or lanes would be idle.
   needs.group_channels = round_channels_down(
       geometry, index,
       std::min(std::max(shape.back() / groups, geometry.target.array_output_channels),

@@ -7,13 +7,13 @@ namespace npu::accelerator {
 
 /// A line is a run of a tensor's memory: for a picture, one row of pixels.
 struct TensorLines {
-  int axis = 0;                ///< The first that is longer than 1.
+  int axis = 0;                ///< The first axis that is longer than 1.
   std::int64_t thickness = 1;  ///< Indices of that axis to a line.
   int count = 1;
-  std::int64_t elements = 0;  ///< Of each line but the last.
+  std::int64_t elements = 0;  ///< The elements of each line but the last.
   std::int64_t element_size = 1;
   std::int64_t all_elements = 0;
-  int writer = -1;  ///< The layer, or none for an upload or a constant.
+  int writer = -1;  ///< The layer that writes it, or -1 for an upload or a constant.
   int last_reader = -1;
   bool leaves = false;  ///< Whether the host reads it.
 
@@ -24,25 +24,24 @@ struct TensorLines {
   [[nodiscard]] std::int64_t bytes() const { return element_size * all_elements; }
 };
 
-/// The lines of an operand's tensor, by a number of the layer's output lines.
+/// The lines of an operand's tensor that a layer needs, indexed by a count n of output lines.
 struct OperandNeeds {
   int tensor = 0;
-  std::vector<int> end;    ///< So many make that many.
-  std::vector<int> first;  ///< When that many are made, those before this are done with.
+  std::vector<int> end;    ///< The first n output lines need the operand's lines up to end[n].
+  std::vector<int> first;  ///< After n output lines, those before first[n] are no longer needed.
 };
 
 struct LayerNeeds {
   std::vector<OperandNeeds> operands;
   std::int64_t cycles = 0;
   std::int64_t parameter_bytes = 0;
-  /// Where the layer runs whole, its parameters pass through the chip for so many channels at a
-  /// time.
+  /// Where the layer runs whole, the channels whose parameters are loaded at a time.
   std::int64_t group_channels = 0;
-  std::int64_t streaming_bytes = 0;  ///< Two such groups, or the only one.
+  std::int64_t streaming_bytes = 0;  ///< Room for two groups of parameters, or for the only one.
 };
 
 struct Geometry {
-  /// Both must outlive it.
+  /// The model and the target must outlive the geometry.
   Geometry(const Model& source, const Target& chip);
 
   [[nodiscard]] const TensorLines& output_of(int layer) const {
@@ -53,7 +52,7 @@ struct Geometry {
   [[nodiscard]] bool is_wanted_after(int tensor, int end) const {
     return tensors[tensor].leaves || tensors[tensor].last_reader >= end;
   }
-  /// With the start of each transfer.
+  /// The cycles to move `bytes` in so many transfers, with the start of each.
   [[nodiscard]] std::int64_t transfer_cycles(std::int64_t bytes, std::int64_t transfers) const;
 
   const Model& model;
@@ -62,7 +61,7 @@ struct Geometry {
   std::vector<LayerNeeds> layers;
 };
 
-/// The multiple of channels at which a layer is best cut, if `channels` allows that.
+/// Rounds a count of channels down to a multiple at which the layer is best cut.
 std::int64_t round_channels_down(const Geometry& geometry, int layer, std::int64_t channels);
 
 /// Blocks of on-chip memory start at multiples of this.

@@ -9,13 +9,13 @@
 namespace npu::accelerator {
 namespace {
 
-/// Shows `see` each way of running each context that ends at `end` and starts no sooner than
-/// `first`. It returns whether a longer one of the same way could still be of use.
+/// Calls `visit` for each way of running each context that ends at `end` and starts no sooner than
+/// `first`. `visit` returns whether a longer context of the same way could still be of use.
 void for_each_context(const Geometry& geometry, int first, int end,
-                      const std::function<bool(const ContextChoice&)>& see) {
+                      const std::function<bool(const ContextChoice&)>& visit) {
   first = std::max(first, end - kMostLayersInContext);
   const auto grow_all = [&](auto plan, int bands) {
-    for (int layer = end - 1; layer >= first && see({layer, end, bands, plan.grow()}); --layer) {
+    for (int layer = end - 1; layer >= first && visit({layer, end, bands, plan.grow()}); --layer) {
     }
   };
   grow_all(WholePlan(geometry, end), ContextChoice::kWhole);
@@ -43,7 +43,7 @@ std::vector<ContextChoice> partition_layers(const Geometry& geometry,
         least[cut] = least[choice.first] + choice.estimate.cycles;
         last[cut] = choice;
       }
-      // A ring shrinks a little when its tensor is no longer loaded.
+      // A longer context may fit again, since a ring shrinks when its tensor is no longer loaded.
       return choice.estimate.bytes <= 2 * capacity;
     });
   }

@@ -14,7 +14,7 @@ struct ContextChoice {
 
   int first = 0;
   int end = 0;
-  int bands = kWhole;  ///< One of the above, or how many.
+  int bands = kWhole;  ///< kTiled, kWhole, or the number of bands.
   Estimate estimate{};
 };
 

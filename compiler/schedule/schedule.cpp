@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/schedule/draft.h"
+#include "compiler/schedule/emit.h"
 #include "runtime/accelerator/clocks.h"
-#include "runtime/accelerator/ledger.h"
+#include "runtime/accelerator/scoreboard.h"
 #include "runtime/support/error.h"
 #include "runtime/support/rounding.h"
 
@@ -39,7 +39,7 @@ class Scheduler {
   Scheduler(const Model& model, const Target& target)
       : geometry_(model, target),
         tilings_(tile_all_layers(geometry_)),
-        ledger_(target, model),
+        scoreboard_(target, model),
         program_{target, {}, {}} {}
 
   /// Where a context's blocks leave gaps that are too small, its layers are cut anew for less
@@ -47,13 +47,13 @@ class Scheduler {
   void add_layers(int first, int end, std::int64_t capacity) {
     for (const ContextChoice& choice :
          partition_layers(geometry_, tilings_, first, end, capacity)) {
-      Draft draft = choice.bands == ContextChoice::kTiled
-                        ? draft_tiles(geometry_, choice.first, tilings_[choice.first])
-                    : choice.bands == ContextChoice::kWhole
-                        ? draft_whole_layers(geometry_, choice.first, choice.end)
-                        : draft_bands(geometry_, choice.first, choice.end, choice.bands);
-      if (allocate(draft.blocks, earlier_blocks_, program_.target.sram_bytes)) {
-        add_context(choice, std::move(draft));
+      ContextCode code = choice.bands == ContextChoice::kTiled
+                             ? emit_tiles(geometry_, choice.first, tilings_[choice.first])
+                         : choice.bands == ContextChoice::kWhole
+                             ? emit_whole_layers(geometry_, choice.first, choice.end)
+                             : emit_bands(geometry_, choice.first, choice.end, choice.bands);
+      if (allocate(code.blocks, earlier_blocks_, program_.target.sram_bytes)) {
+        add_context(choice, std::move(code));
       } else {
         add_layers(choice.first, choice.end, choice.estimate.bytes * 7 / 8);
       }
@@ -69,8 +69,8 @@ class Scheduler {
   Program finish() && { return std::move(program_); }
 
  private:
-  void add_context(const ContextChoice& choice, Draft draft) {
-    if (program_.instructions.size() + draft.instructions.size() > kMaxInstructions) {
+  void add_context(const ContextChoice& choice, ContextCode code) {
+    if (program_.instructions.size() + code.instructions.size() > kMaxInstructions) {
       throw Error(fmt::format("the model would take more than {} instructions on the target \"{}\"",
                               kMaxInstructions, program_.target.name),
                   "Choose a target with more on-chip memory, or a smaller input. The cpu device "
@@ -79,21 +79,21 @@ class Scheduler {
     if (previous_) program_.contexts.back().cut = explain_cut(geometry_, *previous_, choice);
     previous_ = choice;
     program_.contexts.push_back(
-        {choice.end - choice.first, static_cast<int>(draft.instructions.size()), choice.bands, ""});
-    for (Instruction& instruction : draft.instructions) {
+        {choice.end - choice.first, static_cast<int>(code.instructions.size()), choice.bands, ""});
+    for (Instruction& instruction : code.instructions) {
       for (Buffer& buffer : instruction.buffers)
         buffer.address =
-            buffer.address == Draft::kNoBlock ? 0 : draft.blocks[buffer.address].address;
+            buffer.address == ContextCode::kNoBlock ? 0 : code.blocks[buffer.address].address;
       add_waits(instruction);
       program_.instructions.push_back(std::move(instruction));
     }
-    earlier_blocks_ = std::move(draft.blocks);
+    earlier_blocks_ = std::move(code.blocks);
   }
 
-  /// Just those that nothing else implies.
+  /// Gives the instruction only the waits that no other wait implies.
   void add_waits(Instruction& instruction) {
     const Engine engine = engine_of(geometry_.model, instruction);
-    instruction.waits = ledger_.enter(instruction);
+    instruction.waits = scoreboard_.enter(instruction);
     for (int other = 0; other < kEngines; ++other) {
       const int needed = std::exchange(instruction.waits[other], 0);
       if (clocks_.before(engine, instruction.waits)[other] < needed)
@@ -104,8 +104,8 @@ class Scheduler {
 
   Geometry geometry_;
   std::vector<Tiling> tilings_;
-  Ledger ledger_;
-  Clocks clocks_;
+  Scoreboard scoreboard_;
+  VectorClocks clocks_;
   Program program_;
   std::optional<ContextChoice> previous_;
   std::vector<Block> earlier_blocks_;

@@ -1,8 +1,8 @@
 // From a model's layers to a program for the accelerator.
 #pragma once
 
-#include "compiler/support/reporter.h"
 #include "runtime/accelerator/program.h"
+#include "runtime/support/reporter.h"
 
 namespace npu::accelerator {
 

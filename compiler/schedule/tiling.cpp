@@ -25,7 +25,7 @@ class TileSearch {
          channels = round_channels_down(geometry_, index_, divide_up<std::int64_t>(channels, 2))) {
       Shape size = shape_;
       size.back() = channels;
-      // Tiles smaller than must be leave less of the first load and the last store uncovered.
+      // Smaller tiles than needed are tried too: they hide more of the first load and last store.
       for (int fitting = 0; fitting < 6;) {
         if (consider(size, 2)) ++fitting;
         consider(size, 1);
@@ -36,14 +36,14 @@ class TileSearch {
   }
 
  private:
-  /// What one of a tile's parts takes, and which of the tile's places it changes with.
+  /// An operand, the parameters or the output of a tile: its size, and along what it changes.
   struct Part {
     std::int64_t bytes;
     bool follows_pixels;
     bool follows_channels;
   };
 
-  /// A batch first, which has no halo, and then the longest side.
+  /// Shrinks the batch first, which has no halo, and then the longest side.
   static bool shrink(Shape& size) {
     if (size.size() == 1) return false;
     const auto longest = size[0] > 1 && size.size() > 2
@@ -63,25 +63,25 @@ class TileSearch {
     Region last_channels = first;
     last_channels.start.back() = shape_.back() - size.back();
     for (int axis = 0; axis < std::ssize(view.axes); ++axis) {
-      const auto reach = [&](const Region& region) {
-        return reach_along(model_, layer_, operand, axis, region);
+      const auto footprint = [&](const Region& region) {
+        return input_range_along(model_, layer_, operand, axis, region);
       };
-      std::int64_t longest = reach(first).size();
-      // Only a resampling's reach is uneven.
+      std::int64_t longest = footprint(first).size();
+      // Only in a resampling does the footprint differ from tile to tile.
       for (Region tile = first;
            std::holds_alternative<Resample>(layer_.operation) && tile.start[axis] < shape_[axis];
            tile.start[axis] += size[axis]) {
         tile.size[axis] = std::min(size[axis], shape_[axis] - tile.start[axis]);
-        longest = std::max(longest, reach(tile).size());
+        longest = std::max(longest, footprint(tile).size());
       }
       part.bytes *= std::min<std::int64_t>(longest, view.axes[axis].size);
-      part.follows_pixels = part.follows_pixels || reach(last_pixels) != reach(first);
-      part.follows_channels = part.follows_channels || reach(last_channels) != reach(first);
+      part.follows_pixels = part.follows_pixels || footprint(last_pixels) != footprint(first);
+      part.follows_channels = part.follows_channels || footprint(last_channels) != footprint(first);
     }
     return part;
   }
 
-  /// Returns whether it fits.
+  /// Tries a tile size with `depth` slots for each part that moves. Returns whether it fits.
   bool consider(const Shape& size, int depth) {
     std::vector<Part> parts;
     parts.reserve(count_operands(layer_) + 2);
@@ -103,7 +103,7 @@ class TileSearch {
     for (std::size_t i = 0; i < size.size(); ++i) tiles *= divide_up(shape_[i], size[i]);
     const std::int64_t inner_tiles = channels_first ? channel_tiles : tiles / channel_tiles;
     Tiling tiling{size, channels_first, {}, {}};
-    // In floats, since a bad choice may be beyond any integer.
+    // Cycles are summed as doubles, since a bad tiling could overflow any integer.
     double moving = 0;
     double one_of_each = 0;
     for (const Part& part : parts) {

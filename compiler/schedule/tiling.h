@@ -1,5 +1,4 @@
-// One layer on its own, in tiles that are loaded with their halos. This fits where nothing else
-// does.
+// Runs one layer on its own, in tiles with halos, where no other way fits the memory.
 #pragma once
 
 #include "compiler/schedule/context_plan.h"
@@ -10,7 +9,7 @@ struct Tiling {
   /// Room for the largest tile of an operand, of the parameters or of the output, in that order.
   struct Slots {
     std::int64_t bytes = 0;
-    int count = 1;  ///< With two, the next is moved while one is in use.
+    int count = 1;  ///< 2 for double buffering: one is moved while the other is in use.
   };
 
   Shape size;
@@ -19,10 +18,10 @@ struct Tiling {
   Estimate estimate;
 };
 
-/// The fastest that is found to fit, or else the smallest.
+/// The fastest tiling found that fits the memory, or else the smallest.
 Tiling choose_tiling(const Geometry& geometry, int layer);
 
-/// In the order in which they run.
+/// The tiles, in the order in which they run.
 std::vector<Region> list_tiles(const Shape& shape, const Tiling& tiling);
 
 }  // namespace npu::accelerator

@@ -1,11 +1,10 @@
-#include "compiler/script/layer_commands.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "compiler/script/commands.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -17,7 +16,7 @@ bool is_activation(const Node& node) {
 }
 
 /// The nodes that end in the output: its activation, if it has one, and the layer before that.
-std::vector<const Node*> list_last_nodes(const Links& links, const std::string& output) {
+std::vector<const Node*> list_last_nodes(const GraphIndex& links, const std::string& output) {
   std::vector<const Node*> nodes;
   for (const Node* node = links.producer(output); node != nullptr;
        node = links.producer(node->inputs[0])) {
@@ -27,9 +26,9 @@ std::vector<const Node*> list_last_nodes(const Links& links, const std::string& 
   return nodes;
 }
 
-/// `type` is empty for none. Returns whether that is a change.
+/// Makes `type` the output's activation, or removes it for "". Returns whether that is a change.
 bool end_output_in(Graph& graph, const std::string& output, const std::string& type) {
-  const Links links(graph);
+  const GraphIndex links(graph);
   const Node& last = *list_last_nodes(links, output).at(0);
   if (is_activation(last) ? last.type == type : type.empty()) return false;
   const std::string name = last.name;
@@ -53,15 +52,15 @@ bool end_output_in(Graph& graph, const std::string& output, const std::string& t
 std::vector<std::string> find_named_outputs(const Graph& graph,
                                             const std::vector<std::string>& patterns,
                                             std::vector<std::string>& unknown) {
-  const Links links(graph);
+  const GraphIndex links(graph);
   std::vector<std::string> outputs;
   for (const std::string& pattern : patterns) {
     const std::size_t before = outputs.size();
     for (const Port& port : graph.outputs) {
       const std::vector<const Node*> nodes = list_last_nodes(links, port.name);
-      const auto is_meant = [&](const Node* node) { return means_layer(pattern, node->name); };
+      const auto is_named = [&](const Node* node) { return matches_layer(pattern, node->name); };
       if (graph.is_static_float(port.name) && !nodes.empty() &&
-          (means_layer(pattern, port.name) || std::ranges::any_of(nodes, is_meant))) {
+          (matches_layer(pattern, port.name) || std::ranges::any_of(nodes, is_named))) {
         outputs.push_back(port.name);
       }
     }
@@ -74,12 +73,12 @@ std::set<int> find_named_layers(const Model& model, const std::vector<std::strin
                                 std::vector<std::string>& unknown) {
   std::set<int> layers;
   for (const std::string& pattern : patterns) {
-    const auto is_meant = [&](const std::string& name) { return means_layer(pattern, name); };
+    const auto is_named = [&](const std::string& name) { return matches_layer(pattern, name); };
     bool is_known = false;
     for (int i = 0; i < std::ssize(model.layers); ++i) {
       const Layer& layer = model.layers[i];
-      if (std::ranges::none_of(layer.nodes, is_meant) &&
-          !is_meant(model.tensors[layer.output].name))
+      if (std::ranges::none_of(layer.nodes, is_named) &&
+          !is_named(model.tensors[layer.output].name))
         continue;
       layers.insert(i);
       is_known = true;
@@ -102,7 +101,7 @@ void force_ranges(const ScriptCommand& command, const std::string& key, const Ne
     const Layer& layer = network.model.layers[index];
     for (const int each : key.ends_with("out") ? std::vector{layer.output} : tensors_read(layer)) {
       const int tensor = network.scale_owner(each);
-      // Such a range is meant for the scores after the sigmoid, and the head keeps their logits.
+      // A forced range is meant for scores after the sigmoid, but the head keeps their logits.
       if (network.tensors[tensor].holds_scores ||
           network.tensors[tensor].kind != TensorPlan::Kind::kMeasured)
         continue;
@@ -136,7 +135,7 @@ bool change_output_activation(const ScriptCommand& command, const Head* head, Gr
   if (head != nullptr && !std::holds_alternative<Classifier>(*head)) {
     std::ranges::copy_if(patterns, std::back_inserter(unknown), [&](const std::string& pattern) {
       return std::ranges::none_of(graph.nodes, [&](const Node& node) {
-        return means_layer(pattern, node.name) || means_layer(pattern, node.outputs[0]);
+        return matches_layer(pattern, node.name) || matches_layer(pattern, node.outputs[0]);
       });
     });
     if (!unknown.empty()) outcome.warn(describe_unknown_layers(unknown));

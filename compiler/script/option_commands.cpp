@@ -1,18 +1,17 @@
-#include "compiler/script/option_commands.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 
-#include "compiler/support/json.h"
+#include "compiler/script/commands.h"
+#include "runtime/support/json.h"
 #include "runtime/support/text.h"
 
 namespace npu {
 namespace {
 
-void obey_normalization(const OptionCommand& call) {
+void apply_normalization(const OptionCommand& call) {
   const std::vector<float> mean = call.command.numbers("mean", 0);
   const std::vector<float> deviation = call.command.numbers("std", 1);
   if (mean.empty() || deviation.empty() || std::ranges::count(deviation, 0.0F) > 0) {
@@ -34,7 +33,7 @@ void obey_normalization(const OptionCommand& call) {
 }
 
 /// Scripts use bgr_to_rgb both for BGR frames and for a BGR model. A YOLO's colours are known.
-void obey_input_conversion(const OptionCommand& call) {
+void apply_input_conversion(const OptionCommand& call) {
   const std::string kind = call.command.word(
       "conversion_type", std::max<std::size_t>(call.command.arguments.size(), 1) - 1);
   const std::vector<std::string> parts = split(kind, "_");
@@ -70,7 +69,7 @@ void obey_input_conversion(const OptionCommand& call) {
   }
 }
 
-void obey_compression(const OptionCommand& call) {
+void apply_compression(const OptionCommand& call) {
   const std::optional<float> ratio = call.command.number("auto_16bit_weights_ratio", 0, 1);
   if (ratio > 0 && call.asked.quantize.precision != Precision::kAuto) {
     call.outcome.warn("--precision takes the place of auto_16bit_weights_ratio");
@@ -88,11 +87,11 @@ void obey_compression(const OptionCommand& call) {
                       call.outcome);
 }
 
-void obey_config(const OptionCommand& call) {
+void apply_config(const OptionCommand& call) {
   const std::string feature = call.command.word("feature", 0);
   refuse_misspelling(call.command, feature, {"compression_params", "calibration"});
   if (feature == "compression_params") {
-    obey_compression(call);
+    apply_compression(call);
   } else if (feature == "calibration") {
     if (const std::optional<float> size = call.command.number("calibset_size", 1, 1e9F)) {
       call.options.calibration_size = static_cast<int>(*size);
@@ -105,7 +104,7 @@ void obey_config(const OptionCommand& call) {
   if (call.outcome.parts.empty()) call.outcome.say(fmt::format("{} changes nothing here", feature));
 }
 
-void obey_flavor(const OptionCommand& call) {
+void apply_flavor(const OptionCommand& call) {
   if (const std::optional<float> level = call.command.number("optimization_level", -100, 100)) {
     QuantizeOptions& options = call.options.quantize;
     if (options.effort != Effort::kThorough)
@@ -127,7 +126,7 @@ void obey_flavor(const OptionCommand& call) {
   if (call.outcome.parts.empty()) call.outcome.say("it changes nothing");
 }
 
-void obey_optimization(const OptionCommand& call) {
+void apply_optimization(const OptionCommand& call) {
   const std::string feature = call.command.word("feature", 0);
   refuse_misspelling(call.command, feature, {"equalization"});
   refuse_misspelling(call.command, call.command.word("policy"), {"disabled", "enabled"});
@@ -148,7 +147,7 @@ void obey_optimization(const OptionCommand& call) {
   mention_unused_keys(call.command, {"policy"}, call.outcome);
 }
 
-/// The command with the numbers of its configuration file as keys, where it has none itself.
+/// The command, with the numbers from its configuration file for the keys that it lacks.
 ScriptCommand with_nms_file(const OptionCommand& call) {
   ScriptCommand merged = call.command;
   const std::string name = merged.word("config_path", 0);
@@ -172,7 +171,7 @@ ScriptCommand with_nms_file(const OptionCommand& call) {
   return merged;
 }
 
-void obey_nms(const OptionCommand& call) {
+void apply_nms(const OptionCommand& call) {
   if (call.head == nullptr || std::holds_alternative<Classifier>(*call.head)) {
     call.outcome.warn("ignored: no detector's head was recognised, so the binary gives tensors");
     return;
@@ -208,26 +207,26 @@ void obey_nms(const OptionCommand& call) {
 
 constexpr auto kOptionCommands =
     std::to_array<std::pair<std::string_view, void (*)(const OptionCommand&)>>(
-        {{"normalization", obey_normalization},
-         {"input_conversion", obey_input_conversion},
-         {"model_optimization_config", obey_config},
-         {"model_optimization_flavor", obey_flavor},
-         {"pre_quantization_optimization", obey_optimization},
-         {"post_quantization_optimization", obey_optimization},
-         {"nms_postprocess", obey_nms}});
+        {{"normalization", apply_normalization},
+         {"input_conversion", apply_input_conversion},
+         {"model_optimization_config", apply_config},
+         {"model_optimization_flavor", apply_flavor},
+         {"pre_quantization_optimization", apply_optimization},
+         {"post_quantization_optimization", apply_optimization},
+         {"nms_postprocess", apply_nms}});
 
 }  // namespace
 
-void obey_option_command(const OptionCommand& call) {
-  for (const auto& [name, obey] : kOptionCommands) {
-    if (name == call.command.name) obey(call);
+void apply_option_command(const OptionCommand& call) {
+  for (const auto& [name, apply] : kOptionCommands) {
+    if (name == call.command.name) apply(call);
   }
 }
 
 std::vector<std::string> list_option_commands() {
   std::vector<std::string> names;
   names.reserve(kOptionCommands.size());
-  for (const auto& [name, obey] : kOptionCommands) names.emplace_back(name);
+  for (const auto& [name, apply] : kOptionCommands) names.emplace_back(name);
   return names;
 }
 

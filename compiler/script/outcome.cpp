@@ -9,7 +9,7 @@
 
 namespace npu {
 
-bool means_layer(const std::string& pattern, const std::string& name) {
+bool matches_layer(const std::string& pattern, const std::string& name) {
   const auto matches = [&](const std::string& glob) {
     return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
   };

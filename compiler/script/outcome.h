@@ -20,13 +20,13 @@ struct ScriptOutcome {
   }
 };
 
-/// Whether a script's name or glob, with or without the network's name before it, means `name`.
-bool means_layer(const std::string& pattern, const std::string& name);
+/// Whether a script's name or glob, with or without the network's name before it, matches `name`.
+bool matches_layer(const std::string& pattern, const std::string& name);
 
-/// That these match nothing, and why that may be.
+/// A message that the patterns match no layer, and why that may be.
 std::string describe_unknown_layers(const std::vector<std::string>& patterns);
 
-/// Throws where `word` is none of the `known` ones, but nearly so. Hailo has many that we lack.
+/// Throws where `word` is nearly one of the `known` ones. Others pass, as Hailo has many more.
 void refuse_misspelling(const ScriptCommand& command, const std::string& word,
                         const std::vector<std::string>& known);
 

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "compiler/script/layer_commands.h"
-#include "compiler/script/option_commands.h"
+#include <algorithm>
+
+#include "compiler/script/commands.h"
 #include "runtime/support/text.h"
 
 namespace npu {
@@ -24,7 +25,7 @@ constexpr std::string_view kAllocatorCommands =
 /// Hailo's commands that add layers at a model's ends.
 constexpr std::string_view kEndCommands = "logits_layer resize transpose";
 
-/// Of "context_0.place", it is "place".
+/// Turns "context_0.place" into "place".
 std::string without_scope(const std::string& name) {
   return name.substr(name.rfind('.') + 1);
 }
@@ -75,7 +76,7 @@ bool Script::change_outputs(const Head* head, const std::vector<Graph*>& graphs)
 void Script::fill_options(const Head* head, CompileOptions& options) {
   const CompileOptions asked = options;
   for (auto& [command, outcome] : entries_)
-    obey_option_command({command, head, folder_, asked, options, outcome});
+    apply_option_command({command, head, folder_, asked, options, outcome});
 }
 
 void Script::choose_layers(const Network& network, QuantizeOptions& options) {

@@ -1,5 +1,7 @@
-// Obeys a Hailo model script, in the stages of the compiler that its commands bear on.
+// Applies a Hailo model script, in the stages of the compiler that its commands bear on.
 #pragma once
+
+#include <filesystem>
 
 #include "compiler/fuse/network.h"
 #include "compiler/options.h"
@@ -14,10 +16,10 @@ class Script {
 
   /// Returns whether it has changed the graphs, which have the same outputs. `head` may be null.
   bool change_outputs(const Head* head, const std::vector<Graph*>& graphs);
-  /// What the command line has given stays.
+  /// Sets the options that the script gives, unless the command line has given them.
   void fill_options(const Head* head, CompileOptions& options);
   void choose_layers(const Network& network, QuantizeOptions& options);
-  /// One line for each command.
+  /// Reports what was done with each command, on one line each.
   void report(Reporter& reporter) const;
 
  private:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "runtime/support/text.h"
@@ -76,7 +75,7 @@ class ScriptParser {
            std::ranges::any_of(kSingleQuotes, starts);
   }
 
-  /// Brackets within it are a glob's, as in conv[12].
+  /// Square brackets within a word belong to a glob, as in conv[12].
   std::string read_word() {
     skip_space();
     std::size_t length = 0;
@@ -117,7 +116,7 @@ class ScriptParser {
       ScriptValue list{.is_list = true};
       read_items(close, [&] {
         list.items.push_back(read_value(depth + 1));
-        // Of a dictionary, which no command that we obey has.
+        // A dictionary's value. Only commands that are ignored have dictionaries.
         if (list.items.back().text.ends_with(':') || take(":"))
           list.items.push_back(read_value(depth + 1));
       });
@@ -170,7 +169,7 @@ class ScriptParser {
   std::string_view rest_;
   const std::string& file_;
   int line_ = 1;
-  int last_line_ = 1;  ///< Of the last thing that was read.
+  int last_line_ = 1;  ///< The line of the last token that was read.
   int command_line_ = 1;
 };
 
@@ -199,10 +198,8 @@ std::vector<float> ScriptCommand::numbers(const std::string& key,
   const ScriptValue* value = find(key, position);
   std::vector<float> all;
   for (const std::string& text : value == nullptr ? std::vector<std::string>() : value->words()) {
-    const char* last = text.data() + text.size();
-    const auto [end, failure] =
-        std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), last, all.emplace_back());
-    if (failure == std::errc() && end == last && std::isfinite(all.back())) continue;
+    const auto number = parse_number<float>(text.substr(text.starts_with('+') ? 1 : 0));
+    if (std::isfinite(all.emplace_back(number.value_or(NAN)))) continue;
     throw error(fmt::format("{} holds \"{}\", which is no number", key, text),
                 "Write a number there, such as 0.5.");
   }

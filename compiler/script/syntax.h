@@ -1,7 +1,6 @@
 // The syntax of Hailo's model scripts: `[names =] command(arguments, key=value)`.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,7 +16,7 @@ struct ScriptValue {
   std::vector<ScriptValue> items{};
   bool is_list = false;
 
-  /// Itself, or all that it and its lists hold.
+  /// The value's text or, for a list, the texts of all its items, flattened.
   [[nodiscard]] std::vector<std::string> words() const;
 };
 
@@ -30,17 +29,17 @@ struct ScriptCommand {
   /// The argument of this key or, failing that, at this position. Null where there is neither.
   [[nodiscard]] const ScriptValue* find(const std::string& key,
                                         std::optional<std::size_t> position = std::nullopt) const;
-  /// Empty where it is left out.
+  /// The argument's text, or "" where it is left out.
   [[nodiscard]] std::string word(const std::string& key,
                                  std::optional<std::size_t> position = std::nullopt) const;
-  /// Both throw for what is no number, or is out of range.
+  /// numbers() and number() throw for a value that is no number, or is out of range.
   [[nodiscard]] std::vector<float> numbers(
       const std::string& key, std::optional<std::size_t> position = std::nullopt) const;
   [[nodiscard]] std::optional<float> number(const std::string& key, float low, float high) const;
   [[nodiscard]] Error error(const std::string& cause, const std::string& advice) const;
 };
 
-/// `file` names it in errors.
+/// `file` names the script in errors.
 std::vector<ScriptCommand> parse_script(std::string_view text, const std::string& file);
 
 }  // namespace npu

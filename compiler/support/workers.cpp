@@ -4,8 +4,10 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <thread>
+#include <vector>
 
-#include "runtime/support/thread_pool.h"
+#include "runtime/support/interrupts.h"
 
 namespace npu {
 
@@ -19,15 +21,15 @@ void Workers::for_each(std::string_view stage, int count,
     if (!stage.empty()) reporter.progress(stage, done, count);
   };
   report();
-  ThreadPool pool(std::min(jobs, count));
   // Indices go out in order, so every one below a failure has been started.
-  pool.run(pool.threads(), [&](int worker, int /*thread*/) {
+  const auto serve = [&](int worker) {
     std::unique_lock lock(mutex);
     while (next < count && failures.empty()) {
       const int index = next++;
       std::exception_ptr failure;
       lock.unlock();
       try {
+        reporter.check_cancelled();
         work(index, worker);
       } catch (...) {
         failure = std::current_exception();
@@ -40,7 +42,15 @@ void Workers::for_each(std::string_view stage, int count,
         report();
       }
     }
-  });
+  };
+  // These tasks take seconds, so they do not hold the threads of the pool that runs the streams.
+  std::vector<std::jthread> threads;
+  for (int worker = 1; worker < std::min(jobs, count); ++worker) {
+    const HeldInterrupts inherited;
+    threads.emplace_back(serve, worker);
+  }
+  serve(0);
+  threads.clear();
   if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
 }
 

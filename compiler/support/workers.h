@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-#include "compiler/support/reporter.h"
+#include "runtime/support/reporter.h"
 
 namespace npu {
 
@@ -17,7 +17,7 @@ struct Workers {
   void for_each(std::string_view stage, int count,
                 const std::function<void(int index, int worker)>& work) const;
 
-  /// The same with fewer jobs, where each would take `bytes_each` of memory.
+  /// These workers, with no more jobs than fit the memory if each takes `bytes_each`.
   [[nodiscard]] Workers limited_by_memory(double bytes_each) const;
 };
 

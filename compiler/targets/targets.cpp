@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/support/json.h"
 #include "compiler/targets/built_in.h"
 #include "runtime/support/error.h"
+#include "runtime/support/json.h"
 #include "runtime/support/text.h"
 
 namespace npu {

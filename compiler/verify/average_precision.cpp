@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kOverlaps = 10;
 constexpr int kRecalls = 101;
-/// Of one class in one picture.
+/// COCO counts this many detections of one class in one picture.
 constexpr std::size_t kMostFound = 100;
 
 enum class Match : std::uint8_t { kWrong, kRight, kIgnored };

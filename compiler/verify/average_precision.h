@@ -20,12 +20,12 @@ struct JudgedPicture {
   std::vector<Detection> found;
 };
 
-/// In points.
+/// The figures are percentages.
 struct AveragePrecision {
   double over_thresholds;  ///< The mean over overlaps of 0.5 to 0.95.
   double at_half;
-  std::map<int, double> by_class{};  ///< Over the thresholds.
-  double over_boxes = 0;  ///< The mean of those, with each class weighted by its true boxes.
+  std::map<int, double> by_class{};  ///< Each class's mean over the overlaps.
+  double over_boxes = 0;  ///< The mean of `by_class`, with each class weighted by its true boxes.
 };
 
 /// The mean over the classes that have true boxes. Nothing where none has.

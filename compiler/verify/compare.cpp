@@ -7,12 +7,12 @@
 #include "compiler/fuse/views.h"
 #include "runtime/arithmetic/real.h"
 #include "runtime/arithmetic/transfer.h"
-#include "runtime/session/session.h"
+#include "runtime/engine/stream.h"
 
 namespace npu {
 namespace {
 
-/// The view of the graph's value in the tensor, or null where it holds none.
+/// The view of the graph's value in the tensor, or null where the tensor holds none.
 const View* find_value(const Graph& graph, const Tensor& tensor) {
   const bool holds_it =
       tensor.value && graph.is_static_float(tensor.name) && tensor.bits < 32 &&
@@ -52,7 +52,7 @@ Noise measure_tensor(const Model& model, const View& view, const Memory& memory,
 }  // namespace
 
 bool holds_scores(const Model& model, int tensor) {
-  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  const auto* head = model.grid_head();
   return head != nullptr && std::ranges::any_of(head->levels, [&](const GridHead::Level& level) {
            return level.classes.tensor == tensor ||
                   (level.objectness && level.objectness->tensor == tensor);
@@ -72,19 +72,19 @@ std::vector<TensorError> compare_tensors(const Graph& graph,
     names.push_back(model->tensors[error.tensor].name);
   }
   std::vector by_sample(samples.size(), errors);
+  // Only the cpu device lets a tensor be replaced before the next layer reads it.
+  const auto cpu = std::make_shared<const Engine>(model, EngineOptions{"cpu", 1});
+  const auto chosen = find_device(device).name == "cpu"
+                          ? cpu
+                          : std::make_shared<const Engine>(model, EngineOptions{device, 1});
   run_float_model(
       graph, names, samples, "compare", workers, [&](int sample, const NamedArrays& wanted) {
-        // Only the cpu device lets a tensor be replaced before the next layer reads it.
-        Session exact(model, {"cpu", 1});
-        std::optional<Session> other;
-        Session& chosen = device == "cpu" || device == "auto"
-                              ? exact
-                              : other.emplace(model, SessionOptions{device, 1});
         const NamedArrays inputs = samples[sample].load();
         NamedArrays got;
         Results results;
         for (const bool is_own : {false, true}) {
-          (is_own ? exact : chosen).run(inputs, results, [&](int index, const Memory& memory) {
+          Stream(is_own ? cpu : chosen).run(inputs, results, [&](int index, const Memory& memory) {
+            workers.reporter.check_cancelled();
             const Tensor& tensor = model->tensors[index];
             const View* view = find_value(graph, tensor);
             if (view == nullptr) return;

@@ -13,7 +13,7 @@ namespace npu {
 struct TensorError {
   int tensor;
   std::string node;  ///< The ONNX node that its layer is named after, or empty for an input.
-  Noise own;         ///< When all that comes before it is as exact as its bits allow.
+  Noise own;         ///< The error when its layer's inputs are as exact as their bits allow.
   Noise accumulated;
 };
 
@@ -24,7 +24,7 @@ inline bool has_diverged(const TensorError& error) {
   return error.own.decibels() < kDivergedDecibels;
 }
 
-/// Its node's name, or an input's own.
+/// The name of the tensor's node or, for an input, of the tensor.
 inline const std::string& name_of(const Model& model, const TensorError& error) {
   return error.node.empty() ? model.tensors[error.tensor].name : error.node;
 }
@@ -33,7 +33,7 @@ inline const std::string& name_of(const Model& model, const TensorError& error) 
 using DumpValues =
     std::function<void(int sample, const NamedArrays& wanted, const NamedArrays& got)>;
 
-/// For each tensor that holds a value of the graph, in the order in which they are written.
+/// Gives an error for each tensor that holds a value of the graph, in the order of writing.
 std::vector<TensorError> compare_tensors(const Graph& graph,
                                          const std::shared_ptr<const Model>& model,
                                          const std::string& device,

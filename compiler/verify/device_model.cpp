@@ -4,7 +4,7 @@
 
 namespace npu {
 
-Workers workers_for_sessions(const Model& model, const Workers& workers) {
+Workers workers_for_streams(const Model& model, const Workers& workers) {
   double bytes = 0;
   std::int64_t largest = 0;
   for (const Layer& layer : model.layers) {
@@ -19,21 +19,33 @@ Workers workers_for_sessions(const Model& model, const Workers& workers) {
   return workers.limited_by_memory(bytes + 8.0 * static_cast<double>(largest));
 }
 
+DeviceModel::DeviceModel(std::shared_ptr<const Model> model, const Workers& workers)
+    : reporter_(workers.reporter),
+      engine_(std::make_shared<const Engine>(std::move(model), EngineOptions{"cpu", 1})),
+      streams_(workers.jobs) {}
+
+Results DeviceModel::run(int worker, const NamedArrays& input, const TensorObserver& observer) {
+  if (!streams_[worker]) streams_[worker] = std::make_unique<Stream>(engine_);
+  Results results;
+  streams_[worker]->run(input, results, [&](int tensor, const Memory& memory) {
+    reporter_.check_cancelled();
+    if (observer) observer(tensor, memory);
+  });
+  return results;
+}
+
 void run_device_model(const std::shared_ptr<const Model>& model, const std::vector<Sample>& samples,
                       std::string_view stage, const Workers& workers, const UseResults& use,
                       const ObserveTensor& observe) {
-  const Workers limited = workers_for_sessions(*model, workers);
-  std::vector<std::unique_ptr<Session>> sessions(limited.jobs);
-  limited.for_each(stage, static_cast<int>(samples.size()), [&](int sample, int worker) {
-    if (!sessions[worker])
-      sessions[worker] = std::make_unique<Session>(model, SessionOptions{"cpu", 1});
-    Session::Observer observer;
-    if (observe)
-      observer = [&](int tensor, const Memory& memory) { observe(sample, tensor, memory); };
-    Results results;
-    sessions[worker]->run(samples[sample].load(), results, observer);
-    if (use) use(sample, results);
-  });
+  DeviceModel device(model, workers);
+  workers_for_streams(*model, workers)
+      .for_each(stage, static_cast<int>(samples.size()), [&](int sample, int worker) {
+        const Results results =
+            device.run(worker, samples[sample].load(), [&](int tensor, const Memory& memory) {
+              if (observe) observe(sample, tensor, memory);
+            });
+        if (use) use(sample, results);
+      });
 }
 
 }  // namespace npu

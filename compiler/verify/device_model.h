@@ -4,9 +4,22 @@
 #include <memory>
 
 #include "compiler/data/samples.h"
-#include "runtime/session/session.h"
+#include "runtime/engine/stream.h"
 
 namespace npu {
+
+/// The integer model on the CPU, with a stream for each worker. Its runs can be cancelled.
+class DeviceModel {
+ public:
+  DeviceModel(std::shared_ptr<const Model> model, const Workers& workers);
+
+  Results run(int worker, const NamedArrays& input, const TensorObserver& observer = {});
+
+ private:
+  const Reporter& reporter_;
+  std::shared_ptr<const Engine> engine_;
+  std::vector<std::unique_ptr<Stream>> streams_;
+};
 
 using UseResults = std::function<void(int sample, const Results& results)>;
 using ObserveTensor = std::function<void(int sample, int tensor, const Memory& memory)>;
@@ -17,7 +30,7 @@ void run_device_model(const std::shared_ptr<const Model>& model, const std::vect
                       std::string_view stage, const Workers& workers, const UseResults& use,
                       const ObserveTensor& observe = {});
 
-/// As many workers as the memory allows, if each has a session of this model.
-Workers workers_for_sessions(const Model& model, const Workers& workers);
+/// As many workers as the memory allows, if each has an engine and a stream of this model.
+Workers workers_for_streams(const Model& model, const Workers& workers);
 
 }  // namespace npu

@@ -21,11 +21,11 @@ constexpr float kTrueScore = 0.25F;
 constexpr std::size_t kFewestBoxes = 200;
 constexpr Thresholds kFaint = {0.005F, 0.7F, 300};
 constexpr Thresholds kEverything = {0.001F, 0.7F, 300};
-/// Of a longer value, only a spread of this many elements is kept and compared.
+/// At most this many elements of a value, evenly spread, are kept and compared.
 constexpr std::int64_t kMostCompared = 1 << 15;
 
 const GridHead* grid_head_of(const Model& model) {
-  return model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  return model.grid_head();
 }
 
 Array thinned(const Array& array) {
@@ -75,7 +75,7 @@ class FloatHead {
     }
   }
 
-  /// The values that it reads.
+  /// The names of the values that the head reads.
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> list;
     for (const int tensor : result_tensors(*model_)) list.push_back(model_->tensors[tensor].name);
@@ -106,13 +106,6 @@ class FloatHead {
 };
 
 }  // namespace
-
-std::string describe(const Accuracy& accuracy) {
-  return fmt::format(
-      "{}SQNR {:.1f} dB",
-      accuracy.agreement ? fmt::format("agreement with float {:.1f}, ", *accuracy.agreement) : "",
-      accuracy.sqnr);
-}
 
 std::vector<std::string> judged_values(const Graph& graph, const Network& network) {
   const Model& model = network.model;

@@ -12,9 +12,6 @@
 
 namespace npu {
 
-/// As "agreement with float 97.1, SQNR 28.4 dB".
-std::string describe(const Accuracy& accuracy);
-
 /// The values by which a network is judged: its head's sources, else its outputs or, where those
 /// are not floats of a fixed shape, whatever leaves the device.
 std::vector<std::string> judged_values(const Graph& graph, const Network& network);
@@ -33,13 +30,13 @@ class Judge {
 
   [[nodiscard]] Accuracy measure(const Model& model, const Workers& workers) const;
 
-  /// On the samples of these indices.
+  /// Measures on only the samples with these indices.
   [[nodiscard]] Accuracy measure(const Model& model, const std::vector<int>& indices,
                                  const Workers& workers) const;
 
   [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// By sample, in the model's pixels. Empty lists where there is no head.
+  /// The float model's boxes by sample, in the model's pixels. Without a head there are none.
   [[nodiscard]] const std::vector<std::vector<Detection>>& float_boxes() const { return boxes_; }
 
  private:

@@ -7,9 +7,9 @@
 
 namespace npu {
 
-/// Sums of squares of what should be, and of how far off it is.
+/// Sums of squares of the float model's values, and of the integer model's errors.
 struct Noise {
-  /// Stands for no error at all.
+  /// The decibels that stand for no error at all.
   static constexpr double kExact = 150;
 
   double signal = 0;

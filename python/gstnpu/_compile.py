@@ -1,25 +1,28 @@
-"""Compiling, by the `npu` command. Its gigabytes go when it ends, and Ctrl-C stops it at once."""
+"""Compiling, by the compiler's library."""
 
 import os
-import subprocess
 import sys
 import tempfile
+import threading
+import time
 import warnings
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_char_p, string_at
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Error, find
+from . import _library as c
+from ._arrays import Owner, to_frame, to_tensor
+from ._library import Error
 from ._model import Model
 
 StrPath = str | os.PathLike[str]
 Calibration = StrPath | NDArray[Any] | Iterable[ArrayLike] | Mapping[str, ArrayLike]
-
-_RUINED = 3
 
 
 class RuinedError(Error):
@@ -56,11 +59,9 @@ def compile(
     by name where it has several inputs. The binary is kept only if `output` is given.
     """
     with tempfile.TemporaryDirectory(prefix="gstnpu-") as name:
-        folder = Path(name)
-        binary = folder / "model.npu" if output is None else output
         options = {
-            "output": binary,
-            "calib": _save_samples(calib, folder / "calib"),
+            "output": output,
+            "calib": calib if isinstance(calib, str | os.PathLike) else None,
             "precision": precision,
             "target": target,
             "start-nodes": start_nodes,
@@ -72,7 +73,7 @@ def compile(
             "raw": raw,
             "score": score,
             "iou": iou,
-            "labels": _save_labels(labels, folder / "labels.txt"),
+            "labels": _save_labels(labels, Path(name, "labels.txt")),
             "script": script,
             "report": report,
             "jobs": jobs,
@@ -82,14 +83,15 @@ def compile(
             words += [f"--input-shape={key}={_spell(sizes)}" for key, sizes in input_shape.items()]
         elif input_shape is not None:
             words.append(f"--input-shape={_spell(input_shape)}")
-        words += [flag for flag, is_set in (("--force", force), ("--quiet", quiet)) if is_set]
-        _call_compiler([*words, "--", os.fspath(model)])
-        return Model(binary)
+        encoded = [os.fsencode(word) for word in words + ["--force"] * force]
+        request = c.Request(os.fsencode(model), (c_char_p * (len(encoded) + 1))(*encoded))
+        _samples = _add_samples(request, calib)
+        return Model(_call_compiler(request, quiet))
 
 
 def run_command() -> None:
     """The `npu` of a virtual environment."""
-    os.execvp(find("npu"), ["npu", *sys.argv[1:]])
+    os.execvp(c.find("npu"), ["npu", *sys.argv[1:]])
 
 
 def _spell(value: Any) -> str:
@@ -109,61 +111,60 @@ def _save_labels(labels: StrPath | Sequence[str] | None, path: Path) -> StrPath 
     return path
 
 
-def _save_samples(calib: Calibration | None, folder: Path) -> StrPath | None:
+def _add_samples(request: c.Request, calib: Calibration | None) -> object:
+    """Returns the arrays that the request then points into."""
     if calib is None or isinstance(calib, str | os.PathLike):
-        return calib
-    folder.mkdir()
+        return None
+    frames, tensors = [], []
     if isinstance(calib, Mapping):
-        # numpy.savez would take some names for its own arguments.
-        with zipfile.ZipFile(folder / "samples.npz", "w") as archive:
-            for name, stack in calib.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                    np.save(entry, stack)
-        return folder
-    is_one_array = hasattr(calib, "__array__")
-    for index, each in enumerate([calib] if is_one_array else calib):
-        array = np.asarray(each)
-        if array.dtype != np.uint8 or array.ndim not in (3, 4) or array.shape[-1] != 3:
-            np.save(folder / f"{index:06}.npy", array)
-            continue
-        height, width = array.shape[-3:-1]
-        for place, picture in enumerate(array.reshape(-1, height, width, 3)):
-            header = f"P6 {width} {height} 255\n".encode()
-            (folder / f"{index:06}-{place:06}.ppm").write_bytes(header + picture.tobytes())
-    if not any(folder.iterdir()):
+        tensors = [to_tensor(name, np.asarray(stack)) for name, stack in calib.items()]
+    else:
+        for array in map(np.asarray, [calib] if hasattr(calib, "__array__") else calib):
+            if array.dtype == np.uint8 and array.ndim in (3, 4) and array.shape[-1] == 3:
+                frames += [
+                    to_frame(each, "rgb") for each in (array if array.ndim == 4 else [array])
+                ]
+            else:
+                tensors.append(to_tensor(None, array))
+    if not frames and not tensors:
         raise Error("calib holds no samples\nGive some inputs like the real ones.")
-    return folder
+    request.frames = (c.Frame * len(frames))(*(frame for frame, _ in frames))
+    request.tensors = (c.Tensor * len(tensors))(*(tensor for tensor, _ in tensors))
+    request.frame_count, request.tensor_count = len(frames), len(tensors)
+    return frames, tensors
 
 
-def _call_compiler(words: list[str]) -> None:
-    """Its progress goes to standard error, and its warnings and its error become Python's."""
-    try:
-        process = subprocess.Popen(
-            [find("npu"), "compile", *words],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except OSError as error:
-        raise Error(
-            f"cannot start npu: {error}\nInstall the compiler, or the whole wheel."
-        ) from None
-    failure: list[str] = []
-    with process:
+def _call_compiler(request: c.Request, quiet: bool) -> bytes:
+    """Compiles on another thread, so that Ctrl-C reaches this one, and then cancels."""
+    compiler = c.load_compiler()
+    events: SimpleQueue[tuple[int, str, int, int] | None] = SimpleQueue()
+    cancelled = threading.Event()
+
+    def observe(pointer: Any, _: object) -> bool:
+        event = pointer.contents
+        events.put((event.kind, event.text.decode(), event.done, event.total))
+        return cancelled.is_set()
+
+    request.observer = c.Observer(observe)
+    with ThreadPoolExecutor(1) as executor:
         try:
-            for line in process.stderr or ():
-                if failure or line.startswith("error: "):
-                    failure.append(line.removeprefix("error: ").strip())
-                elif line.startswith("warning: "):
-                    warnings.warn(line.removeprefix("warning: ").strip(), stacklevel=3)
-                else:
-                    sys.stderr.write(line)
-        except BaseException:
-            process.terminate()
-            raise
-    if process.returncode != 0:
-        silent = f"npu ended with the status {process.returncode}\nCheck that it has enough memory."
-        raise (RuinedError if process.returncode == _RUINED else Error)(
-            "\n".join(failure) or silent
-        )
+            call = executor.submit(compiler.npu_compile, request)
+            call.add_done_callback(lambda _: events.put(None))
+            shown = time.monotonic()
+            while event := events.get():
+                kind, text, done, total = event
+                is_due = kind == c.PROGRESS and (done == total or time.monotonic() > shown + 3)
+                if kind == c.WARNING:
+                    warnings.warn(text, stacklevel=3)
+                elif not quiet and (kind == c.NOTE or is_due):
+                    print(f"{text}: {done}/{total}" if is_due else text, file=sys.stderr)
+                    shown = time.monotonic()
+        finally:
+            cancelled.set()
+    if not call.result():
+        raise MemoryError
+    owner = Owner(call.result(), compiler.npu_free_compilation)
+    result = owner.pointer.contents
+    if result.error:
+        raise (RuinedError if result.status == c.RUINED else Error)(result.error.decode())
+    return string_at(result.binary, result.size)

@@ -1,7 +1,8 @@
-"""gst-npu.h, for ctypes. Its calls release the GIL."""
+"""gst-npu.h and gst-npu-compiler.h, for ctypes. Their calls release the GIL."""
 
 from ctypes import (
     CDLL,
+    CFUNCTYPE,
     POINTER,
     Structure,
     c_char_p,
@@ -16,6 +17,8 @@ from pathlib import Path
 from typing import Any
 
 DETECTIONS, OUTPUTS, MULTI_LABEL = 1, 2, 4
+PROGRESS, WARNING, NOTE = 1, 2, 3
+RUINED = 2
 FORMATS = {"rgb": 1, "bgr": 2, "rgbx": 3, "bgrx": 4, "gray8": 7, "gray16_le": 8}
 # As NumPy names them, from NPU_FLOAT32 on.
 TYPES = dict(
@@ -89,6 +92,30 @@ class Result(Structure):
     )
 
 
+class Event(Structure):
+    _fields_ = (("kind", c_int), ("text", c_char_p), ("done", c_int), ("total", c_int))
+
+
+Observer = CFUNCTYPE(c_int, POINTER(Event), c_void_p)
+
+
+class Request(Structure):
+    _fields_ = (
+        ("model", c_char_p),
+        ("options", POINTER(c_char_p)),
+        ("frames", POINTER(Frame)),
+        ("frame_count", c_size_t),
+        ("tensors", POINTER(Tensor)),
+        ("tensor_count", c_size_t),
+        ("observer", Observer),
+        ("user_data", c_void_p),
+    )
+
+
+class Compilation(Structure):
+    _fields_ = (("status", c_int), ("error", c_char_p), ("binary", c_void_p), ("size", c_size_t))
+
+
 def find(name: str) -> str:
     """The wheel's own copy of a file, or else the name for the system to look up."""
     own = Path(__file__).parent / name
@@ -125,6 +152,17 @@ def _load() -> CDLL:
         function.restype, function.argtypes = answer, arguments
         if answer not in (None, c_char_p):
             function.errcheck = _raise_for_null
+    return loaded
+
+
+def load_compiler() -> CDLL:
+    """A camera has no compiler, and a program that only runs models need not load it."""
+    try:
+        loaded = CDLL(find("libgst-npu-compiler.so.1"))
+    except OSError as error:
+        raise Error(f"{error}\nInstall the compiler, or the whole wheel.") from None
+    loaded.npu_compile.restype = POINTER(Compilation)
+    loaded.npu_compile.argtypes = [POINTER(Request)]
     return loaded
 
 

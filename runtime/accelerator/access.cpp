@@ -2,24 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <initializer_list>
+
 #include "runtime/accelerator/parameters.h"
 
 namespace npu::accelerator {
 namespace {
 
-class Tag {
- public:
-  Tag& add(std::int64_t number) {
-    value_ = (value_ ^ static_cast<std::uint64_t>(number)) * 0x9E3779B97F4A7C15U;
-    value_ ^= value_ >> 29U;
-    return *this;
+/// Mixes the numbers into a hash.
+std::uint64_t make_tag(std::initializer_list<std::int64_t> numbers,
+                       std::uint64_t tag = 0x243F6A8885A308D3U) {
+  for (const std::int64_t number : numbers) {
+    tag = (tag ^ static_cast<std::uint64_t>(number)) * 0x9E3779B97F4A7C15U;
+    tag ^= tag >> 29U;
   }
-
-  [[nodiscard]] std::uint64_t value() const { return value_; }
-
- private:
-  std::uint64_t value_ = 0x243F6A8885A308D3U;
-};
+  return tag;
+}
 
 class AccessList {
  public:
@@ -28,13 +27,8 @@ class AccessList {
   void add_parameters(const Layer& layer, const Instruction& instruction, const Buffer& buffer,
                       bool writes) {
     const Interval channels = parameter_channels(layer, instruction.region);
-    const std::uint64_t tag = Tag()
-                                  .add(-1)
-                                  .add(instruction.layer)
-                                  .add(channels.first)
-                                  .add(channels.end)
-                                  .add(buffer.address)
-                                  .value();
+    const std::uint64_t tag =
+        make_tag({-1, instruction.layer, channels.first, channels.end, buffer.address});
     add({{buffer.address, buffer.address + count_parameter_bytes(layer, channels)}, tag, writes});
   }
 
@@ -45,14 +39,12 @@ class AccessList {
       add_ring(*view, buffer, size, writes);
       return;
     }
-    Tag tag = Tag().add(-2).add(view->tensor).add(view->offset).add(buffer.address);
+    std::uint64_t tag = make_tag({-2, view->tensor, view->offset, buffer.address});
     for (const Axis& axis : view->axes) {
-      tag.add(axis.size).add(axis.stride);
-      for (const int position : axis.table) tag.add(position);
+      tag = make_tag({axis.size, axis.stride}, tag);
+      for (const int position : axis.table) tag = make_tag({position}, tag);
     }
-    add({{buffer.address, buffer.address + size * count_elements(view->shape())},
-         tag.value(),
-         writes});
+    add({{buffer.address, buffer.address + size * count_elements(view->shape())}, tag, writes});
   }
 
   std::vector<Access> accesses;
@@ -78,7 +70,7 @@ class AccessList {
       const std::int64_t bytes =
           std::min(span.end * size - first, buffer.ring - first % buffer.ring);
       access.bytes = {address, address + bytes};
-      access.tag = Tag().add(view.tensor).add(first - address).value();
+      access.tag = make_tag({view.tensor, first - address});
       add(access);
       first += bytes;
     }

@@ -7,7 +7,7 @@
 
 namespace npu::accelerator {
 
-/// What the machine stops at. It goes on a sentence that starts with the instruction.
+/// A fault that stops the machine. Its text completes a sentence that starts with the instruction.
 class Trap : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -15,17 +15,17 @@ class Trap : public std::runtime_error {
 
 struct Access {
   Interval bytes;
-  /// Stands for what those bytes hold, and where. A reader must find its own.
+  /// A hash of what the bytes hold, and where. A read must find the tag that it expects.
   std::uint64_t tag = 0;
   bool writes = false;
-  /// Of a write of only some channels of its rows, which come in order: those before, its own, and
-  /// those still to come.
+  /// A write may cover only some channels of its rows, and such writes come in order. These count
+  /// the channels written before it, by it, and after it.
   std::int64_t first_channel = 0;
   std::int64_t channels = 0;
   std::int64_t missing_channels = 0;
 };
 
-/// Its reads, and then its writes. Throws a Trap for one that is out of range.
+/// An instruction's reads, and then its writes. Throws a Trap for one that is out of range.
 std::vector<Access> list_accesses(const Target& target, const Model& model,
                                   const Instruction& instruction);
 

@@ -1,9 +1,6 @@
-#include "runtime/accelerator/check_program.h"
-
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "runtime/accelerator/program.h"
 #include "runtime/accelerator/tile.h"
 #include "runtime/format/validate.h"
 
@@ -19,7 +16,7 @@ bool lies_in(const Region& region, const Shape& shape) {
   return true;
 }
 
-/// Null where there is none.
+/// What is wrong with an instruction, or null.
 const char* find_fault(const Model& model, const Instruction& instruction) {
   const Layer& layer = model.layers[instruction.layer];
   if (instruction.operand < 0 || instruction.operand >= count_operands(layer))

@@ -4,12 +4,12 @@
 
 namespace npu::accelerator {
 
-/// For each instruction, those that are sure to be done when it is: by its waits, their waits, and
-/// each engine's order.
-class Clocks {
+/// Vector clocks: for each instruction, how many of each engine's are sure to be done when it is.
+/// That follows from its waits, their waits, and each engine's order.
+class VectorClocks {
  public:
-  /// Those that are sure to be done when the engine's next instruction starts. Those that it waits
-  /// for must have been added.
+  /// The instructions that are sure to be done when the engine's next one starts. Those that it
+  /// waits for must have been added.
   [[nodiscard]] Counts before(Engine engine, Counts waits) const {
     waits[static_cast<int>(engine)] = static_cast<int>(after_[static_cast<int>(engine)].size());
     Counts done{};

@@ -15,10 +15,10 @@ constexpr const char* kWrongSchedule =
 
 }  // namespace
 
-Machine::Machine(const Model& model, const Program& program, Ledger::Retire retire)
+Machine::Machine(const Model& model, const Program& program, Scoreboard::Retire retire)
     : model_(model),
       program_(program),
-      ledger_(program.target, model, std::move(retire)),
+      scoreboard_(program.target, model, std::move(retire)),
       times_(program.instructions.size()) {
   for (int i = 0; i < std::ssize(program.instructions); ++i)
     queues_[static_cast<int>(engine_of(model, program.instructions[i]))].push_back(i);
@@ -44,11 +44,11 @@ void Machine::run(int layers, const Perform& perform) {
 
 void Machine::run_dry() {
   for (const Segment& segment : model_.segments) run(segment.layers, {});
-  ledger_.retire_all();
+  scoreboard_.retire_all();
 }
 
-/// When the engine's next instruction can start. Nothing while that is unknown, or if it lies at
-/// `end` or beyond.
+/// The cycle at which the engine's next instruction can start. Empty while that is unknown, or if
+/// the instruction's index is `end` or more.
 std::optional<std::int64_t> Machine::ready_time(int engine, int end) const {
   if (started_[engine] == std::ssize(queues_[engine]) || queues_[engine][started_[engine]] >= end)
     return std::nullopt;
@@ -67,11 +67,11 @@ void Machine::start(int engine, std::int64_t time, const Perform& perform) {
   const Instruction& instruction = program_.instructions[index];
   Counts needed{};
   try {
-    needed = ledger_.enter(instruction);
+    needed = scoreboard_.enter(instruction);
   } catch (const Trap& fault) {
     trap(index, fault.what());
   }
-  // By what is sure, and not by this run's times, so that a race traps even where it is won.
+  // Checks the guaranteed order, not this run's times, so that a race traps even where it is won.
   const Counts done = clocks_.before(static_cast<Engine>(engine), instruction.waits);
   for (int other = 0; other < kEngines; ++other) {
     if (needed[other] <= done[other]) continue;
@@ -107,7 +107,7 @@ void Machine::check_finished(int end) const {
   const std::vector<int> leaving = leaving_tensors(model_);
   for (int layer = 0; layer < layers_run_; ++layer) {
     const int tensor = model_.layers[layer].output;
-    if (ledger_.is_stored(tensor) || std::ranges::count(leaving, tensor) == 0) continue;
+    if (scoreboard_.is_stored(tensor) || std::ranges::count(leaving, tensor) == 0) continue;
     throw Error(
         fmt::format(
             "the accelerator trapped: the host would read \"{}\" before all of it has arrived",

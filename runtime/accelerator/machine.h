@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/accelerator/clocks.h"
-#include "runtime/accelerator/ledger.h"
+#include "runtime/accelerator/scoreboard.h"
 
 namespace npu::accelerator {
 
@@ -11,8 +11,8 @@ class Machine {
  public:
   using Perform = std::function<void(const Instruction&)>;
 
-  /// Both must outlive it.
-  Machine(const Model& model, const Program& program, Ledger::Retire retire = {});
+  /// The model and the program must outlive the machine.
+  Machine(const Model& model, const Program& program, Scoreboard::Retire retire = {});
 
   /// Runs the contexts of the next `layers` layers until every engine is idle. `perform` is given
   /// each instruction as it starts, and may be empty. Throws an Error at a trap.
@@ -22,7 +22,7 @@ class Machine {
   void run_dry();
 
   [[nodiscard]] std::int64_t cycles() const { return cycles_; }
-  /// From its start to its end, for each instruction that has been run.
+  /// The start and end cycle of each instruction that has been run.
   [[nodiscard]] const std::vector<Interval>& times() const { return times_; }
   /// The index in the program of an engine's nth instruction, from 1.
   [[nodiscard]] int index_of(int engine, int count) const { return queues_[engine][count - 1]; }
@@ -35,8 +35,8 @@ class Machine {
 
   const Model& model_;
   const Program& program_;
-  Ledger ledger_;
-  Clocks clocks_;
+  Scoreboard scoreboard_;
+  VectorClocks clocks_;
   std::array<std::vector<int>, kEngines> queues_;
   Counts started_{};
   std::vector<Interval> times_;

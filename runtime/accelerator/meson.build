@@ -1,7 +1,7 @@
 accelerator_sources = files(
   'access.cpp',
   'check_program.cpp',
-  'ledger.cpp',
+  'scoreboard.cpp',
   'machine.cpp',
   'parameters.cpp',
   'program.cpp',

@@ -6,7 +6,7 @@
 namespace npu::accelerator {
 namespace {
 
-/// Makes a copy of an operation, in which each array is what `visit` returns for its part.
+/// Copies an operation, replacing each array by what `visit` returns for the channels' part of it.
 template <typename Visit>
 struct ParameterMap {
   Interval channels;

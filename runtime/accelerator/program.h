@@ -1,6 +1,7 @@
 // The accelerator's instructions, as docs/accelerator.md defines them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -18,7 +19,7 @@ inline constexpr int kEngines = 4;
 using Counts = std::array<int, kEngines>;
 
 inline void raise_counts(Counts& counts, const Counts& least) {
-  for (int i = 0; i < kEngines; ++i) counts[i] = counts[i] < least[i] ? least[i] : counts[i];
+  for (int i = 0; i < kEngines; ++i) counts[i] = std::max(counts[i], least[i]);
 }
 
 /// A box of a layer's output, or a span of a tensor's elements.
@@ -32,8 +33,8 @@ struct Region {
 /// A place in on-chip memory.
 struct Buffer {
   std::int64_t address = 0;
-  /// In bytes. Element i of a tensor lies at its byte offset modulo this. Where it is 0, the buffer
-  /// holds just the operand, in its own order and without gaps.
+  /// A ring buffer's size in bytes: an element lies at its byte offset in the tensor modulo this. 0
+  /// for a buffer that holds just the operand, in its own order and without gaps.
   std::int64_t ring = 0;
 };
 
@@ -49,10 +50,10 @@ enum class Opcode : std::uint8_t {
 struct Instruction {
   Opcode opcode = Opcode::kCompute;
   int layer = 0;
-  int operand = 0;  ///< Of a load of data: which of the layer's inputs, with any residual last.
+  int operand = 0;  ///< For a load of data: the index of the layer's input, with any residual last.
   Region region;
-  /// A transfer has one. A computation has one for each input, then its parameters' and its
-  /// output's.
+  /// A transfer has one buffer. A computation has one for each input, then one for its parameters
+  /// and one for its output.
   std::vector<Buffer> buffers;
   Counts waits{};  ///< It starts when so many instructions of each engine are done.
 };
@@ -62,7 +63,7 @@ struct Context {
   int layers = 0;
   int instructions = 0;
   int bands = 1;    ///< 1 where each layer runs whole, and 0 for one layer in tiles.
-  std::string cut;  ///< Why it ends where it does.
+  std::string cut;  ///< Why the scheduler ended the context here.
 };
 
 struct Program {
@@ -73,9 +74,9 @@ struct Program {
 
 inline constexpr int kMaxInstructions = 1 << 22;
 
-/// As "load".
+/// For example "load".
 std::string_view engine_name(Engine engine);
-/// As "load.span" or "convolution".
+/// For example "load.span" or "convolution".
 std::string_view mnemonic(const Model& model, const Instruction& instruction);
 
 Engine engine_of(const Layer& layer);
@@ -87,5 +88,9 @@ inline bool is_span(const Instruction& instruction) {
 
 /// The tensor that a load of data reads, or that any other instruction's layer writes.
 int tensor_of(const Model& model, const Instruction& instruction);
+
+/// Throws InvalidModel unless each instruction is well formed for the model. Addresses and waits
+/// are checked by the Machine.
+void check_program(const Model& model, const Program& program);
 
 }  // namespace npu::accelerator

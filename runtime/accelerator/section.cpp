@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/accelerator/check_program.h"
 #include "runtime/accelerator/program.pb.h"
 #include "runtime/format/binary.h"
 #include "runtime/format/validate.h"

@@ -1,4 +1,4 @@
-// Between a program and the section of a binary that holds it.
+// Serializes a program into a binary's schedule section, and reads it back.
 #pragma once
 
 #include "runtime/accelerator/program.h"

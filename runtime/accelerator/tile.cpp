@@ -5,8 +5,8 @@
 namespace npu::accelerator {
 namespace {
 
-/// reach_along(), for each kind of layer.
-struct Reach {
+/// The visitor behind input_range_along(), with a case for each kind of layer.
+struct InputRange {
   const Layer& layer;
   std::int64_t output_channels;
   int operand;
@@ -105,10 +105,11 @@ Region whole_region(const Shape& shape) {
   return {Shape(shape.size()), shape};
 }
 
-Interval reach_along(const Model& model, const Layer& layer, int operand, int axis,
-                     const Region& region) {
-  return std::visit(Reach{layer, model.tensors[layer.output].shape.back(), operand, axis, region},
-                    layer.operation);
+Interval input_range_along(const Model& model, const Layer& layer, int operand, int axis,
+                           const Region& region) {
+  return std::visit(
+      InputRange{layer, model.tensors[layer.output].shape.back(), operand, axis, region},
+      layer.operation);
 }
 
 std::optional<View> crop_operand(const Model& model, const Layer& layer, int operand,
@@ -116,7 +117,7 @@ std::optional<View> crop_operand(const Model& model, const Layer& layer, int ope
   const View& source = operand_of(layer, operand);
   View cropped{source.tensor, source.offset, {}};
   for (int axis = 0; axis < std::ssize(source.axes); ++axis) {
-    const Interval reach = reach_along(model, layer, operand, axis, region);
+    const Interval reach = input_range_along(model, layer, operand, axis, region);
     const std::int64_t size = source.axes[axis].size;
     if ((reach.end <= 0 || reach.first >= size) &&
         std::holds_alternative<Rearrange>(layer.operation))

@@ -39,7 +39,7 @@ std::int64_t count_array_cycles(const Target& target, const Model& model, const 
          convolution->columns.size * steps * (is_wide(model, layer) ? 2 : 1);
 }
 
-/// How often the vector unit handles an element for each of the output's.
+/// How many elements the vector unit handles for each output element.
 std::int64_t count_passes(const Layer& layer) {
   constexpr int kPassesOverRow = 3;
   constexpr int kPassesToDivide = 4;

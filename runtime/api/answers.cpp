@@ -43,7 +43,7 @@ void Result::add_detection(const Annotation& annotation) {
     found.keypoints.insert(found.keypoints.end(), {point.x, point.y, point.score});
   if (annotation.mask) {
     found.mask = rasterize(*annotation.mask, box);
-    found.mask.marks.reserve(1);  // An empty mask is still one.
+    found.mask.marks.reserve(1);  // Even an empty mask must not be NULL.
   }
   const Rectangle& area = found.mask.area;
   found.shown = {found.label.c_str(),

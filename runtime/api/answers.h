@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "runtime/api/include/gst-npu.h"
+#include "include/gst-npu.h"
 #include "runtime/detections/annotation.h"
 #include "runtime/format/model.h"
 
@@ -11,7 +11,7 @@ namespace npu::api {
 
 class Description : public NpuDescription {
  public:
-  /// The model must outlive it.
+  /// The model must outlive this object.
   explicit Description(const Model& model);
   ~Description() = default;
   Description(const Description&) = delete;
@@ -39,7 +39,7 @@ class Result : public NpuResult {
     NpuDetection shown{};
     std::string label;
     std::vector<float> keypoints;
-    Stencil mask;
+    Bitmap mask;
   };
 
   // A deque moves nothing as it grows.

@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kSeeHeader = "See gst-npu.h.";
 
 struct Layout {
-  /// Of one of R, G and B, or Y, U and V.
+  /// Where one component lies: R, G or B, or Y, U or V.
   struct Place {
     int plane = 0;
     int offset = 0;
@@ -70,30 +70,6 @@ std::ptrdiff_t find_row_stride(const NpuFrame& frame, const Layout& layout, int 
       "Give the stride in bytes, or 0 for rows without padding.");
 }
 
-ArrayView read_tensor(const NpuTensor& tensor, const Port& port) {
-  const std::string& name = port.name;
-  if (!is_element_type(tensor.type) || tensor.type == NPU_STRING) {
-    throw Error(fmt::format("the input \"{}\" has the type {}", name, tensor.type),
-                "Give numbers, with their NpuType. Only `npu run` takes strings.");
-  }
-  if (tensor.rank > 0) require_given(tensor.shape, "a tensor's shape");
-  const ArrayView view{static_cast<ElementType>(tensor.type),
-                       {tensor.shape, tensor.rank},
-                       static_cast<const std::uint8_t*>(tensor.data)};
-  // Pixels that are merely turned into floats would not be normalised.
-  if ((traits(view.type).kind == 'f') != (traits(port.type).kind == 'f')) {
-    throw Error(fmt::format("the input \"{}\" is {}, but was given {}", name,
-                            traits(port.type).name, traits(view.type).name),
-                "Give what the ONNX model takes, or give a picture as a frame.");
-  }
-  if (std::ranges::count(view.shape, 0) == 0) require_given(tensor.data, "a tensor's data");
-  if (reinterpret_cast<std::uintptr_t>(tensor.data) % traits(view.type).size != 0) {
-    throw Error(fmt::format("the input \"{}\" is not aligned as its type is", name),
-                "Copy it to an array of that type.");
-  }
-  return view;
-}
-
 }  // namespace
 
 void require_given(const void* pointer, const char* name) {
@@ -120,6 +96,25 @@ Frame read_frame(const NpuFrame& frame) {
   return result;
 }
 
+ArrayView read_array(const NpuTensor& tensor, const std::string& name) {
+  if (!is_element_type(tensor.type) || tensor.type == NPU_STRING) {
+    throw Error(fmt::format("the input \"{}\" has the type {}", name, tensor.type),
+                "Give numbers, with their NpuType. Strings can come only from a .npz file.");
+  }
+  if (tensor.rank > 0) require_given(tensor.shape, "a tensor's shape");
+  const ArrayView view{static_cast<ElementType>(tensor.type),
+                       {tensor.shape, tensor.rank},
+                       static_cast<const std::uint8_t*>(tensor.data)};
+  if (std::ranges::any_of(view.shape, [](std::int64_t size) { return size < 0; }))
+    throw Error(fmt::format("the input \"{}\" has a negative size", name), "Give its whole shape.");
+  if (std::ranges::count(view.shape, 0) == 0) require_given(tensor.data, "a tensor's data");
+  if (reinterpret_cast<std::uintptr_t>(tensor.data) % traits(view.type).size != 0) {
+    throw Error(fmt::format("the input \"{}\" is not aligned as its type is", name),
+                "Copy it to an array of that type.");
+  }
+  return view;
+}
+
 NamedViews read_tensors(std::span<const NpuTensor> tensors, const Model& model) {
   NamedViews views;
   for (const NpuTensor& tensor : tensors) {
@@ -132,7 +127,13 @@ NamedViews read_tensors(std::span<const NpuTensor> tensors, const Model& model) 
           fmt::format("the model has no input \"{}\", or it was given twice", name),
           fmt::format("Give each of these once, by name: {}", join(names_of(model.inputs), ", ")));
     }
-    views[port->name] = read_tensor(tensor, *port);
+    const ArrayView& view = views[port->name] = read_array(tensor, port->name);
+    // Pixels that are merely turned into floats would not be normalised.
+    if ((traits(view.type).kind == 'f') != (traits(port->type).kind == 'f')) {
+      throw Error(fmt::format("the input \"{}\" is {}, but was given {}", port->name,
+                              traits(port->type).name, traits(view.type).name),
+                  "Give what the ONNX model takes, or give a picture as a frame.");
+    }
   }
   return views;
 }

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "runtime/api/include/gst-npu.h"
+#include "include/gst-npu.h"
 #include "runtime/format/model.h"
 #include "runtime/preprocess/frame.h"
 
@@ -14,9 +14,12 @@ void require_given(const void* pointer, const char* name);
 
 Frame read_frame(const NpuFrame& frame);
 
+/// Checks a tensor of numbers, which `name` stands for in errors.
+ArrayView read_array(const NpuTensor& tensor, const std::string& name);
+
 NamedViews read_tensors(std::span<const NpuTensor> tensors, const Model& model);
 
-/// The model's own for null.
+/// Null stands for the model's own thresholds.
 Thresholds read_thresholds(const NpuThresholds* thresholds, const Model& model);
 
 }  // namespace npu::api

@@ -10,18 +10,15 @@ namespace {
 
 thread_local std::string last_error;
 
-/// Null where the work throws.
+/// Returns null where the work throws.
 template <typename Work>
 auto guarded(const Work& work) noexcept -> decltype(work()) {
   try {
     try {
       return work();
-    } catch (const Error& error) {
+    } catch (const std::exception&) {
+      const Error error = current_error();
       last_error = valid_utf8(fmt::format("{}\n{}", error.what(), error.advice()));
-    } catch (const std::bad_alloc&) {
-      last_error = "out of memory\nFree some, or compile the model for a smaller input.";
-    } catch (const std::exception& error) {
-      last_error = valid_utf8(error.what()) + "\nThis is a fault in gst-npu. Please report it.";
     }
   } catch (...) {
     last_error = "out of memory";  // Short enough to need none.
@@ -29,7 +26,7 @@ auto guarded(const Work& work) noexcept -> decltype(work()) {
   return nullptr;
 }
 
-SessionOptions read_options(const char* device, int threads) {
+EngineOptions read_options(const char* device, int threads) {
   if (threads < 0 || threads > kMaxThreads) {
     throw Error(fmt::format("{} threads were asked for", threads),
                 fmt::format("Give 1 to {}, or 0 for one on each processor.", kMaxThreads));
@@ -40,7 +37,7 @@ SessionOptions read_options(const char* device, int threads) {
 template <typename Input>
 const NpuResult* run_on(NpuModel& model, const Input& input, int wanted,
                         const NpuThresholds* thresholds) {
-  const auto feed = [&](Session& session, Results& results) { session.run(input, results); };
+  const auto feed = [&](Stream& stream, Results& results) { stream.run(input, results); };
   return model.run(feed, wanted, read_thresholds(thresholds, model.model())).release();
 }
 

@@ -3,7 +3,7 @@
 #include "runtime/support/error.h"
 
 std::unique_ptr<npu::api::Result> NpuModel::run(
-    const std::function<void(npu::Session&, npu::Results&)>& feed, int wanted,
+    const std::function<void(npu::Stream&, npu::Results&)>& feed, int wanted,
     const npu::Thresholds& thresholds) {
   if (const int kinds = wanted & ~NPU_MULTI_LABEL;
       kinds < 1 || kinds > (NPU_DETECTIONS | NPU_OUTPUTS)) {
@@ -14,8 +14,8 @@ std::unique_ptr<npu::api::Result> NpuModel::run(
   const bool wants_outputs = (wanted & NPU_OUTPUTS) != 0;
   const std::lock_guard lock(mutex_);
   if (wants_detections && !detector_) detector_.emplace(model_);
-  session_.skip_boxes_up_to(wants_outputs ? 0 : thresholds.score);
-  feed(session_, results_);
+  stream_.skip_boxes_up_to(wants_outputs ? 0 : thresholds.score);
+  feed(stream_, results_);
 
   auto result = std::make_unique<npu::api::Result>();
   if (wants_detections) {

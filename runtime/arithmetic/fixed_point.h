@@ -23,7 +23,7 @@ constexpr std::int64_t scale(std::int64_t value, Factor factor) {
   return round_shift(bounded(value, -kMaxScaled, kMaxScaled) * factor.mantissa, factor.shift);
 }
 
-/// The whole part of the square root.
+/// The square root, rounded down.
 constexpr std::int64_t square_root(std::int64_t value) {
   std::int64_t root = 0;
   for (std::int64_t bit = std::int64_t{1} << 30; bit > 0; bit >>= 1) {
@@ -32,9 +32,9 @@ constexpr std::int64_t square_root(std::int64_t value) {
   return root;
 }
 
-// The ending of a narrow or medium convolution.
+// The epilogue of a narrow or medium convolution.
 
-/// A residual's value with 15 bits and a sign.
+/// Scales a residual, less its zero point, to 15 bits and a sign.
 constexpr int align_residual(int value, const Tensor& tensor) {
   return tensor.bits == 8 ? (value - tensor.zero_point) << kResidualBits
                           : (value >> 1) - (tensor.zero_point >> 1);
@@ -76,7 +76,7 @@ constexpr int apply_gain(int value, int gain, int output_bits) {
   return (value * gain + (1 << (dropped - 1))) >> dropped;
 }
 
-/// The whole ending, for an output of `bits` and an aligned residual.
+/// The whole epilogue, for an output of `bits` and an aligned residual.
 template <typename Weight>
 constexpr int finish(const CurveKernel<Weight>& kernel, std::int32_t sum, int channel, int residual,
                      int bits) {
@@ -87,7 +87,7 @@ constexpr int finish(const CurveKernel<Weight>& kernel, std::int32_t sum, int ch
   return apply_gain(value, gain_of(kernel, channel), bits);
 }
 
-// The ending of a wide convolution.
+// The epilogue of a wide convolution.
 
 /// An 8-bit input counts 256 times, so that its weights are the size of a 16-bit input's.
 constexpr int widening(int bits) {
@@ -100,7 +100,7 @@ constexpr int knot_position(std::int64_t sum, std::int64_t mantissa, std::int64_
   return static_cast<int>(bounded(scaled + origin, 0, kKnotPositions - 1));
 }
 
-/// Between the knots on either side of the position.
+/// Interpolates linearly between the knots on either side of the position.
 constexpr int interpolate(int before, int after, int position) {
   const int rise = after - before;
   const int fraction = position & ((1 << kKnotBits) - 1);
@@ -133,12 +133,12 @@ constexpr std::int64_t finish(const WideKernel& kernel, std::int64_t sum, int ch
 
 // The other layers.
 
-/// With fraction bits, and rounded towards zero. Dividing by zero saturates.
+/// Divides with kQuotientBits fraction bits, rounding towards zero. Dividing by zero saturates.
 constexpr std::int64_t quotient(std::int64_t dividend, std::int64_t divisor) {
   return divisor == 0 ? dividend * kMaxScaled : (dividend << kQuotientBits) / divisor;
 }
 
-/// Of a place in a resampling filter, from its row's weight and its column's.
+/// The weight of one tap of a resampling filter, from its row's weight and its column's.
 constexpr std::int32_t tap_weight(std::int64_t row, std::int64_t column) {
   return static_cast<std::int32_t>(round_shift(row * column, 2 * kTapBits - kResampleBits));
 }
@@ -148,10 +148,10 @@ constexpr std::int32_t join_powers(std::int64_t coarse, std::int64_t fine) {
   return static_cast<std::int32_t>(round_shift(coarse * fine, kExponentialBits));
 }
 
-/// Turns the powers of a softmax's row into outputs.
-class Shares {
+/// Divides the exponentials of a softmax's row by their sum, and scales them to the output.
+class SoftmaxScaler {
  public:
-  constexpr Shares(Factor factor, std::int64_t sum)
+  constexpr SoftmaxScaler(Factor factor, std::int64_t sum)
       : reciprocal_((std::int64_t{factor.mantissa} << kReciprocalBits) / sum),
         shift_(factor.shift + kReciprocalBits) {}
 

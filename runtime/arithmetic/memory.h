@@ -73,7 +73,7 @@ struct Memory {
   }
 };
 
-/// One thread's room for rows in the making.
+/// One thread's scratch buffers for the row that it is computing.
 struct Scratch {
   std::vector<std::int32_t> first;
   std::vector<std::int32_t> second;
@@ -82,9 +82,26 @@ struct Scratch {
   std::vector<std::uint8_t> patches;
   std::vector<std::uint8_t*> addresses;
 
-  /// Grows to what the layer needs.
-  void reserve(const Layer& layer, const Shape& output_shape);
-  void reserve(std::size_t length);
+  /// Grows the buffers to what the layer needs.
+  void reserve(const Layer& layer, const Shape& output_shape) {
+    std::size_t longest =
+        std::holds_alternative<Rearrange>(layer.operation) ? 0 : output_shape.back();
+    for (const View& input : layer.inputs)
+      longest = std::max<std::size_t>(longest, input.channels());
+    if (const auto* convolution = std::get_if<Convolution>(&layer.operation)) {
+      longest = std::max(longest, static_cast<std::size_t>(count_channels(layer.inputs)) *
+                                      convolution->rows.size * convolution->columns.size);
+    }
+    reserve(longest);
+  }
+
+  void reserve(std::size_t length) {
+    if (length <= first.size()) return;
+    first.resize(length);
+    second.resize(length);
+    shorts.resize(length);
+    sums.resize(length);
+  }
 };
 
 }  // namespace npu

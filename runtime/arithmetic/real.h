@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 
 #include "runtime/format/tensor.h"
 
@@ -13,7 +12,7 @@ namespace npu {
 constexpr double exponential(double x) {
   constexpr int kHalvings = 10;
   constexpr int kSeriesOrder = 18;
-  // Inside the function, where a GPU's code can reach them too.
+  // The table is inside the function so that GPU code can use it too.
   constexpr auto kInverses = [] {
     std::array<double, kSeriesOrder + 1> inverses{};
     for (int i = 1; i <= kSeriesOrder; ++i) inverses[i] = 1.0 / i;

@@ -99,7 +99,8 @@ inline void compute(const Softmax& layer, const Row& row) {
     powers[i] = join_powers(coarse[distance >> 8], fine[distance & 255]);
     sum += powers[i];
   }
-  row.store([powers, shares = Shares(layer.factor, sum)](int i) { return shares(powers[i]); });
+  row.store(
+      [powers, scaler = SoftmaxScaler(layer.factor, sum)](int i) { return scaler(powers[i]); });
 }
 
 inline void compute(const Normalization& layer, const Row& row) {

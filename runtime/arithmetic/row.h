@@ -17,7 +17,7 @@ struct Row {
 
   [[nodiscard]] int length() const { return static_cast<int>(shape.back()); }
 
-  /// The same row of an input that has the output's shape.
+  /// Loads this row of an input that has the output's shape.
   void load(int input, std::int32_t* values) const {
     memory.load(inputs[input], inputs[input].row_offset(index), values);
   }
@@ -39,7 +39,7 @@ struct Pixel {
         y(static_cast<int>(row.index / row.shape[2] % row.shape[1])),
         x(static_cast<int>(row.index % row.shape[2])) {}
 
-  /// To the next row's place.
+  /// Moves on to the next row's pixel.
   void advance(const Shape& shape) {
     if (++x < shape[2]) return;
     x = 0;

@@ -16,11 +16,12 @@ void check_indices(const ArrayView& array, const Upload& target) {
   }
 }
 
-/// Calls `visit(source, target)` with each element's position in the tensor and in the mosaic.
-/// Axes from `end` on have the size 1. The two before are plain loops, since rows are often short.
+/// Calls `visit(source, target)` with each element's position in the tensor and in the output. Axes
+/// from `end` on have size 1. The two before are plain loops, since rows are often short.
 template <typename Visit>
-void walk_piece(const Mosaic& mosaic, const Mosaic::Piece& piece, std::size_t axis, std::size_t end,
-                std::int64_t source, std::int64_t target, const Visit& visit) {
+void walk_piece(const Concatenation& concatenation, const Concatenation::Piece& piece,
+                std::size_t axis, std::size_t end, std::int64_t source, std::int64_t target,
+                const Visit& visit) {
   const Axis& outer = piece.view.axes[axis];
   const auto walk_row = [&](const Axis& inner, std::int64_t from, std::int64_t to) {
     const int count = inner.size;
@@ -31,17 +32,17 @@ void walk_piece(const Mosaic& mosaic, const Mosaic::Piece& piece, std::size_t ax
         visit(from + i * stride, to + i);
     }
   };
-  target = target * mosaic.shape[axis] + piece.start[axis];
+  target = target * concatenation.shape[axis] + piece.start[axis];
   if (axis + 1 == end) {
     walk_row(outer, source, target);
   } else if (axis + 2 == end) {
-    const std::int64_t length = mosaic.shape[axis + 1];
+    const std::int64_t length = concatenation.shape[axis + 1];
     target = target * length + piece.start[axis + 1];
     for (int i = 0; i < outer.size; ++i, target += length)
       walk_row(piece.view.axes[axis + 1], source + outer.at(i), target);
   } else {
     for (int i = 0; i < outer.size; ++i)
-      walk_piece(mosaic, piece, axis + 1, end, source + outer.at(i), target + i, visit);
+      walk_piece(concatenation, piece, axis + 1, end, source + outer.at(i), target + i, visit);
   }
 }
 
@@ -72,18 +73,21 @@ void upload(const ArrayView& array, const Upload& target, const Memory& memory) 
   });
 }
 
-void download(const Port& port, const Mosaic& mosaic, const Memory& memory, Array& array) {
+void download(const Port& port, const Concatenation& concatenation, const Memory& memory,
+              Array& array) {
   array.reset(port.type, port.shape);
-  for (const Mosaic::Piece& piece : mosaic.pieces) {
+  for (const Concatenation::Piece& piece : concatenation.pieces) {
     const Tensor& tensor = memory.tensors[piece.view.tensor];
-    std::size_t end = mosaic.shape.size();
+    std::size_t end = concatenation.shape.size();
     std::int64_t first = piece.view.offset;
-    for (; end > 1 && mosaic.shape[end - 1] == 1; --end) first += piece.view.axes[end - 1].at(0);
+    for (; end > 1 && concatenation.shape[end - 1] == 1; --end)
+      first += piece.view.axes[end - 1].at(0);
     memory.with_elements(piece.view.tensor, [&](const auto* elements) {
       const auto copy = [&](const auto& put) {
-        walk_piece(mosaic, piece, 0, end, first, 0, [&](std::int64_t source, std::int64_t target) {
-          put(target, dequantize(elements[source], tensor));
-        });
+        walk_piece(concatenation, piece, 0, end, first, 0,
+                   [&](std::int64_t source, std::int64_t target) {
+                     put(target, dequantize(elements[source], tensor));
+                   });
       };
       if (array.type == ElementType::kFloat32) {
         copy([floats = reinterpret_cast<float*>(array.bytes.data())](std::int64_t i, float value) {

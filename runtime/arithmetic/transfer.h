@@ -1,4 +1,4 @@
-// Between the ONNX model's arrays and the device's tensors.
+// Quantization and dequantization between the ONNX model's arrays and the device's tensors.
 #pragma once
 
 #include "runtime/arithmetic/memory.h"
@@ -9,6 +9,7 @@ namespace npu {
 void upload(const ArrayView& array, const Upload& target, const Memory& memory);
 
 /// Dequantizes into an array of the port's type and shape, reusing its memory.
-void download(const Port& port, const Mosaic& mosaic, const Memory& memory, Array& array);
+void download(const Port& port, const Concatenation& concatenation, const Memory& memory,
+              Array& array);
 
 }  // namespace npu

@@ -30,7 +30,7 @@ inline void load_tap(const Memory& memory, const View& input, std::int64_t posit
   }
 }
 
-/// As a wide kernel does.
+/// Reads one pixel of an input as a wide kernel takes it.
 inline void load_tap(const Memory& memory, const View& input, std::int64_t position,
                      std::int32_t* values) {
   memory.load(input, position, values);
@@ -58,7 +58,7 @@ void load_window(const Convolution& layer, const Row& row, T* values) {
   }
 }
 
-/// Zeros where there is none.
+/// Loads the row of the residual, or zeros for a layer without one.
 inline const std::int32_t* load_residual(const Convolution& layer, const Row& row) {
   std::int32_t* residual = row.scratch.second.data();
   if (layer.residual) {
@@ -69,10 +69,10 @@ inline const std::int32_t* load_residual(const Convolution& layer, const Row& ro
   return residual;
 }
 
-/// `end` takes a channel's sum, the channel and its residual.
-template <typename Kernel, typename Value, typename End>
+/// `epilogue` takes a channel's sum, the channel and its residual, and returns the output.
+template <typename Kernel, typename Value, typename Epilogue>
 void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Value* window,
-              const End& end) {
+              const Epilogue& epilogue) {
   using Sum = typename decltype(kernel.bias)::value_type;
   load_window(layer, row, window);
   const std::int32_t* residual = load_residual(layer, row);
@@ -90,7 +90,7 @@ void convolve(const Convolution& layer, const Kernel& kernel, const Row& row, Va
     for (std::int64_t i = 0; i < runs; ++i) {
       sum += dot<Sum>(weights + i * run, values + i * channels, run);
     }
-    return end(sum, channel, residual[channel]);
+    return epilogue(sum, channel, residual[channel]);
   });
 }
 
@@ -117,7 +117,7 @@ inline void compute(const Convolution& layer, const Row& row) {
   }
 }
 
-/// Padding takes no part.
+/// Padding is left out of the maximum.
 inline void compute(const MaxPool& layer, const Row& row) {
   const Pixel pixel(row);
   const View& input = row.inputs[0];

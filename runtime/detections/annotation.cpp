@@ -27,13 +27,8 @@ struct CellPair {
 };
 
 void turn_mask(Mask& mask, const Orientation& orientation) {
-  const Rectangle grid = orientation({0, 0, mask.width, mask.height}, mask.width, mask.height);
-  std::vector<float> logits(mask.logits->size());
-  for (int i = 0; i < std::ssize(logits); ++i) {
-    const Rectangle cell =
-        orientation({i % mask.width, i / mask.width, 1, 1}, mask.width, mask.height);
-    logits[cell.y * grid.width + cell.x] = (*mask.logits)[i];
-  }
+  const Rectangle grid = orientation.turned(mask.width, mask.height);
+  std::vector<float> logits = orientation.turned(*mask.logits, mask.width, mask.height);
   mask = {mask.area, grid.width, grid.height,
           std::make_shared<const std::vector<float>>(std::move(logits))};
 }
@@ -118,17 +113,17 @@ bool clip(Annotation& annotation, int width, int height) {
   return !annotation.detection.box.is_empty();
 }
 
-Stencil rasterize(const Mask& mask, const Box& box) {
+Bitmap rasterize(const Mask& mask, const Box& box) {
   const auto whole = [](float value) { return static_cast<int>(std::nearbyint(value)); };
-  Stencil stencil{{whole(box.left), whole(box.top), whole(box.right) - whole(box.left),
-                   whole(box.bottom) - whole(box.top)}};
-  const Rectangle& area = stencil.area;
+  Bitmap bitmap{{whole(box.left), whole(box.top), whole(box.right) - whole(box.left),
+                 whole(box.bottom) - whole(box.top)}};
+  const Rectangle& area = bitmap.area;
   std::vector<CellPair> columns;
   columns.reserve(area.width);
   for (int x = area.x; x < area.x + area.width; ++x)
     columns.emplace_back(x, mask.area.left, mask.area.width(), mask.width);
-  stencil.marks.resize(columns.size() * area.height);
-  std::uint8_t* next = stencil.marks.data();
+  bitmap.marks.resize(columns.size() * area.height);
+  std::uint8_t* next = bitmap.marks.data();
   std::vector<float> line(mask.width);
   const std::vector<float>& logits = *mask.logits;
   for (int y = area.y; y < area.y + area.height; ++y) {
@@ -139,7 +134,7 @@ Stencil rasterize(const Mask& mask, const Box& box) {
     for (const CellPair& pair : columns)
       *next++ = pair.blend(line[pair.first], line[pair.second]) > 0 ? 1 : 0;
   }
-  return stencil;
+  return bitmap;
 }
 
 }  // namespace npu

@@ -17,7 +17,7 @@ struct Keypoint {
   float score = 0;
 };
 
-/// A coarse grid that is positive on the object. It is interpolated at whatever size is wanted.
+/// An instance mask: a coarse grid of logits, positive on the object, to interpolate at any size.
 struct Mask {
   Box area;  ///< What the grid's cells cover.
   int width = 0;
@@ -39,7 +39,7 @@ struct Annotation {
   std::vector<Keypoint> keypoints{};
   std::optional<Mask> mask{};
   std::vector<Attribute> attributes{};
-  int id = -1;  ///< Among a frame's, once it is attached to one.
+  int id = -1;  ///< Unique within a frame, once it is attached to one.
   int parent_id = -1;
 };
 
@@ -70,7 +70,7 @@ Box to_box(const Rectangle& rectangle);
 /// From a stored picture's pixels to those of the upright one, or back.
 class UprightMapping {
  public:
-  /// Only the size of the stored picture counts.
+  /// Only the size of `stored` is used, not its position.
   UprightMapping(const Display& display, const Rectangle& stored);
 
   [[nodiscard]] const Rectangle& upright() const { return upright_; }
@@ -85,16 +85,16 @@ class UprightMapping {
   Rectangle upright_;
 };
 
-/// Returns whether any of the box is inside a picture of this size.
+/// Clips to a picture of this size. Returns whether any of the box is left.
 bool clip(Annotation& annotation, int width, int height);
 
-/// The whole pixels of a box that a mask marks.
-struct Stencil {
+/// A mask at full resolution, over the whole pixels of its box.
+struct Bitmap {
   Rectangle area;
   std::vector<std::uint8_t> marks;  ///< 0 or 1, row by row.
 };
 
 /// The box must be inside the picture.
-Stencil rasterize(const Mask& mask, const Box& box);
+Bitmap rasterize(const Mask& mask, const Box& box);
 
 }  // namespace npu

@@ -13,7 +13,7 @@ class BoxIndex {
  public:
   explicit BoxIndex(const std::vector<Box>& boxes);
 
-  /// Their places in the list that was given, in rising order.
+  /// The indices, in rising order, of the boxes that touch the area.
   [[nodiscard]] std::vector<int> find(const Box& area) const;
 
  private:
@@ -21,7 +21,7 @@ class BoxIndex {
   struct Node {
     Box box;
     int index;
-    Box bounds{};  ///< Of all boxes of the run.
+    Box bounds{};  ///< Encloses all boxes of the run.
   };
 
   static void build(std::span<Node> run);

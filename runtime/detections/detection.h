@@ -23,7 +23,7 @@ struct Detection {
   int class_id = 0;
   float score = 0;
   Box box;
-  int cell = 0;  ///< Of the head.
+  int cell = 0;  ///< The head's cell that it was decoded from.
 
   bool operator==(const Detection& other) const {
     return class_id == other.class_id && score == other.score && box == other.box;

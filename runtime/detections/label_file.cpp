@@ -14,11 +14,11 @@ namespace {
 
 using LabelsByClass = std::map<int, std::string>;
 
-/// Where the model does not say, a larger number at the start of a line is part of its label.
+/// Without a count of classes, a larger number at the start of a line is part of its label.
 constexpr int kMostNumberedClasses = 1 << 16;
 
-/// From lines such as "0 person", "0: person" or "0,person". Empty unless all lines are such, each
-/// with a number of its own.
+/// Parses lines such as "0 person", "0: person" or "0,person". Empty unless every line has that
+/// form and a number of its own.
 LabelsByClass split_numbers_off(const std::vector<std::string>& lines) {
   LabelsByClass labels;
   for (const std::string& line : lines) {
@@ -35,7 +35,7 @@ LabelsByClass split_numbers_off(const std::vector<std::string>& lines) {
   return labels;
 }
 
-/// Empty where the numbers are part of the labels, as in "30 km/h" or "2 stars".
+/// The labels of a numbered file. Empty where numbers are part of them, as in "30 km/h", "2 stars".
 LabelsByClass read_numbered(const std::vector<std::string>& lines, std::optional<int> classes) {
   LabelsByClass labels = split_numbers_off(lines);
   if (labels.empty()) return {};
@@ -80,7 +80,7 @@ std::vector<std::string> read_labels(const std::filesystem::path& path, const Mo
   const std::optional<int> classes = count_classes(model);
   LabelsByClass found = read_numbered(lines, classes);
   if (found.empty()) {
-    // Ready boxes do not say how many classes there are, but the model's own labels may.
+    // A BoxList head does not say how many classes there are, but the model's own labels may.
     const auto filled = std::ssize(lines) - std::ranges::count(lines, "");
     found = read_in_order(lines, !classes && filled == std::ssize(model.labels)
                                      ? std::optional<int>(filled)

@@ -1,8 +1,5 @@
 #include "runtime/detections/labels.h"
 
-#include <algorithm>
-#include <charconv>
-
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
@@ -10,7 +7,7 @@ namespace npu {
 
 std::optional<int> count_classes(const Model& model) {
   if (!model.head || std::holds_alternative<BoxList>(*model.head)) return std::nullopt;
-  if (const auto* grid = std::get_if<GridHead>(&*model.head)) return grid->classes();
+  if (const GridHead* grid = model.grid_head()) return grid->classes();
   return static_cast<int>(count_elements(model.outputs[0].port.shape));
 }
 
@@ -23,10 +20,8 @@ std::vector<int> parse_classes(std::string_view list, const std::vector<std::str
       if (labels[i] == word) chosen.push_back(i);
     }
     if (chosen.size() > before) continue;
-    int number = -1;
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, number).ptr != end || number < 0 ||
-        (classes && number >= *classes)) {
+    const int number = parse_number<int>(word).value_or(-1);
+    if (number < 0 || (classes && number >= *classes)) {
       const std::vector<std::string> near = nearest(word, labels);
       throw Error(fmt::format("the model has no class \"{}\"", word),
                   near.empty() ? "Give labels or numbers from 0, with commas between them."
@@ -41,11 +36,8 @@ std::vector<std::pair<std::string, float>> parse_class_scores(std::string_view l
   std::vector<std::pair<std::string, float>> scores;
   for (const std::string_view entry : split(list, ",")) {
     const std::size_t sign = entry.rfind('=');
-    const std::string number(trim(entry.substr(sign + 1)));
-    const char* end = number.data() + number.size();
-    float score = -1;
-    if (sign == std::string_view::npos || sign == 0 ||
-        std::from_chars(number.data(), end, score).ptr != end || !(score >= 0 && score <= 1)) {
+    const float score = parse_number<float>(trim(entry.substr(sign + 1))).value_or(-1);
+    if (sign == std::string_view::npos || sign == 0 || !(score >= 0 && score <= 1)) {
       throw Error(fmt::format("\"{}\" is not a class and a score from 0 to 1", entry),
                   "Write them as person=0.5,car=0.3.");
     }

@@ -9,7 +9,7 @@
 
 namespace npu {
 
-/// How many classes the head tells apart. Ready boxes do not say.
+/// How many classes the head tells apart. Unknown for a BoxList head.
 std::optional<int> count_classes(const Model& model);
 
 /// The classes of a list of labels or numbers with commas between them.

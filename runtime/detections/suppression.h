@@ -8,7 +8,7 @@
 
 namespace npu {
 
-/// Only the best of more candidates than this are looked at, as in the models' own evaluation.
+/// Suppression keeps only this many of the best candidates, as the models' own evaluation does.
 inline constexpr int kMaxCandidates = 30000;
 
 Box intersect(const Box& a, const Box& b);

@@ -15,9 +15,8 @@ struct TileBoxes {
   std::vector<Annotation> boxes;  ///< In the pixels of the whole picture, as the tile is.
 };
 
-/// Leaves one box of an object that several tiles have seen, best first. Pieces that their tiles'
-/// edges have cut off are dropped for a whole box, or else put together. The first tile is the
-/// whole.
+/// Merges the boxes of an object that several tiles have seen into one, and sorts by score. Pieces
+/// cut off by a tile's edge yield to a whole box, or else are joined. tiles[0] is the picture.
 std::vector<Annotation> merge_tiles(const std::vector<TileBoxes>& tiles);
 
 }  // namespace npu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,75 +11,93 @@
 #include "runtime/arithmetic/memory.h"
 #include "runtime/detections/detection.h"
 #include "runtime/preprocess/fit.h"
-#include "runtime/support/thread_pool.h"
+#include "runtime/support/thread_team.h"
 
 namespace npu {
 
-/// What each value of a pixel is quantized to, by channel.
+/// The quantized value of each pixel value, by channel.
 using PixelValues = std::array<std::array<int, 256>, 3>;
 
-/// A frame that a device is to make one of the first segment's uploads from.
+/// A frame that a device preprocesses itself, in place of one of the first segment's uploads.
 struct Picture {
   const Frame& frame;
   Fit fit;
-  int tensor;  ///< It has 8 or 16 bits, and its channels are last.
+  int tensor;  ///< The upload's tensor. It has 8 or 16 bits, and its channels are last.
   const PixelValues& values;
 };
 
-/// All that a device which runs frames in batches has done, with its forks.
-struct BatchTimes {
-  std::int64_t batches = 0;
-  std::int64_t frames = 0;
-  double milliseconds = 0;  ///< Of the layers alone, by the device's own clock.
+/// Is shown each tensor when it has been written, before its memory goes to another.
+using TensorObserver = std::function<void(int tensor, const Memory& memory)>;
+
+/// One run of one segment's layers. A device may ignore what it has no use for.
+struct Pass {
+  int segment = 0;
+  const TensorObserver& observer;    ///< May be empty.
+  const Picture* picture = nullptr;  ///< Given only to a device that takes pictures.
+  /// The device may leave out the boxes of cells in which no class scores above this.
+  float wanted_score = 0;
+  /// Where it is not empty, the device lowers each layer's 1 to the share that it has computed.
+  std::span<double> computed_shares{};
+
+  /// Set by the device to `wanted_score` if it has left boxes out.
+  float least_score = 0;
+  /// Set by a device that has decoded the head, to the candidates above `least_score`. The tensors
+  /// that served only the decoding then have no address.
+  const std::vector<Proposal>* proposals = nullptr;
 };
 
-/// Runs one model's layers. Every device gives the bytes of runtime/arithmetic/reference.h.
-class Device {
+/// One stream's tensors on a device. Every device computes the bytes of arithmetic/reference.h.
+class Activations {
  public:
-  /// Is shown each tensor when it has been written, before its memory goes to another.
-  using Observer = std::function<void(int tensor, const Memory& memory)>;
-
-  Device() = default;
-  virtual ~Device() = default;
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
-
-  /// As "cpu".
-  [[nodiscard]] virtual std::string_view name() const = 0;
-  /// How it computes, as "avx2".
-  [[nodiscard]] virtual std::string_view variant() const = 0;
+  virtual ~Activations() = default;
 
   /// Where uploads go and downloads and results are found. The uploads' addresses never change.
   [[nodiscard]] virtual Memory memory() const = 0;
-
-  /// Runs the layers of a segment. The observer may be empty.
-  virtual void run(int segment, const Observer& observer) = 0;
-
-  [[nodiscard]] virtual bool takes_pictures() const { return false; }
-  /// Runs the first segment, on a device that takes pictures.
-  virtual void run_picture(const Picture& /*picture*/) {}
-
-  /// Lets later runs leave out the boxes of cells in which no class scores above `score`. Returns
-  /// the score up to which they will, which is 0 where they stay whole.
-  virtual float skip_boxes_up_to(float /*score*/) { return 0; }
-
-  /// How much of a layer's output the last run computed, from 0 to 1.
-  [[nodiscard]] virtual double share_run(int /*layer*/) const { return 1; }
-
-  /// What scores above that, by cell and class, if the last run decoded the head. The tensors that
-  /// only served this then have no address.
-  [[nodiscard]] virtual const std::vector<Proposal>* proposals() const { return nullptr; }
-
-  /// A device with the same weights, which another thread may run at the same time, and whose
-  /// frames share batches with this one's. Null where nothing is gained. Any thread may call this.
-  [[nodiscard]] virtual std::unique_ptr<Device> fork() const { return nullptr; }
-  [[nodiscard]] virtual BatchTimes batch_times() const { return {}; }
+  virtual void run(Pass& pass) = 0;
 };
 
-/// The first is what "auto" chooses.
+struct DeviceInfo {
+  std::string name;     ///< As "cpu".
+  std::string variant;  ///< How it computes, as "avx2".
+  bool takes_pictures = false;
+  bool runs_batches = false;  ///< Whether streams that run at the same time share batches.
+};
+
+/// Running totals of a device that runs frames in batches.
+struct BatchCounters {
+  std::atomic<std::int64_t> batches = 0;
+  std::atomic<std::int64_t> frames = 0;
+  std::atomic<double> milliseconds = 0;  ///< Of the layers alone, by the device's own clock.
+};
+
+/// A model's layers with their weights packed for one device. Any thread may use it.
+class Device {
+ public:
+  explicit Device(DeviceInfo description) : info(std::move(description)) {}
+  virtual ~Device() = default;
+
+  /// The device and the team must outlive the activations.
+  [[nodiscard]] virtual std::unique_ptr<Activations> allocate(ThreadTeam& team) const = 0;
+
+  const DeviceInfo info;
+  mutable BatchCounters counters;
+};
+
+struct DeviceKind {
+  std::string_view name;
+  /// The model must outlive the device.
+  std::unique_ptr<Device> (*open)(const Model& model);
+  /// Whether the device has a kernel for a layer. The CPU runs those that it declines.
+  bool (*takes)(const Layer& layer) = [](const Layer& /*layer*/) { return true; };
+};
+
+/// "auto" stands for the first of these names.
 std::vector<std::string> device_names();
 
-/// `name` may be "auto". The model and the pool must outlive the device.
-std::unique_ptr<Device> open_device(std::string_view name, const Model& model, ThreadPool& pool);
+/// Throws for a name that is neither "auto" nor a device's.
+const DeviceKind& find_device(std::string_view name);
+
+/// Packs the layers that the device takes, and the others for the CPU.
+std::unique_ptr<Device> open_device(const DeviceKind& kind, const Model& model);
 
 }  // namespace npu

@@ -10,7 +10,7 @@ namespace npu {
 /// afterwards.
 class LayerCopies {
  public:
-  /// The model must outlive it.
+  /// The model must outlive this object.
   LayerCopies(const Model& model, int segment)
       : model_(model), layers_(layers_of(model, segment)), addresses_(model.tensors.size()) {
     for (std::int64_t i = layers_.first; i < layers_.end; ++i) {
@@ -19,10 +19,10 @@ class LayerCopies {
     }
   }
 
-  /// By tensor.
+  /// The copies' addresses, by tensor.
   [[nodiscard]] std::span<std::uint8_t* const> addresses() const { return addresses_; }
 
-  void show(const Device::Observer& observer) const {
+  void show(const TensorObserver& observer) const {
     for (std::int64_t i = layers_.first; i < layers_.end; ++i)
       observer(model_.layers[i].output, {model_.tensors, addresses_});
   }

@@ -28,7 +28,8 @@ std::vector<Block> find_lifetimes(const Model& model, std::span<const int> order
       for (const int tensor : tensors_read(model.layers[*layer])) blocks[tensor].last_use = time;
     }
     for (const Download& download : segment.downloads) {
-      for (const auto& piece : download.mosaic.pieces) blocks[piece.view.tensor].last_use = time;
+      for (const auto& piece : download.concatenation.pieces)
+        blocks[piece.view.tensor].last_use = time;
     }
     ++time;
   }

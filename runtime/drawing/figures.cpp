@@ -11,26 +11,17 @@ constexpr std::uint32_t kColorBits = 0xFFFFFFU;
 constexpr std::uint32_t kMaskAlpha = 112;
 constexpr float kLeastShownScore = 0.5F;
 constexpr std::size_t kCocoKeypoints = 17;
-/// The face, the arms, the trunk and the legs.
-constexpr auto kBones = std::to_array<std::array<std::size_t, 2>>({{0, 1},
-                                                                   {0, 2},
-                                                                   {1, 3},
-                                                                   {2, 4},
-                                                                   {5, 7},
-                                                                   {7, 9},
-                                                                   {6, 8},
-                                                                   {8, 10},
-                                                                   {5, 6},
-                                                                   {5, 11},
-                                                                   {6, 12},
-                                                                   {11, 12},
-                                                                   {11, 13},
-                                                                   {13, 15},
-                                                                   {12, 14},
-                                                                   {14, 16}});
+// clang-format off
+constexpr auto kBones = std::to_array<std::array<std::size_t, 2>>({
+    {0, 1},   {0, 2},   {1, 3},   {2, 4},      // The face.
+    {5, 7},   {7, 9},   {6, 8},   {8, 10},     // The arms.
+    {5, 6},   {5, 11},  {6, 12},  {11, 12},    // The trunk.
+    {11, 13}, {13, 15}, {12, 14}, {14, 16}});  // The legs.
+// clang-format on
 
 /// A line with round ends and smooth edges.
-Stamp draw_stroke(const Keypoint& from, const Keypoint& to, double radius, std::uint32_t color) {
+PlacedSprite draw_stroke(const Keypoint& from, const Keypoint& to, double radius,
+                         std::uint32_t color) {
   const auto left = static_cast<int>(std::floor(std::min(from.x, to.x) - radius));
   const auto top = static_cast<int>(std::floor(std::min(from.y, to.y) - radius));
   const auto sprite = std::make_shared<Sprite>(
@@ -57,7 +48,7 @@ Stamp draw_stroke(const Keypoint& from, const Keypoint& to, double radius, std::
 
 }  // namespace
 
-Stamp draw_mask(const Mask& mask, const Box& box, std::uint32_t color) {
+PlacedSprite draw_mask(const Mask& mask, const Box& box, std::uint32_t color) {
   const auto [area, marks] = rasterize(mask, box);
   const auto sprite = std::make_shared<Sprite>(
       Sprite{area.width, area.height, std::vector<std::uint32_t>(marks.size())});
@@ -67,19 +58,19 @@ Stamp draw_mask(const Mask& mask, const Box& box, std::uint32_t color) {
   return {area.x, area.y, sprite};
 }
 
-std::vector<Stamp> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
-                                  int line) {
-  std::vector<Stamp> stamps;
+std::vector<PlacedSprite> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
+                                         int line) {
+  std::vector<PlacedSprite> sprites;
   for (const auto& [from, to] : kBones) {
     if (points.size() == kCocoKeypoints &&
         std::min(points[from].score, points[to].score) >= kLeastShownScore)
-      stamps.push_back(draw_stroke(points[from], points[to], line / 2.0, color));
+      sprites.push_back(draw_stroke(points[from], points[to], line / 2.0, color));
   }
   for (const Keypoint& point : points) {
     if (point.score >= kLeastShownScore)
-      stamps.push_back(draw_stroke(point, point, 1.25 * line, kColorBits));
+      sprites.push_back(draw_stroke(point, point, 1.25 * line, kColorBits));
   }
-  return stamps;
+  return sprites;
 }
 
 }  // namespace npu

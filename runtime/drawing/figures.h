@@ -6,10 +6,10 @@
 
 namespace npu {
 
-Stamp draw_mask(const Mask& mask, const Box& box, std::uint32_t color);
+PlacedSprite draw_mask(const Mask& mask, const Box& box, std::uint32_t color);
 
-/// Dots for those that are likely to be seen. COCO's 17 are joined to a skeleton.
-std::vector<Stamp> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
-                                  int line);
+/// Draws a dot for each keypoint that is likely visible. COCO's 17 are joined to a skeleton.
+std::vector<PlacedSprite> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
+                                         int line);
 
 }  // namespace npu

@@ -30,7 +30,7 @@ std::shared_ptr<Sprite> fill(int width, int height, std::uint32_t color) {
       width, height, std::vector(static_cast<std::size_t>(width) * height, color), true, true});
 }
 
-/// In whole pixels of the frame, and never empty.
+/// Rounds a box to whole pixels inside the picture. The result is never empty.
 Rectangle snap(const Box& box, const Rectangle& picture) {
   const auto round = [](float value, int low, int high) {
     return static_cast<int>(std::lround(std::clamp<double>(value, low, high)));
@@ -41,7 +41,7 @@ Rectangle snap(const Box& box, const Rectangle& picture) {
           round(box.bottom, top + 1, picture.height) - top};
 }
 
-std::string word_caption(const Annotation& annotation) {
+std::string format_caption(const Annotation& annotation) {
   std::string text = annotation.label;
   if (annotation.track) text += fmt::format(" #{}", *annotation.track);
   if (annotation.detection.score >= 0)
@@ -127,24 +127,24 @@ class Painter::Typesetter {
   Object<PangoFontMap> fonts_{pango_cairo_font_map_new(), g_object_unref};
   Object<PangoContext> context_{make_context(fonts_.get()), g_object_unref};
   Object<PangoLayout> layout_{pango_layout_new(context_.get()), g_object_unref};
-  std::list<Caption> captions_;  ///< The last used first.
+  std::list<Caption> captions_;  ///< A cache, the most recently used first.
 };
 
 Painter::Painter() : typesetter_(std::make_unique<Typesetter>()) {}
 
 Painter::~Painter() = default;
 
-std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
-                                  const Rectangle& picture) {
+std::vector<PlacedSprite> Painter::paint(const std::vector<Annotation>& annotations,
+                                         const Rectangle& picture) {
   const int side = std::min(picture.width, picture.height);
   // Lines start on even pixels and have an even width, which keeps their colour in subsampled
   // video.
   const int line = 2 * std::max(1, side / 540);
   const int text_size = std::clamp(side / 42, 11, 96);
-  std::vector<Stamp> stamps;
-  std::vector<Stamp> captions;
-  const auto add_figure = [&](const Stamp& stamp) {
-    if (!stamp.sprite->pixels.empty()) stamps.push_back(stamp);
+  std::vector<PlacedSprite> sprites;
+  std::vector<PlacedSprite> captions;
+  const auto add_figure = [&](const PlacedSprite& placed) {
+    if (!placed.sprite->pixels.empty()) sprites.push_back(placed);
   };
   for (const Annotation& each : std::views::reverse(annotations)) {
     if (each.mask)
@@ -158,20 +158,21 @@ std::vector<Stamp> Painter::paint(const std::vector<Annotation>& annotations,
     const std::uint32_t color = class_color(detection.class_id);
     const auto across = fill(box.width, std::min(line, box.height), color);
     const auto down = fill(std::min(line, box.width), box.height, color);
-    stamps.push_back({box.x, box.y, across});
-    stamps.push_back({box.x, box.y + box.height - across->height, across});
-    stamps.push_back({box.x, box.y, down});
-    stamps.push_back({box.x + box.width - down->width, box.y, down});
+    sprites.push_back({box.x, box.y, across});
+    sprites.push_back({box.x, box.y + box.height - across->height, across});
+    sprites.push_back({box.x, box.y, down});
+    sprites.push_back({box.x + box.width - down->width, box.y, down});
 
     std::ranges::for_each(draw_keypoints(annotation.keypoints, color, line), add_figure);
 
-    auto caption = typesetter_->caption(word_caption(annotation), color, text_size, picture.width);
+    auto caption =
+        typesetter_->caption(format_caption(annotation), color, text_size, picture.width);
     const int x = std::max(0, std::min(box.x, picture.width - caption->width));
     const int y = box.y >= caption->height ? box.y - caption->height : box.y;
     captions.push_back({x, y, std::move(caption)});
   }
-  stamps.insert(stamps.end(), captions.begin(), captions.end());
-  return stamps;
+  sprites.insert(sprites.end(), captions.begin(), captions.end());
+  return sprites;
 }
 
 }  // namespace npu

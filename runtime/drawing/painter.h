@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "runtime/detections/annotation.h"
@@ -11,7 +10,7 @@
 
 namespace npu {
 
-/// As 0xAARRGGBB. Neighbouring classes are far apart in hue.
+/// A class's colour as 0xAARRGGBB. Neighbouring classes are far apart in hue.
 std::uint32_t class_color(int class_id);
 
 class Painter {
@@ -21,9 +20,10 @@ class Painter {
   Painter(const Painter&) = delete;
   Painter& operator=(const Painter&) = delete;
 
-  /// In the order in which to blend them: masks, boxes, keypoints, then the captions with the best
-  /// one last. Only the size of `picture` counts.
-  std::vector<Stamp> paint(const std::vector<Annotation>& annotations, const Rectangle& picture);
+  /// Returns sprites in the order in which to blend them: masks, boxes, keypoints, then the
+  /// captions with the best one last. Only the size of `picture` is used.
+  std::vector<PlacedSprite> paint(const std::vector<Annotation>& annotations,
+                                  const Rectangle& picture);
 
  private:
   class Typesetter;

@@ -15,7 +15,7 @@ struct Sprite {
 };
 
 /// A sprite, and its top left corner in the frame. It may stick out.
-struct Stamp {
+struct PlacedSprite {
   int x = 0;
   int y = 0;
   std::shared_ptr<const Sprite> sprite;

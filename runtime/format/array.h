@@ -40,7 +40,7 @@ std::span<const ElementTraits> element_types();
 bool is_element_type(int number);
 const ElementTraits& traits(ElementType type);
 
-/// What a type is computed as: float16 as float32, and every other as itself.
+/// The type to compute in: float32 for float16, and every other type itself.
 ElementType working_type(ElementType type);
 
 /// Row-major numbers in someone else's memory.
@@ -58,13 +58,13 @@ struct Array {
   ElementType type = ElementType::kFloat32;
   Shape shape;
   std::vector<std::uint8_t> bytes;
-  std::vector<std::string> strings;  ///< In place of the bytes, for that type.
+  std::vector<std::string> strings;  ///< Takes the place of the bytes for ElementType::kString.
 
   Array() = default;
   /// Filled with zeros.
   Array(ElementType element_type, const Shape& sizes) { reset(element_type, sizes); }
 
-  /// A copy, in the given type.
+  /// Copies `source`, converting it to the given type.
   Array(const ArrayView& source, ElementType element_type);
 
   [[nodiscard]] std::int64_t size() const { return count_elements(shape); }

@@ -45,39 +45,44 @@ bool looks_like_onnx(std::string_view bytes) {
   return bytes.size() > 2 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 0x20;
 }
 
+Error bad_binary(const std::string& cause, const std::string& advice = kCopyAgain) {
+  return {cause, advice, Error::Kind::kBadContent};
+}
+
 Header read_header(std::string_view bytes, std::string_view name) {
   if (bytes.size() > kMaxFileBytes)
-    throw Error(fmt::format("the binary \"{}\" is larger than 2 GiB", name), kCopyAgain);
-  if (bytes.empty()) throw Error(fmt::format("the binary \"{}\" is empty", name), kCopyAgain);
+    throw bad_binary(fmt::format("the binary \"{}\" is larger than 2 GiB", name));
+  if (bytes.empty()) throw bad_binary(fmt::format("the binary \"{}\" is empty", name));
   if (looks_like_onnx(bytes)) {
-    throw Error(
+    throw bad_binary(
         fmt::format("\"{}\" is an ONNX model, not a compiled binary", name),
         fmt::format("Compile it first: npu compile \"{}\" --calib PICTURES -o model.npu", name));
   }
   if (!has_binary_magic(bytes) && !kMagic.starts_with(bytes)) {
-    throw Error(fmt::format("\"{}\" is not a .npu binary, or its start is damaged", name),
-                "Give a file that `npu compile` wrote.");
+    throw bad_binary(fmt::format("\"{}\" is not a .npu binary, or its start is damaged", name),
+                     "Give a file that `npu compile` wrote.");
   }
   Header header{};
   if (bytes.size() < sizeof header) {
-    throw Error(fmt::format("the binary \"{}\" is cut off after {} bytes", name, bytes.size()),
-                kCopyAgain);
+    throw bad_binary(
+        fmt::format("the binary \"{}\" is cut off after {} bytes", name, bytes.size()));
   }
   std::memcpy(&header, bytes.data(), sizeof header);
   if (bytes.size() < header.file_size) {
-    throw Error(fmt::format("the binary \"{}\" is cut off or damaged: it has {} of its {} bytes",
-                            name, bytes.size(), header.file_size),
-                kCopyAgain);
+    throw bad_binary(
+        fmt::format("the binary \"{}\" is cut off or damaged: it has {} of its {} bytes", name,
+                    bytes.size(), header.file_size));
   }
   if (bytes.size() != header.file_size || checksum(bytes) != header.checksum) {
-    throw Error(fmt::format("the binary \"{}\" is damaged: its checksum does not match", name),
-                kCopyAgain);
+    throw bad_binary(
+        fmt::format("the binary \"{}\" is damaged: its checksum does not match", name));
   }
   if (header.format_version > kFormatVersion) {
-    throw Error(fmt::format("the binary \"{}\" has format version {}, but gst-npu {} reads up to "
-                            "version {}",
-                            name, header.format_version, version(), kFormatVersion),
-                "Update gst-npu here, or compile the model with this version.");
+    throw bad_binary(
+        fmt::format("the binary \"{}\" has format version {}, but gst-npu {} reads up to "
+                    "version {}",
+                    name, header.format_version, version(), kFormatVersion),
+        "Update gst-npu here, or compile the model with this version.");
   }
   return header;
 }
@@ -123,7 +128,7 @@ Model parse_binary(std::string_view bytes, std::string_view name) {
     validate(model);
     return model;
   } catch (const InvalidModel& error) {
-    throw Error(fmt::format("the binary \"{}\" is invalid: {}", name, error.what()), kCopyAgain);
+    throw bad_binary(fmt::format("the binary \"{}\" is invalid: {}", name, error.what()));
   }
 }
 

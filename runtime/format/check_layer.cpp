@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "runtime/format/checker.h"
+#include "runtime/format/limits.h"
 #include "runtime/format/numbers.h"
-#include "runtime/format/validate.h"
 
 namespace npu {
 namespace {
@@ -48,7 +48,7 @@ class LayerChecker {
             "has 8-bit weights and a wider tensor");
     std::vector<int> reaches;
     for (const View& input : inputs_)
-      reaches.insert(reaches.end(), input.channels() / groups, input_reach(bits(input)));
+      reaches.insert(reaches.end(), input.channels() / groups, max_input_magnitude(bits(input)));
     std::visit([&](const auto& kernel) { check(kernel, window / groups, reaches); },
                convolution.kernel);
   }

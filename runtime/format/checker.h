@@ -14,12 +14,12 @@ bool within(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) 
   return value >= low && value <= high;
 }
 
-/// Follows which tensors are written, and words the complaints.
+/// Tracks which tensors have been written, and builds the error messages.
 class Checker {
  public:
   explicit Checker(const Model& model) : model_(model), written_(model.tensors.size()) {}
 
-  /// Complaints follow this, as in "the layer "conv1" reads nothing".
+  /// Sets the start of each error message, as in "the layer "conv1" reads nothing".
   void set_subject(std::string subject) { subject_ = std::move(subject); }
   void require(bool condition, const char* complaint) const;
 
@@ -28,11 +28,11 @@ class Checker {
   [[nodiscard]] bool all_written() const;
 
   void check_shape(const Shape& shape) const;
-  /// That the view stays inside its tensor.
+  /// Checks that the view stays inside its tensor.
   void check_bounds(const View& view) const;
-  /// The same, and that the tensor has been written.
+  /// Checks the view's bounds, and that its tensor has been written.
   void check_read(const View& view) const;
-  /// That the views, put at `starts`, cover `shape` exactly once.
+  /// Checks that the views, put at `starts`, cover `shape` exactly once.
   void check_tiling(const Shape& shape, const std::vector<Shape>& starts,
                     const std::vector<View>& views) const;
 

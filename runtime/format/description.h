@@ -1,4 +1,4 @@
-// Between a Model and the two sections of a binary.
+// Serializes a Model into the two sections of a binary, and reads it back.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ struct Sections {
 
 Sections write_sections(const Model& model);
 
-/// Throws InvalidModel. The result is whole, but has yet to be validated.
+/// Throws InvalidModel. The result is complete, but has yet to be validated.
 Model read_sections(std::string_view description, std::string_view data);
 
 }  // namespace npu

@@ -24,7 +24,7 @@ struct GridHead {
     kYolov5,  ///< Logits of an offset from the cell, and of a size relative to an anchor.
     kYolox,   ///< An offset from the cell, and the logarithm of a size.
   };
-  /// What the ONNX model gave, and so what stands in for its output.
+  /// The form of the ONNX model's own output, which the head reproduces.
   enum class Form : std::uint8_t {
     kDecoded,     ///< Centre, size and scores of every cell.
     kRawBoxes,    ///< The same, with the boxes' numbers as the convolution gave them.
@@ -38,15 +38,15 @@ struct GridHead {
     int stride = 0;  ///< Input pixels a cell.
     float anchor_width = 0;
     float anchor_height = 0;
-    /// A cell's weights for the prototypes or, where there are none, its keypoints.
+    /// A cell's mask coefficients or, where there are no prototypes, its keypoints.
     std::optional<View> extras{};
   };
 
   Family family = Family::kYolov8;
   Form form = Form::kDecoded;
-  Thresholds built_in;  ///< Of the model's own suppression, for Form::kSuppressed.
+  Thresholds built_in;  ///< The model's own NMS thresholds, for Form::kSuppressed.
   std::vector<Level> levels;
-  std::optional<View> prototypes{};  ///< Of masks. They cover the model's input.
+  std::optional<View> prototypes{};  ///< Mask prototypes. They cover the model's input.
   int keypoint_length = 0;           ///< 2 for x and y, 3 with a logit, 0 without keypoints.
 
   [[nodiscard]] int classes() const { return levels[0].classes.channels(); }
@@ -77,7 +77,7 @@ struct Classifier {
 
 using Head = std::variant<GridHead, BoxList, Classifier>;
 
-/// As "YOLOv8".
+/// For example "YOLOv8".
 std::string_view head_name(const Head& head);
 
 }  // namespace npu

@@ -68,9 +68,9 @@ struct CurveKernel {
   std::vector<std::int16_t> gains{};  ///< From the curve's values to output steps. May be empty.
 };
 
-/// Its tensors all have 8 bits.
+/// A kernel whose tensors all have 8 bits.
 using NarrowKernel = CurveKernel<std::int8_t>;
-/// Its tensors have 8 or 16 bits. Of a 16-bit input it reads the upper 13.
+/// A kernel whose tensors have 8 or 16 bits. Of a 16-bit input it reads the upper 13.
 using MediumKernel = CurveKernel<std::int16_t>;
 
 /// For a convolution whose tensors have 8 or 16 bits, all of which count. It sums in 64 bits.
@@ -83,7 +83,7 @@ struct WideKernel {
   int origin = 0;                   ///< The position of zero among the knots.
   std::vector<std::int32_t> knots;  ///< The activation function at the ends of the segments.
   Factor residual_factor;
-  std::vector<std::int16_t> gains{};  ///< Of the function's values. May be empty.
+  std::vector<std::int16_t> gains{};  ///< They scale the function's values. May be empty.
 };
 
 /// Its inputs are batch × height × width × channels, and are joined along the channels.
@@ -127,8 +127,7 @@ struct Arithmetic {
   enum class Kind : std::uint8_t { kAdd, kMax, kMin, kMultiply, kDivide };
   Kind kind = Kind::kAdd;
   Factor factor;
-  int second_mantissa =
-      0;  ///< Takes the mantissa's place for the second input of a sum or extreme.
+  int second_mantissa = 0;  ///< The second input's mantissa in a sum, maximum or minimum.
 };
 
 /// Any function of one value.
@@ -141,7 +140,7 @@ struct MatMul {
   Factor factor;
 };
 
-/// Along the last axis.
+/// A softmax along the last axis.
 struct Softmax {
   static constexpr int kEntries = 256;
   std::vector<std::int32_t> coarse;  ///< e^−d for the high byte of a distance d from the maximum.
@@ -151,14 +150,14 @@ struct Softmax {
 
 /// Brings each row to a mean of 0 and a variance of 1, then applies a gain and an offset.
 struct Normalization {
-  bool by_row = false;  ///< Whether the gains go round with the rows, or else with the columns.
+  bool by_row = false;  ///< Whether the gains cycle with the rows, rather than with the columns.
   std::int64_t epsilon = 0;
   std::vector<std::int32_t> gain;
   int shift = 0;
   std::vector<std::int32_t> offset;
 };
 
-/// The first input lists rows of the second.
+/// The first input holds indices of rows of the second.
 struct Gather {};
 
 /// Copies each input to its place in the output, and brings it to the output's scale.
@@ -177,12 +176,12 @@ struct Layer {
   Operation operation;
 };
 
-/// As "convolution".
+/// For example "convolution".
 std::string_view kind_name(const Operation& operation);
 
 int count_channels(const std::vector<View>& views);
 
-/// What the layer itself computes, which for a transposed convolution is more than its node does.
+/// The layer's own MACs, which for a transposed convolution are more than its ONNX node's.
 std::int64_t count_macs(const Layer& layer, const Tensor& output);
 
 /// The inputs' tensors, and any residual's.

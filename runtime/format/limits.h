@@ -5,23 +5,23 @@
 
 namespace npu {
 
-/// Of an ONNX model, with its subgraphs and with its functions inlined.
+/// Nodes of an ONNX model, with its subgraphs and with its functions inlined.
 inline constexpr int kMaxNodes = 100'000;
 /// How many subgraphs may lie inside each other.
 inline constexpr int kMaxNesting = 16;
 /// Messages and strings in one piece of protobuf, each of which takes memory far beyond its bytes.
 inline constexpr std::int64_t kMaxParts = std::int64_t{1} << 22;
 inline constexpr std::int64_t kMaxDescriptionBytes = std::int64_t{128} << 20;
-/// Of a picture or a frame that is run.
+/// Pixels of a picture or a frame that is run.
 inline constexpr std::int64_t kMaxPixels = std::int64_t{1} << 28;
 
-/// Of a picture that a model takes.
+/// The width or height of a picture that a model takes.
 inline constexpr int kMaxSide = 16384;
 inline constexpr int kMaxRank = 8;
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 28;
-/// Of a row, and of the inputs that one output of a convolution or a reduction is made from.
+/// Elements of a row, or inputs to one output of a convolution or a reduction.
 inline constexpr int kMaxRun = 1 << 24;
-/// Of a window's size, stride, dilation and padding.
+/// A window's size, stride, dilation or padding.
 inline constexpr int kMaxWindow = 4096;
 inline constexpr int kMaxPieces = 1024;
 inline constexpr int kMaxBins = 64;

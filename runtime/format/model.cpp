@@ -56,9 +56,10 @@ bool is_read_on_host(const Model& model, const std::string& name) {
 std::vector<int> result_tensors(const Model& model) {
   std::set<int> tensors;
   for (const Output& output : model.outputs) {
-    for (const Mosaic::Piece& piece : output.mosaic.pieces) tensors.insert(piece.view.tensor);
+    for (const Concatenation::Piece& piece : output.concatenation.pieces)
+      tensors.insert(piece.view.tensor);
   }
-  if (const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr) {
+  if (const GridHead* head = model.grid_head()) {
     for (const int tensor : head->tensors()) tensors.insert(tensor);
   }
   return {tensors.begin(), tensors.end()};
@@ -68,7 +69,7 @@ std::vector<int> leaving_tensors(const Model& model) {
   std::vector<int> tensors = result_tensors(model);
   for (const Segment& segment : model.segments) {
     for (const Download& download : segment.downloads) {
-      for (const Mosaic::Piece& piece : download.mosaic.pieces)
+      for (const Concatenation::Piece& piece : download.concatenation.pieces)
         tensors.push_back(piece.view.tensor);
     }
   }

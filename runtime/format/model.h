@@ -25,7 +25,7 @@ struct Preprocessing {
   int pad_value = 114;
   std::vector<float> mean;  ///< One a channel, in the model's order.
   std::vector<float> deviation;
-  std::optional<ElementType> raw_type;  ///< Of the pixels of a file with no header.
+  std::optional<ElementType> raw_type;  ///< The pixel type of a file with no header.
 
   [[nodiscard]] int channels() const { return color == ColorOrder::kGray ? 1 : 3; }
   [[nodiscard]] bool takes_deep_pixels() const {
@@ -45,17 +45,17 @@ struct Port {
 
 std::vector<std::string> names_of(const std::vector<Port>& ports);
 
-/// A value that is made from the device's tensors. A scalar's mosaic has the shape [1].
+/// A value that is made from the device's tensors. A scalar's concatenation has the shape [1].
 struct Download {
   Port port;
-  Mosaic mosaic;
+  Concatenation concatenation;
 };
 
 /// A value that is quantized into a tensor.
 struct Upload {
   std::string name;
   View view;
-  /// Where the value picks rows of a table, their number: an index beyond it is an error.
+  /// For indices into a table, its number of rows. An index beyond them is an error.
   int index_limit = 0;
 };
 
@@ -84,7 +84,7 @@ struct Output {
   enum class Source : std::uint8_t { kDevice, kHost, kHead };
   Port port;
   Source source = Source::kDevice;
-  Mosaic mosaic;  ///< For Source::kDevice.
+  Concatenation concatenation;  ///< For Source::kDevice.
 };
 
 /// A program for the accelerator. Only the sim device reads its bytes.
@@ -98,21 +98,21 @@ struct ScheduleSection {
 /// How close the integer model came to the float one on some samples.
 struct Accuracy {
   int samples = 0;
-  int boxes = 0;                      ///< Of the float model, which agreement takes as the truth.
-  std::optional<double> agreement{};  ///< COCO's mAP against those. Absent where there are none.
+  int boxes = 0;                      ///< The float model's, which agreement takes as the truth.
+  std::optional<double> agreement{};  ///< COCO's mAP against those boxes. Absent without any.
   double sqnr = 0;                    ///< Of the worst output, in decibels.
 };
 
 /// What the compiler checked the model on, and what it found. Nothing that runs depends on it.
 struct AccuracyCheck {
-  int calibration_samples = 0;  ///< Of the user's.
-  Accuracy own;                 ///< On samples of the user's. It has none where none were given.
+  int calibration_samples = 0;  ///< How many the user gave.
+  Accuracy own;                 ///< On the user's samples. Empty where none were given.
   bool is_held_out = false;     ///< Whether those had no part in making the model.
   Accuracy widened;             ///< On altered and synthetic pictures that had no part either.
 };
 
 struct Model {
-  int format_version = 0;  ///< Of the file that it was read from.
+  int format_version = 0;  ///< The version of the file that it was read from.
   std::string compiler_version;
   std::vector<Port> inputs;
   std::optional<Preprocessing> preprocessing;  ///< Absent where the input is no picture.
@@ -123,12 +123,17 @@ struct Model {
   std::optional<Head> head;
   Thresholds thresholds;
   std::vector<std::string> labels;  ///< By class. A class beyond them goes by its number.
-  std::int64_t device_macs = 0;     ///< Of the ONNX nodes that the layers stand for.
+  std::int64_t device_macs = 0;     ///< The MACs of the ONNX nodes that the layers stand for.
   std::optional<ScheduleSection> schedule;
   std::optional<AccuracyCheck> check;
+
+  /// Null unless the head is a GridHead.
+  [[nodiscard]] const GridHead* grid_head() const {
+    return head ? std::get_if<GridHead>(&*head) : nullptr;
+  }
 };
 
-/// The first of its nodes, else its tensor's name.
+/// The name of a layer's first ONNX node, or else that of its output tensor.
 inline const std::string& layer_name(const Model& model, const Layer& layer) {
   return layer.nodes.empty() ? model.tensors[layer.output].name : layer.nodes[0];
 }
@@ -140,10 +145,10 @@ inline std::int64_t count_macs(const Model& model, const Layer& layer) {
 /// Which of the model's layers are the segment's.
 Interval layers_of(const Model& model, int segment);
 
-/// Of the ONNX model's convolutions and matrix products, where their shapes are known.
+/// The MACs of the ONNX model's convolutions and matrix products, where their shapes are known.
 std::int64_t count_macs(const Model& model);
 
-/// Whether it has wide weights, or a tensor of 16 bits that is no constant.
+/// Whether the layer has 16-bit weights, or a 16-bit tensor that is not a constant.
 bool is_wide(const Model& model, const Layer& layer);
 
 /// The share of the layers' MACs that wide layers have.
@@ -155,7 +160,7 @@ bool is_read_on_host(const Model& model, const std::string& name);
 /// The tensors that outlive a run: those that the outputs and the head are made of.
 std::vector<int> result_tensors(const Model& model);
 
-/// Those and the ones that host graphs read.
+/// The tensors that leave the device: result_tensors(), and those that host graphs read.
 std::vector<int> leaving_tensors(const Model& model);
 
 }  // namespace npu

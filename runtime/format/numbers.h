@@ -11,7 +11,7 @@ namespace npu {
 
 inline constexpr int kMaxMantissa = 1 << 20;
 inline constexpr int kMaxFactorShift = 62;
-/// What a factor is applied to saturates here, so that the product fits 64 bits.
+/// A value saturates here before a factor is applied, so that the product fits 64 bits.
 inline constexpr std::int64_t kMaxScaled = (std::int64_t{1} << 42) - 1;
 
 // Narrow and medium convolutions.
@@ -38,11 +38,11 @@ inline constexpr int kResidualBits = 7;
 inline constexpr int kLowestRampStart = -16383;
 /// A medium kernel drops this many low bits of a 16-bit input.
 inline constexpr int kDroppedBits = 3;
-/// For a 16-bit output, it drops this many fewer of the product with the gain.
+/// For a 16-bit output, a medium kernel keeps this many more bits of the product with the gain.
 inline constexpr int kFineOutputBits = 7;
 
 /// The largest magnitude of what is multiplied by a weight.
-constexpr int input_reach(int bits) {
+constexpr int max_input_magnitude(int bits) {
   return bits == 8 ? 255 : 65535 >> kDroppedBits;
 }
 
@@ -52,7 +52,7 @@ constexpr int input_reach(int bits) {
 inline constexpr int kKnotBits = 12;
 inline constexpr int kKnotPositions = WideKernel::kSegments << kKnotBits;
 inline constexpr int kMaxKnot = 1 << 26;
-/// So that a weight is two signed bytes, 256 × high + low.
+/// The limit that lets a weight be split into two signed bytes, 256 × high + low.
 inline constexpr int kMaxWideWeight = 127 * 256 + 127;
 
 // The other layers.

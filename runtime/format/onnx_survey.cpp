@@ -30,41 +30,33 @@ struct Member {
 
 Message kind_of_member(Message parent, int number) {
   using enum Message;
-  static constexpr auto kMembers = std::to_array<Member>({{kModel, 7, kGraph},
-                                                          {kModel, 20, kTraining},
-                                                          {kModel, 25, kFunction},
-                                                          {kTraining, 1, kGraph},
-                                                          {kTraining, 2, kGraph},
-                                                          {kFunction, 7, kNode},
-                                                          {kFunction, 11, kAttribute},
-                                                          {kGraph, 1, kNode},
-                                                          {kGraph, 5, kTensor},
-                                                          {kGraph, 15, kSparse},
-                                                          {kNode, 5, kAttribute},
-                                                          {kAttribute, 5, kTensor},
-                                                          {kAttribute, 6, kGraph},
-                                                          {kAttribute, 10, kTensor},
-                                                          {kAttribute, 11, kGraph},
-                                                          {kAttribute, 22, kSparse},
-                                                          {kAttribute, 23, kSparse},
-                                                          {kSparse, 1, kTensor},
-                                                          {kSparse, 2, kTensor}});
+  // clang-format off
+  static constexpr auto kMembers = std::to_array<Member>({
+      {kModel, 7, kGraph}, {kModel, 20, kTraining}, {kModel, 25, kFunction},
+      {kTraining, 1, kGraph}, {kTraining, 2, kGraph},
+      {kFunction, 7, kNode}, {kFunction, 11, kAttribute},
+      {kGraph, 1, kNode}, {kGraph, 5, kTensor}, {kGraph, 15, kSparse},
+      {kNode, 5, kAttribute},
+      {kAttribute, 5, kTensor}, {kAttribute, 6, kGraph}, {kAttribute, 10, kTensor},
+      {kAttribute, 11, kGraph}, {kAttribute, 22, kSparse}, {kAttribute, 23, kSparse},
+      {kSparse, 1, kTensor}, {kSparse, 2, kTensor}});
+  // clang-format on
   const auto* found = std::ranges::find_if(kMembers, [&](const Member& member) {
     return member.parent == parent && member.number == number;
   });
   return found == kMembers.end() ? kOther : found->kind;
 }
 
-struct Sighted {
+struct OnnxField {
   Message parent;
   Message kind;
   const WireField& field;
-  int nesting;  ///< The subgraphs that it is, or lies in.
+  int nesting;  ///< How many subgraphs it lies in, counting itself.
 };
 
-/// As for_each_field(), but through all of those messages. `visit` must stop it at some nesting.
+/// Like for_each_field(), but descends into each Message. `visit` must stop it at some nesting.
 bool walk_onnx(std::string_view bytes, Message parent, int nesting,
-               const std::function<bool(const Sighted&)>& visit) {
+               const std::function<bool(const OnnxField&)>& visit) {
   return for_each_field(bytes, [&](const WireField& field) {
     const Message kind = field.bytes ? kind_of_member(parent, field.number) : Message::kOther;
     const int own = nesting + (parent == Message::kAttribute && kind == Message::kGraph ? 1 : 0);
@@ -88,7 +80,7 @@ bool names_locale_file(std::string_view attribute) {
   return is_locale && has_slash;
 }
 
-std::optional<std::string_view> judge_reference(const Sighted& seen) {
+std::optional<std::string_view> judge_reference(const OnnxField& seen) {
   constexpr int kOperator = 4;
   constexpr int kExternalData = 13;
   constexpr int kDataLocation = 14;
@@ -100,7 +92,7 @@ std::optional<std::string_view> judge_reference(const Sighted& seen) {
     return "names another runtime's compiled file";
   if (seen.kind == Message::kAttribute && names_locale_file(*field.bytes))
     return "names a locale by its path";
-  // They could hand such a name on under another.
+  // A function could pass such a file name on under another attribute's name.
   if (seen.kind == Message::kFunction) return "has functions";
   if (seen.nesting > kMaxNesting) return "has subgraphs more than 16 deep";
   return std::nullopt;
@@ -113,7 +105,7 @@ std::optional<std::string_view> find_excess(std::string_view onnx) {
   std::optional<std::string_view> excess;
   std::int64_t nodes = 0;
   std::int64_t parts = 0;
-  walk_onnx(onnx, Message::kModel, 0, [&](const Sighted& seen) {
+  walk_onnx(onnx, Message::kModel, 0, [&](const OnnxField& seen) {
     if (!seen.field.bytes) return true;
     ++parts;
     if (seen.kind == Message::kOther && seen.parent != Message::kTensor)
@@ -128,7 +120,7 @@ std::optional<std::string_view> find_excess(std::string_view onnx) {
 
 std::optional<std::string_view> find_outside_reference(std::string_view onnx) {
   std::optional<std::string_view> reference;
-  const bool is_whole = walk_onnx(onnx, Message::kModel, 0, [&](const Sighted& seen) {
+  const bool is_whole = walk_onnx(onnx, Message::kModel, 0, [&](const OnnxField& seen) {
     reference = judge_reference(seen);
     return !reference;
   });

@@ -6,10 +6,10 @@
 
 namespace npu {
 
-/// The first limit that it goes past, as "more than 100,000 nodes".
+/// The first limit that the model exceeds, such as "more than 100,000 nodes".
 std::optional<std::string_view> find_excess(std::string_view onnx);
 
-/// Why ONNX Runtime might open a file for it, as "names a file of weights".
+/// Why ONNX Runtime might open a file for the model, such as "names a file of weights".
 std::optional<std::string_view> find_outside_reference(std::string_view onnx);
 
 }  // namespace npu

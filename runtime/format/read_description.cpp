@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cstring>
-#include <utility>
 
 #include "runtime/format/description.h"
 #include "runtime/format/model.pb.h"
@@ -109,10 +107,12 @@ class Reader {
     return {in.tensor(), in.offset(), read_each<Axis>(in.axes())};
   }
 
-  Mosaic::Piece read(const proto::Mosaic::Piece& in) { return {copy(in.start()), read(in.view())}; }
+  Concatenation::Piece read(const proto::Concatenation::Piece& in) {
+    return {copy(in.start()), read(in.view())};
+  }
 
-  Mosaic read(const proto::Mosaic& in) {
-    return {copy(in.shape()), read_each<Mosaic::Piece>(in.pieces())};
+  Concatenation read(const proto::Concatenation& in) {
+    return {copy(in.shape()), read_each<Concatenation::Piece>(in.pieces())};
   }
 
   static Factor read(const proto::Factor& in) { return {in.mantissa(), in.shift()}; }
@@ -249,7 +249,7 @@ class Reader {
     return {in.name(), read_type(in.type()), copy(in.shape())};
   }
 
-  Download read(const proto::Download& in) { return {read(in.port()), read(in.mosaic())}; }
+  Download read(const proto::Download& in) { return {read(in.port()), read(in.concatenation())}; }
 
   Upload read(const proto::Upload& in) { return {in.name(), read(in.view()), in.index_limit()}; }
 
@@ -266,7 +266,8 @@ class Reader {
   }
 
   Output read(const proto::Output& in) {
-    return {read(in.port()), read_kind(in.source(), Output::Source::kHead), read(in.mosaic())};
+    return {read(in.port()), read_kind(in.source(), Output::Source::kHead),
+            read(in.concatenation())};
   }
 
   static Thresholds read(const proto::Thresholds& in) {

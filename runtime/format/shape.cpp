@@ -1,5 +1,7 @@
 #include "runtime/format/shape.h"
 
+#include <fmt/core.h>
+
 #include <limits>
 
 #include "runtime/support/text.h"
@@ -26,7 +28,7 @@ Shape dense_strides(const Shape& shape) {
 std::string to_string(const Shape& shape) {
   std::vector<std::string> sizes;
   for (const std::int64_t size : shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
-  return "[" + join(sizes, ", ") + "]";
+  return fmt::format("[{}]", join(sizes, ", "));
 }
 
 }  // namespace npu

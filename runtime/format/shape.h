@@ -8,13 +8,13 @@ namespace npu {
 
 using Shape = std::vector<std::int64_t>;
 
-/// Saturates, so that a limit can be checked on the result.
+/// The product of the sizes. It saturates, so that a limit can be checked on the result.
 std::int64_t count_elements(const Shape& shape);
 
 /// The strides, in elements, of a row-major array with no gaps.
 Shape dense_strides(const Shape& shape);
 
-/// As "[1, 3, 640, 640]", with "?" for a negative size, which stands for an unknown one.
+/// For example "[1, 3, 640, 640]", with "?" for a negative size, which stands for an unknown one.
 std::string to_string(const Shape& shape);
 
 }  // namespace npu

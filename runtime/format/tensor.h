@@ -41,24 +41,24 @@ struct View {
 
 /// A row-major array of unsigned integers, each of which stands for (value − zero_point) × scale.
 struct Tensor {
-  std::string name;  ///< Of the value in the ONNX model that it holds.
+  std::string name;  ///< The name of the ONNX value that it holds.
   Shape shape;       ///< In the order of memory, which for a picture is channels last.
   int bits = 8;      ///< Layers write 8 or 16. The host may also hand over 32.
   float scale = 1;
   int zero_point = 0;
   std::vector<std::uint8_t> constant{};  ///< Empty where it is computed.
   std::optional<View> value{};  ///< The ONNX value, in its own shape. Only reports read this.
-  /// By the last axis, what equalization has multiplied that value by. Empty for nothing.
+  /// What equalization has multiplied each channel of that value by. Empty if not equalized.
   std::vector<float> gains{};
 
   [[nodiscard]] std::int64_t size_in_bytes() const { return count_elements(shape) * (bits / 8); }
-  /// With 32 bits the top one stays clear, so that differences fit an int.
+  /// The largest value. With 32 bits the top bit stays clear, so that differences fit an int.
   [[nodiscard]] int largest() const { return bits == 32 ? 0x7FFFFFFF : (1 << bits) - 1; }
   /// A row is a run along the last axis. Work is shared out by rows.
   [[nodiscard]] std::int64_t rows() const { return count_elements(shape) / shape.back(); }
 };
 
-/// The whole of a row-major tensor.
+/// A view of the whole of a row-major tensor.
 View dense_view(int tensor, const Shape& shape);
 
 struct Interval {
@@ -69,11 +69,11 @@ struct Interval {
   bool operator==(const Interval&) const = default;
 };
 
-/// From the view's lowest element to its highest.
+/// The positions in its tensor from the view's lowest element to its highest.
 Interval span_of(const View& view);
 
-/// An array tiled by views, each of which keeps its own tensor's scale. A Concat is one.
-struct Mosaic {
+/// An array tiled by views, each of which keeps its own tensor's scale, as after an ONNX Concat.
+struct Concatenation {
   struct Piece {
     Shape start;
     View view;

@@ -108,19 +108,19 @@ class Validator : Checker {
     mark_written(upload.view.tensor);
   }
 
-  void check(const Port& port, const Mosaic& mosaic) const {
-    check_shape(mosaic.shape);
+  void check(const Port& port, const Concatenation& concatenation) const {
+    check_shape(concatenation.shape);
     require(port.type != ElementType::kString &&
-                (port.shape.empty() ? Shape{1} : port.shape) == mosaic.shape,
+                (port.shape.empty() ? Shape{1} : port.shape) == concatenation.shape,
             "has the wrong shape");
     std::vector<Shape> starts;
     std::vector<View> views;
-    for (const Mosaic::Piece& piece : mosaic.pieces) {
+    for (const Concatenation::Piece& piece : concatenation.pieces) {
       check_read(piece.view);
       starts.push_back(piece.start);
       views.push_back(piece.view);
     }
-    check_tiling(mosaic.shape, starts, views);
+    check_tiling(concatenation.shape, starts, views);
   }
 
   void check(const Segment& segment) {
@@ -138,7 +138,7 @@ class Validator : Checker {
     for (int i = 0; i < segment.layers; ++i) check_layer(*this, model_.layers[layers_run_++]);
     for (const Download& download : segment.downloads) {
       set_subject(fmt::format("the value \"{}\"", download.port.name));
-      check(download.port, download.mosaic);
+      check(download.port, download.concatenation);
       host_values_.insert(download.port.name);
     }
   }
@@ -216,15 +216,15 @@ class Validator : Checker {
   void check(const Output& output) {
     set_subject(fmt::format("the output \"{}\"", output.port.name));
     if (output.source == Output::Source::kDevice) {
-      check(output.port, output.mosaic);
+      check(output.port, output.concatenation);
       return;
     }
-    require(output.mosaic.pieces.empty(), "has two sources");
+    require(output.concatenation.pieces.empty(), "has two sources");
     if (output.source == Output::Source::kHost) {
       check_host_value(output.port.name);
       return;
     }
-    const auto* head = model_.head ? std::get_if<GridHead>(&*model_.head) : nullptr;
+    const GridHead* head = model_.grid_head();
     require(head != nullptr && head->output_shape() == output.port.shape &&
                 output.port.type != ElementType::kString,
             "does not fit the head");

@@ -10,17 +10,17 @@ namespace npu {
 
 struct WireField {
   int number = 0;
-  std::string_view whole;                   ///< With its tag.
-  std::optional<std::uint64_t> varint{};    ///< Where it is one.
-  std::optional<std::string_view> bytes{};  ///< Of a string, a message or a packed list.
+  std::string_view whole;                   ///< The field's bytes, with its tag.
+  std::optional<std::uint64_t> varint{};    ///< Set for a varint field.
+  std::optional<std::string_view> bytes{};  ///< Set for a string, a message or a packed list.
 };
 
-/// Calls `visit` for a message's fields while it returns true. Returns whether that went to the
-/// end, which it does not for what is no message. The message is smaller than 2 GiB.
+/// Calls `visit` for a message's fields while it returns true. Returns whether it reached the end,
+/// which it does not for malformed bytes. The message must be smaller than 2 GiB.
 bool for_each_field(std::string_view message, const std::function<bool(const WireField&)>& visit);
 
-/// Its strings and messages, with those that lie up to `depth` levels further in. Counting stops
-/// soon after `most`. A string that reads as a message counts as one.
+/// Counts a message's strings and submessages, up to `depth` levels further in. Counting stops soon
+/// after `most`. A string that parses as a message counts as a message.
 std::int64_t count_parts(std::string_view message, int depth, std::int64_t most);
 
 }  // namespace npu

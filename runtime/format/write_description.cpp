@@ -80,10 +80,10 @@ class Writer {
     write_each(view.axes, out->mutable_axes());
   }
 
-  void write(const Mosaic& mosaic, proto::Mosaic* out) {
-    copy(mosaic.shape, out->mutable_shape());
-    for (const Mosaic::Piece& piece : mosaic.pieces) {
-      proto::Mosaic::Piece* stored = out->add_pieces();
+  void write(const Concatenation& concatenation, proto::Concatenation* out) {
+    copy(concatenation.shape, out->mutable_shape());
+    for (const Concatenation::Piece& piece : concatenation.pieces) {
+      proto::Concatenation::Piece* stored = out->add_pieces();
       copy(piece.start, stored->mutable_start());
       write(piece.view, stored->mutable_view());
     }
@@ -233,7 +233,7 @@ class Writer {
 
   void write(const Download& download, proto::Download* out) {
     write(download.port, out->mutable_port());
-    write(download.mosaic, out->mutable_mosaic());
+    write(download.concatenation, out->mutable_concatenation());
   }
 
   void write(const Upload& upload, proto::Upload* out) {
@@ -264,7 +264,7 @@ class Writer {
   void write(const Output& output, proto::Output* out) {
     write(output.port, out->mutable_port());
     out->set_source(static_cast<unsigned>(output.source));
-    write(output.mosaic, out->mutable_mosaic());
+    write(output.concatenation, out->mutable_concatenation());
   }
 
   void write(const ScheduleSection& schedule, proto::ScheduleSection* out) {

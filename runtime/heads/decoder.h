@@ -8,7 +8,6 @@
 
 namespace npu {
 
-/// Reads one kind of head.
 class HeadDecoder {
  public:
   HeadDecoder() = default;
@@ -20,10 +19,10 @@ class HeadDecoder {
   virtual void find_candidates(const Results& results, float threshold,
                                std::vector<Candidate>& candidates) = 0;
 
-  /// In the pixels of the model's input, for the results that were last searched.
+  /// A cell's box in the pixels of the model's input, for the results that were last searched.
   [[nodiscard]] virtual Box box(const Results& results, int cell) const = 0;
 
-  /// Gives an annotation the mask or the keypoints of its cell, in the same pixels.
+  /// Gives an annotation the mask or the keypoints of its cell, in the model input's pixels.
   virtual void add_details(const Results& /*results*/, Annotation& /*annotation*/) const {}
 };
 

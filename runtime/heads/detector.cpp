@@ -25,7 +25,7 @@ Box to_picture(const Box& box, const Fit& fit) {
 void require_boxes_above(float score, const Results& results) {
   if (score >= results.least_score) return;
   throw Error(fmt::format("the run left out the boxes that score up to {}", results.least_score),
-              "Have the session skip fewer, or none.");
+              "Have the stream skip fewer, or none.");
 }
 
 }  // namespace
@@ -53,8 +53,7 @@ const std::vector<Detection>& Detector::detect(const Results& results, const Thr
   require_boxes_above(std::max(least, 0.0F), results);
   candidates_.clear();
   decoder_->find_candidates(results, least, candidates_);
-  if (!classes.is_multi_label && std::holds_alternative<GridHead>(*model_->head))
-    keep_best_classes(candidates_);
+  if (!classes.is_multi_label && model_->grid_head() != nullptr) keep_best_classes(candidates_);
   std::erase_if(candidates_, [&](const Candidate& candidate) {
     return candidate.score <= classes.score_of(candidate.class_id, thresholds.score) ||
            (!classes.only.empty() && std::ranges::count(classes.only, candidate.class_id) == 0);

@@ -13,9 +13,8 @@ namespace npu {
 /// From the pixels of the model's input to the picture's.
 Mapping to_source(const Fit& fit);
 
-/// Which classes are wanted.
 struct ClassChoice {
-  std::vector<int> only{};        ///< Empty for all.
+  std::vector<int> only{};        ///< The ids of the classes to keep. Empty for all.
   std::map<int, float> scores{};  ///< Thresholds that take the place of the common one.
   bool is_multi_label = false;    ///< Whether a grid's cell may give more than its best class.
 
@@ -32,11 +31,11 @@ class Detector {
 
   [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
 
-  /// Best first. The next call overwrites them.
+  /// Returns the detections, best first. The next call overwrites them.
   const std::vector<Detection>& detect(const Results& results, const Thresholds& thresholds,
                                        const ClassChoice& classes = {});
 
-  /// A detection of the last call, with its label, mask and keypoints.
+  /// Adds the label, mask and keypoints to a detection from the last detect().
   [[nodiscard]] Annotation annotate(const Results& results, const Detection& detection,
                                     const std::vector<std::string>& labels) const;
 
@@ -50,7 +49,7 @@ class Detector {
 /// An output of the ONNX model, with its own shape and type.
 Array model_output(const Results& results, const Output& output);
 
-/// All of them, by name.
+/// All outputs of the ONNX model, by name.
 NamedArrays model_outputs(const Results& results);
 
 }  // namespace npu

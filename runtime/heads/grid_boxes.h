@@ -19,20 +19,20 @@ constexpr T largest_of(const T* values, int count) {
   return largest;
 }
 
-/// The sigmoid or the exponential of a tensor's steps, remembered for the 256 of 8 bits.
+/// The sigmoid or the exponential of a quantized value, with a lookup table for the first 256.
 template <bool IsSigmoid>
-class StepFunction {
+class QuantizedFunction {
  public:
-  constexpr StepFunction(double scale, int origin) : scale_(scale), origin_(origin) {
-    for (int i = 0; i < kRemembered; ++i) first_[i] = compute(i);
+  constexpr QuantizedFunction(double scale, int origin) : scale_(scale), origin_(origin) {
+    for (int i = 0; i < kTableSize; ++i) table_[i] = compute(i);
   }
 
   [[nodiscard]] constexpr double operator()(int steps) const {
-    return steps < kRemembered ? first_[steps] : compute(steps);
+    return steps < kTableSize ? table_[steps] : compute(steps);
   }
 
  private:
-  static constexpr int kRemembered = 256;
+  static constexpr int kTableSize = 256;
 
   [[nodiscard]] constexpr double compute(int steps) const {
     const double real = (steps - origin_) * scale_;
@@ -41,14 +41,14 @@ class StepFunction {
 
   double scale_;
   int origin_;
-  std::array<double, kRemembered> first_{};
+  std::array<double, kTableSize> table_{};
 };
 
 /// What the integers of one level stand for.
 struct GridFunctions {
-  StepFunction<true> class_score;
-  StepFunction<true> objectness;
-  StepFunction<false> bin_weight;  ///< Of the distance below the largest bin.
+  QuantizedFunction<true> class_score;
+  QuantizedFunction<true> objectness;
+  QuantizedFunction<false> bin_weight;  ///< Takes a bin's distance below the largest bin.
 
   static GridFunctions of(const Model& model, const GridHead::Level& level) {
     const Tensor& classes = model.tensors[level.classes.tensor];

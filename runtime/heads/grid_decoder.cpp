@@ -21,7 +21,7 @@ void for_each_cell(const View& view, const Visit& visit) {
   }
 }
 
-/// Nearly all cells are ruled out by comparing integers with the lowest one that can pass.
+/// The lowest quantized logit that passes. Comparing with it rules out nearly all cells cheaply.
 int lowest_passing(const Tensor& logits, float threshold) {
   const auto steps = std::views::iota(0, logits.largest());
   const auto fails = [&](int value) {
@@ -96,7 +96,7 @@ BoxNumbers GridDecoder::raw_box(const Memory& memory, const Level& level, int ce
   return values;
 }
 
-/// To the left, top, right and bottom side, in cells.
+/// The distances to the box's left, top, right and bottom side, in cells.
 BoxNumbers GridDecoder::distances(const Memory& memory, const Level& level, int cell) {
   const View& view = level.layout->boxes;
   const int bins = view.channels() / 4;
@@ -144,7 +144,8 @@ Box GridDecoder::box(const Results& results, int cell) const {
   return corners_of(centred_box(results.memory(), level, cell - level.first_cell));
 }
 
-Array GridDecoder::cell_output(const Results& results) const {
+Array GridDecoder::output(const Results& results) {
+  if (head_.form == GridHead::Form::kSuppressed) return suppressed_output(results);
   const Memory memory = results.memory();
   Array array(ElementType::kFloat32, head_.output_shape());
   const bool cells_last = head_.family == GridHead::Family::kYolov8;
@@ -187,11 +188,6 @@ Array GridDecoder::suppressed_output(const Results& results) {
     }
   }
   return array;
-}
-
-Array GridDecoder::output(const Results& results) {
-  return head_.form == GridHead::Form::kSuppressed ? suppressed_output(results)
-                                                   : cell_output(results);
 }
 
 }  // namespace npu

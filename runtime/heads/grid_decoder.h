@@ -7,7 +7,7 @@
 
 namespace npu {
 
-/// Sets a cell's byte to whether any of its classes may score above the threshold.
+/// Sets each cell's byte of `mask` to whether any of its classes may score above the threshold.
 void mark_scoring_cells(const Memory& memory, const View& classes, float threshold,
                         std::span<std::uint8_t> mask);
 
@@ -36,7 +36,6 @@ class GridDecoder final : public HeadDecoder {
   [[nodiscard]] static double objectness(const Memory& memory, const Level& level, int cell);
   [[nodiscard]] static BoxNumbers distances(const Memory& memory, const Level& level, int cell);
   [[nodiscard]] BoxNumbers centred_box(const Memory& memory, const Level& level, int cell) const;
-  [[nodiscard]] Array cell_output(const Results& results) const;
   [[nodiscard]] Array suppressed_output(const Results& results);
 
   const GridHead& head_;

@@ -7,13 +7,13 @@
 
 namespace npu {
 
-/// As the ONNX model gives them. `cell` counts within the level.
+/// A cell's mask coefficients or keypoints, as in the ONNX model. `cell` counts within the level.
 std::vector<float> decode_extras(const GridHead& head, const GridHead::Level& level,
                                  const Memory& memory, int cell);
 
 std::vector<Keypoint> to_keypoints(const GridHead& head, const std::vector<float>& extras);
 
-/// Weighs the prototypes around a box. Both are in the pixels of the model's input.
+/// Sums the weighted prototypes around a box. The box and the mask are in the model input's pixels.
 Mask make_mask(const View& prototypes, const Memory& memory, const Preprocessing& input,
                const std::vector<float>& weights, const Box& box);
 

@@ -23,7 +23,7 @@ void Results::keep(const std::shared_ptr<const Model>& model, const Memory& devi
 
 void Results::read_output(const Output& output, Array& array) const {
   if (output.source == Output::Source::kDevice) {
-    download(output.port, output.mosaic, memory(), array);
+    download(output.port, output.concatenation, memory(), array);
     return;
   }
   array = host_outputs.at(output.port.name);

@@ -11,7 +11,7 @@
 namespace npu {
 
 /// What a run leaves: enough for the detections, and for the ONNX model's outputs. It is
-/// independent of the session, and a later run into it reuses its memory.
+/// independent of the stream, and a later run into it reuses its memory.
 class Results {
  public:
   Results() = default;
@@ -26,19 +26,19 @@ class Results {
 
   /// Null before the first run.
   [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
-  /// Only the model's result_tensors() are in it.
+  /// A view of the tensors. Only the model's result_tensors() have addresses.
   [[nodiscard]] Memory memory() const { return {model_->tensors, addresses_}; }
 
-  /// Writes an output that does not come from the head.
+  /// Reads into `array` an output that does not come from the head.
   void read_output(const Output& output, Array& array) const;
 
   Fit fit;
   /// Cells in which no class scores above this may have no box. 0 where the tensors are whole.
   float least_score = 0;
-  /// Whether the device has found the candidates above that score. The tensors of the head's boxes
+  /// Whether the device has found the candidates above least_score. The tensors of the head's boxes
   /// and scores are then left out.
   bool is_decoded = false;
-  std::vector<Proposal> proposals;  ///< By cell and class.
+  std::vector<Proposal> proposals;  ///< The device's candidates, sorted by cell and class.
   NamedArrays host_outputs;
 
  private:

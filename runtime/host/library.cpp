@@ -13,11 +13,14 @@
 namespace npu::ort {
 namespace {
 
-/// That of ONNX Runtime 1.20, the first with all the kernels of opset 21.
+/// The API of ONNX Runtime 1.20, the first with all the kernels of opset 21.
 constexpr int kApiVersion = 20;
 
-constexpr const char* kAdvice =
-    "Install ONNX Runtime 1.20 or later, or set NPU_ONNXRUNTIME to its libonnxruntime.so.";
+Error missing_library(const std::string& cause) {
+  return {cause,
+          "Install ONNX Runtime 1.20 or later, or set NPU_ONNXRUNTIME to its libonnxruntime.so.",
+          Error::Kind::kLibrary};
+}
 
 /// A private copy is found under the first name, through the run path that the build gives us.
 void* open_shared_object() {
@@ -30,7 +33,7 @@ void* open_shared_object() {
     reasons.emplace_back(dlerror());
   }
   // NOLINTEND(concurrency-mt-unsafe)
-  throw Error(fmt::format("cannot open ONNX Runtime: {}", join(reasons, "; ")), kAdvice);
+  throw missing_library(fmt::format("cannot open ONNX Runtime: {}", join(reasons, "; ")));
 }
 
 /// Every failure also comes back as a status, and is reported from there.
@@ -40,18 +43,17 @@ void drop_log(void* /*context*/, OrtLoggingLevel /*level*/, const char* /*catego
 Library open() {
   auto* get_base =
       reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(open_shared_object(), "OrtGetApiBase"));
-  if (get_base == nullptr) throw Error("the library that was opened is no ONNX Runtime", kAdvice);
+  if (get_base == nullptr) throw missing_library("the library that was opened is no ONNX Runtime");
   Library opened{get_base()->GetApi(kApiVersion), nullptr, get_base()->GetVersionString()};
   if (opened.api == nullptr) {
-    throw Error(fmt::format("ONNX Runtime {} is too old", opened.version), kAdvice);
+    throw missing_library(fmt::format("ONNX Runtime {} is too old", opened.version));
   }
-  const MutedErrors muted;
   OrtStatus* status = opened.api->CreateEnvWithCustomLogger(
       drop_log, nullptr, ORT_LOGGING_LEVEL_FATAL, "gst-npu", &opened.environment);
   if (status != nullptr) {
     const Owned<OrtStatus> owned(status, opened.api->ReleaseStatus);
-    throw Error(fmt::format("ONNX Runtime does not start: {}", opened.api->GetErrorMessage(status)),
-                kAdvice);
+    throw missing_library(
+        fmt::format("ONNX Runtime does not start: {}", opened.api->GetErrorMessage(status)));
   }
   return opened;
 }

@@ -2,7 +2,6 @@
 
 #include <onnxruntime_c_api.h>
 
-#include <iostream>
 #include <memory>
 
 namespace npu::ort {
@@ -13,20 +12,7 @@ struct Library {
   const char* version;
 };
 
-/// Debian 13's build registers every operator again as it starts and for its first model, and says
-/// so in hundreds of lines.
-class MutedErrors {
- public:
-  MutedErrors() { std::cerr.setstate(std::ios::failbit); }
-  ~MutedErrors() { std::cerr.clear(state_); }
-  MutedErrors(const MutedErrors&) = delete;
-  MutedErrors& operator=(const MutedErrors&) = delete;
-
- private:
-  std::ios::iostate state_ = std::cerr.rdstate();
-};
-
-/// Opens it at the first call, and keeps it for the life of the process.
+/// Opens ONNX Runtime at the first call, and keeps it for the life of the process.
 const Library& library();
 
 /// Throws OnnxRuntimeError for a failure.

@@ -7,7 +7,8 @@ namespace {
 
 [[noreturn]] void refuse() {
   throw Error("this build of gst-npu has no ONNX Runtime, which a binary with host nodes needs",
-              "Install ONNX Runtime with its headers, and build with -Donnxruntime=enabled.");
+              "Install ONNX Runtime with its headers, and build with -Donnxruntime=enabled.",
+              Error::Kind::kLibrary);
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ std::optional<Port> OnnxSession::describe_output(std::size_t /*index*/) const {
   refuse();
 }
 
-NamedArrays OnnxSession::run(const NamedArrays& /*values*/) const {
+NamedArrays OnnxSession::run(const NamedArrays& /*values*/, const std::stop_token& /*stop*/) const {
   refuse();
 }
 // NOLINTEND(*-convert-member-functions-to-static)

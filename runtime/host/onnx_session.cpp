@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "runtime/format/onnx_survey.h"
 #include "runtime/host/library.h"
@@ -107,9 +106,6 @@ Owned<OrtSession> open_session(std::string_view onnx, int threads, bool optimize
   check(api().AddSessionConfigEntry(options.get(), "session.disable_quant_qdq", "1"));
   // Its planned blocks would keep every tensor's memory, where a run otherwise frees as it goes.
   check(api().DisableMemPattern(options.get()));
-  static std::atomic_flag has_opened_one;
-  std::optional<ort::MutedErrors> muted;
-  if (!has_opened_one.test_and_set()) muted.emplace();
   return create(api().ReleaseSession, api().CreateSessionFromArray, ort::library().environment,
                 onnx.data(), onnx.size(), options.get());
 }
@@ -141,7 +137,7 @@ std::optional<Port> OnnxSession::describe_output(std::size_t index) const {
   return tensor == nullptr ? std::nullopt : describe(outputs_[index], tensor);
 }
 
-NamedArrays OnnxSession::run(const NamedArrays& values) const {
+NamedArrays OnnxSession::run(const NamedArrays& values, const std::stop_token& stop) const {
   std::vector<Owned<OrtValue>> owned;
   std::vector<const OrtValue*> inputs;
   for (const std::string& name : inputs_) {
@@ -150,7 +146,10 @@ NamedArrays OnnxSession::run(const NamedArrays& values) const {
     inputs.push_back(owned.emplace_back(to_value(found->second)).get());
   }
   std::vector<OrtValue*> outputs(outputs_.size());
-  check(api().Run(handle_->session.get(), nullptr, pointers_to(inputs_).data(), inputs.data(),
+  const auto options = create(api().ReleaseRunOptions, api().CreateRunOptions);
+  const std::stop_callback terminate(stop,
+                                     [&] { check(api().RunOptionsSetTerminate(options.get())); });
+  check(api().Run(handle_->session.get(), options.get(), pointers_to(inputs_).data(), inputs.data(),
                   inputs.size(), pointers_to(outputs_).data(), outputs.size(), outputs.data()));
   owned.clear();
   for (OrtValue* output : outputs) owned.emplace_back(output, api().ReleaseValue);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,7 @@ class OnnxRuntimeError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Throws an Error that says how to get it, if it cannot be opened.
+/// Throws an Error that says how to get ONNX Runtime, if it cannot be opened.
 std::string onnx_runtime_version();
 
 /// A loaded ONNX model. Several threads may run it at once.
@@ -36,8 +37,9 @@ class OnnxSession {
   /// What is known of an output before any run, or nothing where it is no array of ours.
   [[nodiscard]] std::optional<Port> describe_output(std::size_t index) const;
 
-  /// Takes its inputs from `values`, which may hold more. Gives every output.
-  [[nodiscard]] NamedArrays run(const NamedArrays& values) const;
+  /// Takes its inputs from `values`, which may hold more. Gives every output. A request to stop
+  /// makes the run fail after the node that it is in.
+  [[nodiscard]] NamedArrays run(const NamedArrays& values, const std::stop_token& stop = {}) const;
 
  private:
   struct Handle;

@@ -1,4 +1,4 @@
-// It is inline, for each instruction set to compile.
+// Colour conversion in fixed point. It is inline, for each instruction set to compile.
 #pragma once
 
 #include <algorithm>

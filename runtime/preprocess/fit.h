@@ -9,7 +9,7 @@ namespace npu {
 struct Fit {
   int source_width = 0;
   int source_height = 0;
-  Rectangle placed;    ///< It sticks out of the input where that is cropped.
+  Rectangle placed;    ///< It sticks out of the input where the picture is cropped.
   double scale_x = 1;  ///< Input pixels for a pixel of the picture.
   double scale_y = 1;
 };

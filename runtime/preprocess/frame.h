@@ -66,7 +66,7 @@ struct Frame {
 
   [[nodiscard]] int count_components() const { return model == ColorModel::kGray ? 1 : 3; }
 
-  /// Three bytes a pixel.
+  /// A frame of packed RGB or BGR, three bytes a pixel.
   static Frame packed(const std::uint8_t* data, int width, int height, std::ptrdiff_t row_stride,
                       bool blue_first) {
     const auto component = [&](int index) { return Component{data + index, 3, row_stride}; };

@@ -8,7 +8,7 @@
 namespace npu {
 namespace {
 
-/// Far beyond any lens or codec. It keeps a damaged header from asking for a huge picture.
+/// A pixel aspect far beyond any lens or codec, so that a damaged header gives no huge picture.
 constexpr double kMostStretch = 16;
 
 std::span<Component> components_of(Frame& frame) {
@@ -64,9 +64,7 @@ Display::Display(const Orientation& orientation, double pixel_aspect)
       stretch_y_(pixel_aspect > 0 ? std::clamp(1 / pixel_aspect, 1.0, kMostStretch) : 1) {}
 
 Rectangle Display::upright(int width, int height) const {
-  width = stretched_side(width, stretch_x_);
-  height = stretched_side(height, stretch_y_);
-  return orientation_({0, 0, width, height}, width, height);
+  return orientation_.turned(stretched_side(width, stretch_x_), stretched_side(height, stretch_y_));
 }
 
 Frame Display::upright(Frame stored) const {

@@ -1,6 +1,8 @@
 // Phones and cameras store a picture turned, mirrored or squeezed, and say how to show it.
 #pragma once
 
+#include <vector>
+
 #include "runtime/preprocess/frame.h"
 
 namespace npu {
@@ -15,6 +17,21 @@ struct Orientation {
   [[nodiscard]] Orientation inverse() const;
   /// Where a part of a picture of this size comes to lie.
   [[nodiscard]] Rectangle operator()(Rectangle part, int width, int height) const;
+  /// The whole of a picture of this size once it is turned, with its corner at 0.
+  [[nodiscard]] Rectangle turned(int width, int height) const {
+    return (*this)({0, 0, width, height}, width, height);
+  }
+  /// Turns a row-major grid of this size.
+  template <typename T>
+  [[nodiscard]] std::vector<T> turned(const std::vector<T>& grid, int width, int height) const {
+    const int row_length = turned(width, height).width;
+    std::vector<T> result(grid.size());
+    for (int i = 0; i < std::ssize(grid); ++i) {
+      const Rectangle place = (*this)({i % width, i / width, 1, 1}, width, height);
+      result[place.y * row_length + place.x] = grid[i];
+    }
+    return result;
+  }
 
   bool operator==(const Orientation&) const = default;
 };
@@ -31,7 +48,7 @@ class Display {
 
   /// The upright picture of a stored one of this size, with its corner at 0.
   [[nodiscard]] Rectangle upright(int width, int height) const;
-  /// A view of the same memory.
+  /// The upright picture as a view of the stored frame's memory.
   [[nodiscard]] Frame upright(Frame stored) const;
 
   bool operator==(const Display&) const = default;

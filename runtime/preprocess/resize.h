@@ -11,12 +11,12 @@ namespace npu {
 inline constexpr int kResizeBits = 11;
 inline constexpr int kResizeOne = 1 << kResizeBits;
 
-/// With kResizeBits more bits than the two. `weight` is the second's share.
+/// Interpolates two samples, with kResizeBits fraction bits. `weight` is the second's share.
 constexpr int blend(int first, int second, int weight) {
   return first * (kResizeOne - weight) + second * weight;
 }
 
-/// From the blends in two rows.
+/// The output sample, from the blend() of each of two rows.
 constexpr std::uint8_t resized_sample(int upper, int lower, int weight) {
   return static_cast<std::uint8_t>((blend(upper, lower, weight) + kResizeOne * kResizeOne / 2) >>
                                    (2 * kResizeBits));
@@ -53,12 +53,11 @@ struct Columns {
     std::ptrdiff_t start;  ///< Of the first window. None reaches beyond the row's samples.
   };
 
-  /// Takes `count` outputs from `first`.
+  /// Computes the taps of `count` outputs from `first`.
   void assign(const ResizeAxis& axis, int first, int count);
 
   std::vector<Tap> taps;
-  int windows =
-      0;  ///< Of each group. 0 where the row is short or reversed, or its samples far apart.
+  int windows = 0;  ///< Per group. 0 where the row is short or reversed, or its samples far apart.
   std::vector<Group> groups;  ///< An even number. The last outputs may be repeats.
   std::vector<Shuffle> shuffles;
 };

@@ -15,7 +15,7 @@ class Descriptor {
  public:
   Descriptor(const std::filesystem::path& path, int flags)
       : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  /// A duplicate of one that the process has.
+  /// Duplicates a descriptor that the process has.
   explicit Descriptor(int number) : number_(::fcntl(number, F_DUPFD_CLOEXEC, 0)) {}
   ~Descriptor() {
     if (is_open()) ::close(number_);

@@ -28,7 +28,7 @@ fs::path resolve(const fs::path& path) {
   return error ? path : resolved;
 }
 
-/// Not even a kill leaves a part of such a file behind. Not every file system has them.
+/// Writes a nameless file, of which not even a kill leaves a part. Not every file system has them.
 bool write_then_name(const fs::path& path, std::string_view bytes) {
   const Descriptor file(path.parent_path(), O_WRONLY | O_TMPFILE);
   return file.is_open() && file.write(bytes) && ::fsync(file.number()) == 0 &&
@@ -48,9 +48,11 @@ std::string system_message() {
 }
 
 std::string read_file(const fs::path& path, std::string_view role, std::size_t most_bytes) {
-  const auto failure = [&](const std::string& reason) {
-    return Error(fmt::format("cannot read the {} \"{}\": {}", role, path.string(), reason),
-                 "Check the path, and that it names a file that you may read.");
+  const auto failure = [&] {
+    const auto kind = errno == ENOENT ? Error::Kind::kNotFound : Error::Kind::kOpenRead;
+    return Error(
+        fmt::format("cannot read the {} \"{}\": {}", role, path.string(), system_message()),
+        "Check the path, and that it names a file that you may read.", kind);
   };
   const auto check_size = [&](std::uintmax_t size) {
     if (size <= most_bytes) return;
@@ -60,7 +62,7 @@ std::string read_file(const fs::path& path, std::string_view role, std::size_t m
                 "That is the limit. Check that it is the right file, or give a smaller one.");
   };
   const Descriptor file(path, O_RDONLY);
-  if (!file.is_open()) throw failure(system_message());
+  if (!file.is_open()) throw failure();
 
   std::error_code unknown;
   const std::uintmax_t size = fs::file_size(path, unknown);
@@ -69,7 +71,7 @@ std::string read_file(const fs::path& path, std::string_view role, std::size_t m
   if (!unknown) bytes.reserve(size);
   std::array<char, 65536> chunk{};
   while (const ssize_t count = ::read(file.number(), chunk.data(), chunk.size())) {
-    if (count < 0 && errno != EINTR) throw failure(system_message());
+    if (count < 0 && errno != EINTR) throw failure();
     if (count > 0) bytes.append(chunk.data(), static_cast<std::size_t>(count));
     check_size(bytes.size());
   }

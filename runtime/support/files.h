@@ -17,7 +17,8 @@ std::string read_file(const std::filesystem::path& path, std::string_view role,
 /// Writes a file whole or not at all: an earlier file survives a failure or an interrupt.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-/// Whether it is a device or a pipe, such as /dev/null, which a regular file must not replace.
+/// Whether the path is a device or a pipe, such as /dev/null, which a regular file must not
+/// replace.
 bool is_stream(const std::filesystem::path& path);
 
 /// Fails now, and not after a long job, where write_file() is sure to fail.

@@ -11,7 +11,7 @@
 namespace npu {
 namespace {
 
-/// Version 2 has both numbers in one file, with "max" for no quota. Version 1 has −1 for that.
+/// cgroup v2 has both numbers in one file, with "max" for no quota. Version 1 has −1 for that.
 std::optional<double> read_quota(const std::filesystem::path& group) {
   double quota = 0;
   double period = 0;

@@ -1,4 +1,4 @@
-// For numbers that are not negative.
+// Division and rounding of integers that are not negative.
 #pragma once
 
 namespace npu {

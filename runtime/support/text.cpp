@@ -1,9 +1,10 @@
 #include "runtime/support/text.h"
 
-#include <iconv.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <numeric>
 #include <set>
 #include <sstream>
@@ -15,37 +16,14 @@
 namespace npu {
 namespace {
 
-/// The length of the UTF-8 sequence that `text` starts with, or 0 if there is none.
-std::size_t sequence_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = 2 + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  unsigned code = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0U) != 0x80) return 0;
-    code = (code << 6U) | (byte(i) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool reserved = (code >= 0xD800 && code < 0xE000) || code > 0x10FFFF;
-  return overlong || reserved ? 0 : length;
-}
-
-/// Returns the bytes as they are if they do not convert.
-std::string from_utf16(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return bytes;
-  std::string text(2 * bytes.size(), '\0');
-  char* source = bytes.data();
-  char* target = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv(converter, &source, &unread, &target, &room);
-  iconv_close(converter);
-  text.resize(text.size() - room);
-  return unread == 0 ? text : bytes;
+std::string from_utf16(const std::string& bytes, const std::filesystem::path& path,
+                       std::string_view role) try {
+  std::u16string units(bytes.size() / 2, 0);
+  bytes.copy(reinterpret_cast<char*>(units.data()), 2 * units.size());
+  return utf8::utf16to8(units);
+} catch (const utf8::exception&) {
+  throw Error(fmt::format(R"(the {} "{}" is damaged UTF-16)", role, path.string()),
+              "Save it as plain text in UTF-8.", Error::Kind::kBadContent);
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -64,13 +42,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const std::size_t length = sequence_length(text);
-    result += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return result;
+  return utf8::replace_invalid(text);
 }
 
 std::string_view trim(std::string_view text) {
@@ -92,12 +64,7 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) text += separator;
-    text += piece;
-  }
-  return text;
+  return fmt::format("{}", fmt::join(pieces, separator));
 }
 
 std::vector<std::string> nearest(std::string_view word,
@@ -122,7 +89,8 @@ bool is_misspelling(std::string_view word, std::string_view meant) {
 std::string read_text(const std::filesystem::path& path, std::string_view role,
                       std::size_t most_bytes) {
   std::string text = read_file(path, role, most_bytes);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text);
+  if (text.starts_with("\xFE\xFF")) swab(std::string(text).data(), text.data(), std::ssize(text));
+  if (text.starts_with("\xFF\xFE")) text = from_utf16(text, path, role);
   if (text.starts_with("\uFEFF")) text.erase(0, 3);
   return text;
 }

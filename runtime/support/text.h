@@ -1,16 +1,26 @@
 #pragma once
 
+#include <charconv>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace npu {
 
-/// The same text with U+FFFD in place of every byte that is not part of valid UTF-8.
+/// The same text with U+FFFD in place of every sequence that is not valid UTF-8.
 std::string valid_utf8(std::string_view text);
 
 std::string_view trim(std::string_view text);
+
+/// Is empty unless the whole text is one number that the type can hold.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+  return failure == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 /// Splits at any of `separators`, trims the pieces, and drops the empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
@@ -23,14 +33,14 @@ std::vector<std::string> nearest(std::string_view word, const std::vector<std::s
 /// Whether `word` is not `meant`, but within two slips of the keyboard of it.
 bool is_misspelling(std::string_view word, std::string_view meant);
 
-/// Of the files that people write by hand: labels, scripts and targets.
+/// The largest size of the files that people write by hand: labels, scripts and targets.
 inline constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 
-/// A file without its byte-order mark, and in UTF-8 if that says UTF-16.
+/// Reads a text file as UTF-8. A byte-order mark, which may also say UTF-16, is dropped.
 std::string read_text(const std::filesystem::path& path, std::string_view role,
                       std::size_t most_bytes = kMaxTextBytes);
 
-/// Its trimmed lines, the blank ones too. Throws unless they are text.
+/// Reads a text file's trimmed lines, the blank ones too. Throws unless they are text.
 std::vector<std::string> read_lines(const std::filesystem::path& path, std::string_view role,
                                     std::size_t most_bytes = kMaxTextBytes);
 

@@ -27,10 +27,10 @@ class AssignmentSolver {
   struct Column {
     double price = 0;
     int owner = -1;
-    // Of the search for one row's path:
+    // The state of the search for one row's path:
     double distance = HUGE_VAL;
     int reached_from = -1;
-    double gain = 0;  ///< For that row.
+    double gain = 0;  ///< The gain of the pair with reached_from.
     bool is_settled = false;
   };
   using Entry = std::pair<double, int>;
@@ -75,7 +75,7 @@ class AssignmentSolver {
   const std::vector<std::vector<Pairing>>& rows_;
   int real_;
   std::vector<Column> columns_;
-  std::vector<Pairing> held_;  ///< By row.
+  std::vector<Pairing> held_;  ///< Each row's current pairing.
   std::vector<int> reached_;
 };
 

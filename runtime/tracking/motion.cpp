@@ -9,7 +9,7 @@ namespace {
 // Standard deviations, in sizes of the box.
 constexpr double kMeasurementNoise = 0.1;
 constexpr double kFirstSpeed = 2;
-/// By which the speed wanders in one second.
+/// How far the speed wanders in one second.
 constexpr double kSpeedChange = 0.6;
 /// A size that is this many seconds old counts as much as a new one.
 constexpr double kSizeMemory = 0.25;
@@ -39,9 +39,9 @@ Motion::Axis Motion::Axis::after(double seconds, double scale) const {
 
 void Motion::Axis::correct(double measured, double variance) {
   const double total = position_variance + variance;
-  const double surprise = measured - position;
-  position += position_variance / total * surprise;
-  speed += covariance / total * surprise;
+  const double innovation = measured - position;
+  position += position_variance / total * innovation;
+  speed += covariance / total * innovation;
   speed_variance -= squared(covariance) / total;
   covariance *= variance / total;
   position_variance *= variance / total;

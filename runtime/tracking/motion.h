@@ -12,14 +12,14 @@ class Motion {
  public:
   Motion(const Box& box, double time);
 
-  /// When it was last seen.
+  /// When the box was last seen.
   [[nodiscard]] double time() const { return time_; }
   [[nodiscard]] Box predict(double time) const;
 
   /// How far a box's centre is from the predicted one, in standard deviations.
   [[nodiscard]] double distance(const Box& box, double time) const;
 
-  /// A box with a low score is trusted less.
+  /// Corrects the filter with a measured box. One with a low score is trusted less.
   void update(const Box& box, float score, double time);
 
  private:

@@ -14,13 +14,13 @@ namespace npu {
 namespace {
 
 /// A track gets its identity with this many strong boxes, so that a flicker gets none.
-constexpr int kSightingsNeeded = 3;
-/// Where updates are further apart than kSecondsRemembered, a pause is one that takes this many of
-/// their steps.
+constexpr int kMinHits = 3;
+/// Where updates are further apart than kSecondsRemembered, a gap counts as a pause only if it is
+/// this many times the last interval.
 constexpr double kStepsOfAPause = 3;
 constexpr double kLeastStrongOverlap = 0.2;
 constexpr double kLeastWeakOverlap = 0.4;
-/// A box that overlaps no track may still be one's: within this many standard deviations,
+/// A box that overlaps no track may still match one: within this many standard deviations,
 constexpr double kFarthestDeviation = 3;
 /// within this many of its own sizes, and with a height that differs by less than this factor.
 constexpr double kFarthestSizes = 1.5;
@@ -40,7 +40,7 @@ double nearness(const Motion& motion, const Box& box, double time) {
                       way / std::sqrt(expected.width() * expected.height()) / kFarthestSizes);
 }
 
-/// What every box touches that overlaps the expected one, or is near it.
+/// An area that touches every box which overlaps the expected one, or is near it.
 Box search_area(const Box& expected) {
   const auto reach =
       static_cast<float>(kFarthestSizes * std::sqrt(expected.width() * expected.height()));
@@ -76,7 +76,7 @@ void drop_parts(std::vector<Annotation*>& loose, std::vector<Annotation>& boxes)
 
 }  // namespace
 
-/// Takes the pairs that it finds out of both lists.
+/// Matches tracks with boxes for the largest total `gain`, and removes the pairs from both lists.
 template <typename Gain>
 void Tracker::match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes, bool are_strong,
                     const Gain& gain) {
@@ -99,7 +99,7 @@ void Tracker::match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes
                         time_);
     if (!are_strong) continue;
     box.track = track.last.track;
-    if (!box.track && ++track.sightings >= kSightingsNeeded)
+    if (!box.track && ++track.hits >= kMinHits)
       box.track = last_identity_ = last_identity_ % std::numeric_limits<int>::max() + 1;
     if (box.attributes.empty()) box.attributes = track.last.attributes;
     track.last = box;
@@ -120,11 +120,11 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
     return !was_just_seen(track) &&
            (!track.last.track || time - track.motion.time() > kSecondsRemembered);
   });
-  std::vector<Track*> known;
-  std::vector<Track*> young;
+  std::vector<Track*> confirmed;
+  std::vector<Track*> tentative;
   for (Track& track : tracks_) {
     track.is_shown = false;
-    (track.last.track ? known : young).push_back(&track);
+    (track.last.track ? confirmed : tentative).push_back(&track);
   }
   std::vector<Annotation*> strong;
   for (Annotation& box : boxes) {
@@ -140,20 +140,20 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
 
   const auto overlaps = [&](double least) {
     return [&, least](const Track& track, const Box& box) {
-      // One that has been out of sight yields to one that has not.
+      // A track that has been out of sight yields to one that has not.
       return (overlap(track.motion.predict(time), box) - least) * (was_just_seen(track) ? 1 : 0.5);
     };
   };
   const auto is_near = [&](const Track& track, const Box& box) {
     return nearness(track.motion, box, time);
   };
-  match(known, strong, true, overlaps(kLeastStrongOverlap));
-  match(known, faint, false, overlaps(kLeastWeakOverlap));
+  match(confirmed, strong, true, overlaps(kLeastStrongOverlap));
+  match(confirmed, faint, false, overlaps(kLeastWeakOverlap));
   drop_parts(strong, boxes);
-  match(known, strong, true, is_near);
-  match(young, strong, true, overlaps(kLeastStrongOverlap));
-  match(young, strong, true, is_near);
-  match(young, faint, false, overlaps(kLeastWeakOverlap));
+  match(confirmed, strong, true, is_near);
+  match(tentative, strong, true, overlaps(kLeastStrongOverlap));
+  match(tentative, strong, true, is_near);
+  match(tentative, faint, false, overlaps(kLeastWeakOverlap));
   for (const Annotation* box : strong) tracks_.push_back({{box->detection.box, time}, *box});
 }
 

@@ -26,7 +26,7 @@ class Tracker {
   /// Moves the boxes of the last update on to where they should be by now.
   void carry(std::vector<Annotation>& boxes, double time) const;
 
-  /// For a picture that has changed its size.
+  /// Maps the tracks to a picture that has changed its size.
   void remap(const Mapping& mapping);
 
   /// Forgets all tracks. Their identities are not given again.
@@ -36,7 +36,7 @@ class Tracker {
   struct Track {
     Motion motion;
     Annotation last;
-    int sightings = 1;
+    int hits = 1;
     bool is_shown = true;  ///< Whether the last update had a strong box for it.
   };
 
@@ -48,7 +48,7 @@ class Tracker {
 
   std::vector<Track> tracks_;
   double time_ = 0;
-  double step_ = 0;  ///< Between the last two updates.
+  double step_ = 0;  ///< Seconds between the last two updates.
   bool has_updated_ = false;
   int last_identity_ = 0;
 };

@@ -3,7 +3,8 @@
 
 arm_build=$build/arm
 arm_root=$build/deps/arm64
-arm_libraries=(libstdc++6 libprotobuf-dev libfmt-dev zlib1g-dev libgmock-dev)
+arm_libraries=(libstdc++6 libprotobuf-dev libfmt-dev zlib1g-dev libgmock-dev nlohmann-json3-dev libutfcpp-dev
+  libcli11-dev libspdlog-dev)
 
 # Unpacks arm64 packages into a folder of ours. apt gets a state of its own, so the system is left
 # as it was.

@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <fstream>
 
+#include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
 #include "runtime/support/error.h"
 
 namespace npu::test {
@@ -52,24 +52,23 @@ void measure(const std::string& path) {
 
   const double idle = peak_resident_mebibytes();
   std::shared_ptr<const Model> model;
-  std::optional<Session> session;
+  std::optional<Stream> stream;
   const double opening = median_milliseconds(1, [&](int /*run*/) {
     model = load_binary(path);
-    session.emplace(model, SessionOptions{});
+    stream.emplace(model, EngineOptions{});
   });
-  if (!session || !model->preprocessing)
-    throw Error("the model takes no pictures", "Give another.");
-  session->skip_boxes_up_to(model->thresholds.score);
+  if (!stream || !model->preprocessing) throw Error("the model takes no pictures", "Give another.");
+  stream->skip_boxes_up_to(model->thresholds.score);
   Results results;
   Detector detector(model);
   const double frame = median_milliseconds(100, [&](int run) {
-    session->run(nv12(run), results);
+    stream->run(nv12(run), results);
     detector.detect(results, model->thresholds);
   });
   const double memory = peak_resident_mebibytes() - idle;
 
-  ThreadPool pool(session->threads());
-  Preprocessor preprocessor(*model->preprocessing, pool);
+  ThreadTeam team(stream->engine()->threads);
+  Preprocessor preprocessor(*model->preprocessing, team);
   std::vector<std::uint8_t> pixels(count_elements(model->inputs[0].shape));
   const double preprocessing =
       median_milliseconds(100, [&](int run) { preprocessor.run(nv12(run), pixels.data()); });

@@ -1,6 +1,7 @@
 """The commands around a binary, and their errors."""
 
 import json
+import re
 import struct
 
 import cv2
@@ -177,3 +178,13 @@ def test_the_output_is_checked_before_the_work(tmp_path):
 )
 def test_wrong_usage_has_status_2(words):
     assert "--help" in refusal(*words.split(), status=2)
+
+
+def test_compile_ends_with_the_cpus_time_and_simulates_only_a_named_target(tmp_path):
+    g = Graph()
+    command = ("compile", save(g.model(g.Tanh(g.input(64))), tmp_path), "-o", tmp_path / "m.npu")
+    said = npu(*command).stderr
+    assert re.match(r"speed: [\d.]+ ms a frame on this CPU", said.splitlines()[-1])
+    assert "frames a second" not in said
+    assert "simulated" in npu(*command, "--target", "edge13").stderr
+    assert "speed" not in npu(*command, "-q").stderr

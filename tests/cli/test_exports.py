@@ -85,6 +85,10 @@ def test_external_weights(tmp_path):
     wanted, path = float_outputs(model, feed), tmp_path / "model.onnx"
     onnx.save(model, path, save_as_external_data=True, location="weights.bin", size_threshold=0)
     assert_runs_on_device(path, feed, tmp_path, wanted=wanted)
+    damaged = onnx.load(path, load_external_data=False)
+    damaged.graph.initializer[-1].external_data[1].value = "0x10"
+    onnx.save(damaged, tmp_path / "damaged.onnx")
+    assert 'its offset as "0x10"' in refusal("inspect", tmp_path / "damaged.onnx")
     (tmp_path / "weights.bin").write_bytes(b"short")
     assert "cut off" in refusal("compile", path, "-o", tmp_path / "out")
     (tmp_path / "weights.bin").unlink()

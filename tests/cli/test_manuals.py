@@ -6,7 +6,7 @@ import pytest
 
 from command import ROOT, call, npu
 
-FOLDER = ROOT / "build/compiler/cli/manuals"
+FOLDER = ROOT / "build/cli/manuals"
 
 
 def complete(*words):

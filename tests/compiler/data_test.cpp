@@ -1,7 +1,7 @@
-#include "compiler/data/input_files.h"
-#include "compiler/data/numpy.h"
 #include "compiler/graph/graph.h"
 #include "compiler/head/metadata_labels.h"
+#include "media/input_files.h"
+#include "media/numpy.h"
 #include "tests/support/helpers.h"
 
 namespace npu::test {
@@ -9,7 +9,9 @@ namespace {
 
 std::vector<std::string> list_names(const std::filesystem::path& path) {
   std::vector<std::string> names;
-  for (const InputFile& file : list_input_files(path).files) names.push_back(file.path.filename());
+  Reporter silent;
+  for (const InputFile& file : list_input_files({path}, silent))
+    names.push_back(file.path.filename());
   return names;
 }
 
@@ -30,7 +32,12 @@ TEST(InputFiles, OfAFolderAreFoundAtAnyDepthAndCase) {
     folder.write(name, "x");
   std::filesystem::create_directory_symlink(folder.path(), folder.path() / "loop");
   EXPECT_THAT(list_names(folder.path()), ElementsAre("c.png", "b.JPG"));
-  EXPECT_EQ(list_input_files(folder.path()).ignored, 1);
+  struct : Reporter {
+    void inform(const std::string& text) override { said = text; }
+    std::string said;
+  } listener;
+  list_input_files({folder.path()}, listener);
+  EXPECT_THAT(listener.said, HasSubstr("ignored 1 other"));
 }
 
 TEST(InputFiles, OfAListCountFromTheList) {
@@ -38,9 +45,10 @@ TEST(InputFiles, OfAListCountFromTheList) {
   folder.write("sub/a b.jpg", "x");
   const std::string list =
       folder.write("list.txt", "\uFEFF# note\r\n\r\n“sub/a b.jpg”\r\nsub\\a b.jpg\r\n");
-  const InputFiles found = list_input_files(list);
-  ASSERT_EQ(found.files.size(), 2U);
-  for (const InputFile& file : found.files) EXPECT_EQ(file.path, folder.path() / "sub/a b.jpg");
+  Reporter silent;
+  const std::vector<InputFile> found = list_input_files({list}, silent);
+  ASSERT_EQ(found.size(), 2U);
+  for (const InputFile& file : found) EXPECT_EQ(file.path, folder.path() / "sub/a b.jpg");
 }
 
 TEST(Npz, ReadsBackWhatWasWritten) {

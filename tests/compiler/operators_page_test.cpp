@@ -33,7 +33,7 @@ This page is made from the compiler's tables. After changing them, run
   return page + fmt::format(
                     "\nA function is made of: {}.\n\nIt ends a convolution at no cost if it has "
                     "only: {}, and Div by a constant.\n",
-                    fmt::join(pointwise_operators(), ", "), fmt::join(gentle_operators(), ", "));
+                    fmt::join(pointwise_operators(), ", "), fmt::join(fusable_operators(), ", "));
 }
 
 TEST(OperatorsPage, IsWhatTheTablesSay) {

@@ -2,8 +2,8 @@
 
 #include "compiler/calibrate/histogram.h"
 #include "compiler/quantize/compensate.h"
-#include "compiler/support/random.h"
 #include "compiler/verify/average_precision.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 
 namespace npu::test {
@@ -58,7 +58,7 @@ TEST(Weights, KeepTheirPairsSafeWithinEachInput) {
   EXPECT_EQ(weights.values[5], layer.plan.weights[5] / 2);
   for (const RoundedWeights& rounded :
        {round_to_nearest(weights, layer.plan.bias),
-        round_with_compensation(weights, layer.plan.bias, 1, 1, layer.windows)}) {
+        round_with_compensation(weights, layer.plan.bias, 1, 1, layer.windows, Reporter())}) {
     for (std::size_t i = 0; i < rounded.values.size(); ++i) {
       const std::size_t channel = i % JoinedLayer::kInputs;
       const bool is_second = (channel < 5 ? channel : channel - 5) % 2 == 1;
@@ -71,7 +71,7 @@ TEST(Weights, ErrLessWithCompensation) {
   const JoinedLayer layer;
   const double nearest = layer.squared_error(round_to_nearest(layer.folded(), layer.plan.bias));
   const double compensated = layer.squared_error(
-      round_with_compensation(layer.folded(), layer.plan.bias, 1, 1, layer.windows));
+      round_with_compensation(layer.folded(), layer.plan.bias, 1, 1, layer.windows, Reporter()));
   EXPECT_LT(compensated, nearest / 10);
 }
 

@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "compiler/schedule/profile.h"
-#include "compiler/support/random.h"
 #include "compiler/targets/targets.h"
+#include "inspect/profile.h"
 #include "runtime/accelerator/section.h"
+#include "runtime/engine/stream.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
@@ -43,7 +43,7 @@ NamedArrays outputs_on(const char* device, Model model, const Program& program,
                        const NamedArrays& input) {
   model.schedule = write_program(program);
   Results results;
-  Session(std::make_shared<const Model>(std::move(model)), {device, 1}).run(input, results);
+  Stream(std::make_shared<const Model>(std::move(model)), {device, 1}).run(input, results);
   return model_outputs(results);
 }
 

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "compiler/support/random.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 
 namespace npu::test {
 namespace {
 
 /// For each element in row-major order, its tensor and its position there as one number.
-Shape flatten(const Mosaic& mosaic) {
-  Shape flat(count_elements(mosaic.shape), -1);
-  for (const auto& [start, view] : mosaic.pieces) {
-    View place = dense_view(0, mosaic.shape);
+Shape flatten(const Concatenation& concatenation) {
+  Shape flat(count_elements(concatenation.shape), -1);
+  for (const auto& [start, view] : concatenation.pieces) {
+    View place = dense_view(0, concatenation.shape);
     for (int axis = 0; axis < std::ssize(start); ++axis) {
       place.offset += start[axis] * place.axes[axis].stride;
       place.axes[axis].size = view.axes[axis].size;
@@ -43,19 +43,20 @@ TEST(Views, ThatAreReshapedKeepTheirElementsInOrder) {
     const auto axis = static_cast<int>(random.below(std::ssize(shape)));
     Order order = identity_order(shape.size());
     std::swap(order[0], order[axis]);
-    Mosaic mosaic = whole(laid_out(1, shape, order));
-    if (round % 2 == 0) mosaic = concatenated({mosaic, whole(dense_view(2, shape))}, axis);
-    const std::optional<Mosaic> result =
-        reshaped(mosaic, random_factors(count_elements(mosaic.shape), random));
+    Concatenation concatenation = whole(laid_out(1, shape, order));
+    if (round % 2 == 0)
+      concatenation = concatenated({concatenation, whole(dense_view(2, shape))}, axis);
+    const std::optional<Concatenation> result =
+        reshaped(concatenation, random_factors(count_elements(concatenation.shape), random));
     if (!result) continue;
     ++reshapes;
-    ASSERT_EQ(flatten(*result), flatten(mosaic)) << "round " << round;
+    ASSERT_EQ(flatten(*result), flatten(concatenation)) << "round " << round;
   }
   EXPECT_GT(reshapes, 400);
 }
 
 TEST(Views, SelectAcrossThePiecesOfAConcat) {
-  const Mosaic joined =
+  const Concatenation joined =
       concatenated({whole(dense_view(0, {2, 2})), whole(dense_view(1, {2, 1}))}, 1);
   EXPECT_THAT(flatten(selected(joined, 1, {2, 1, 1, 0, 2})),
               ElementsAre(100000, 1, 1, 0, 100000, 100001, 3, 3, 2, 100001));

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "compiler/support/random.h"
 #include "runtime/format/validate.h"
 #include "runtime/heads/decoder.h"
+#include "runtime/support/random.h"
 #include "tests/support/models.h"
 
 namespace npu::test {

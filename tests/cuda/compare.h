@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "runtime/session/session.h"
+#include "runtime/engine/stream.h"
 #include "tests/support/helpers.h"
 
 namespace npu::test {
@@ -29,8 +29,8 @@ struct Pair {
   }
 
   std::shared_ptr<const Model> model;
-  Session cpu;
-  Session cuda;
+  Stream cpu;
+  Stream cuda;
   Results wanted;
   Results got;
 };

@@ -3,9 +3,9 @@
 #include <future>
 #include <numeric>
 
-#include "compiler/support/random.h"
+#include "runtime/engine/stream_pool.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/shared_session.h"
+#include "runtime/support/random.h"
 #include "tests/cuda/compare.h"
 #include "tests/support/models.h"
 #include "tests/support/noise_frame.h"
@@ -93,9 +93,9 @@ TEST_F(OnGpu, AddsUpAWindowThatIsTooDeepForTheTensorCores) {
 
 TEST_F(OnGpu, ShowsAnObserverEveryTensor) {
   Pair pair(random_model(1));
-  const auto observe = [&](Session& session) {
+  const auto observe = [&](Stream& stream) {
     std::map<int, std::vector<std::uint8_t>> seen;
-    session.run(random_input(*pair.model, 1), pair.got, [&](int tensor, const Memory& memory) {
+    stream.run(random_input(*pair.model, 1), pair.got, [&](int tensor, const Memory& memory) {
       const std::uint8_t* bytes = memory.addresses[tensor];
       seen[tensor].assign(bytes, bytes + memory.tensors[tensor].size_in_bytes());
     });
@@ -111,7 +111,7 @@ TEST_F(OnGpu, KeepsTensorsFromSegmentToSegment) {
   model.segments.push_back({.layers = model.segments[0].layers - 2});
   model.segments[0].layers = 2;
   EXPECT_TRUE(gives_same_bytes(model, 2));
-  EXPECT_EQ(Pair(model).cuda.fork(), nullptr);
+  EXPECT_FALSE(Pair(model).cuda.engine()->device->info.runs_batches);
 }
 
 TEST_F(OnGpu, PreprocessesAsTheCpuDoes) {
@@ -168,19 +168,35 @@ TEST_F(OnGpu, LosesNoCandidateWhenThereAreVeryMany) {
   EXPECT_TRUE(have_same_detections(pair.got, pair.wanted, 1e-6F));
 }
 
+TEST_F(OnGpu, SharesAModelWithTheCpuIfItDeclinesLayers) {
+  const DeviceKind kind{"cuda", find_device("cuda").open, [](const Layer& layer) {
+                          return std::holds_alternative<Convolution>(layer.operation);
+                        }};
+  for (int seed = 0; seed < 3; ++seed) {
+    const auto model = std::make_shared<const Model>(random_model(seed));
+    const auto engine = std::make_shared<Engine>(model, EngineOptions{"cpu", 1});
+    Results wanted;
+    Stream(engine).run(random_input(*model, seed), wanted);
+    engine->device = open_device(kind, *model);
+    Results got;
+    Stream(engine).run(random_input(*model, seed), got);
+    EXPECT_TRUE(have_same_tensors(got, wanted)) << seed;
+  }
+}
+
 TEST_F(OnGpu, GivesEachOfManyStreamsItsOwnBoxes) {
   const auto model = std::make_shared<const Model>(toy_detector());
-  SharedSession shared(model, {"cuda", 1});
+  StreamPool shared(model, {"cuda", 1});
   const auto stream = [&](int number) {
-    Session cpu(model, {"cpu", 1});
+    Stream cpu(model, {"cpu", 1});
     Results wanted;
     Results got;
     for (int turn = 0; turn < 5; ++turn) {
       const ToyPicture picture(5 * number + turn);
       cpu.run(picture.frame(), wanted);
-      shared.take_turn({}, [&](Session& session) {
-        session.skip_boxes_up_to((number + turn) % 2 == 0 ? 0.25F : 0);
-        session.run(picture.frame(), got);
+      shared.take_turn({}, [&](Stream& stream) {
+        stream.skip_boxes_up_to((number + turn) % 2 == 0 ? 0.25F : 0);
+        stream.run(picture.frame(), got);
       });
       EXPECT_TRUE(have_same_detections(got, wanted, 0.25F));
       EXPECT_EQ(Detector(model).detect(got, {}).size(), 2U);
@@ -189,7 +205,7 @@ TEST_F(OnGpu, GivesEachOfManyStreamsItsOwnBoxes) {
   std::vector<std::future<void>> streams(40);
   for (int i = 0; i < 40; ++i) streams[i] = std::async(std::launch::async, stream, i);
   for (std::future<void>& each : streams) each.get();
-  EXPECT_EQ(shared.session().device().batch_times().frames, 200);
+  EXPECT_EQ(shared.engine().device->counters.frames, 200);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include <future>
 
 #include "runtime/devices/cuda/loader.h"
-#include "runtime/session/shared_session.h"
+#include "runtime/engine/stream_pool.h"
 #include "tests/cuda/compare.h"
 #include "tests/cuda/emulator/emulator.h"
 #include "tests/support/models.h"
@@ -84,23 +84,25 @@ class Streams {
  public:
   Streams(const Model& model, int count) : pair_(model), wanted_(count) {
     for (int i = 0; i < count; ++i) {
-      forks_.push_back(pair_.cuda.fork());
+      streams_.push_back(std::make_unique<Stream>(pair_.cuda.engine()));
       pair_.cpu.run(random_input(model, i), wanted_[i]);
     }
   }
 
   void run(int stream) {
     Results got;
-    forks_[stream]->run(random_input(*pair_.model, stream), got);
+    streams_[stream]->run(random_input(*pair_.model, stream), got);
     EXPECT_TRUE(have_same_tensors(got, wanted_[stream])) << "stream " << stream;
   }
 
-  [[nodiscard]] std::int64_t batches() const { return pair_.cuda.device().batch_times().batches; }
+  [[nodiscard]] std::int64_t batches() const {
+    return pair_.cuda.engine()->device->counters.batches;
+  }
 
  private:
   Pair pair_;
   std::vector<Results> wanted_;
-  std::vector<std::unique_ptr<Session>> forks_;
+  std::vector<std::unique_ptr<Stream>> streams_;
 };
 
 TEST_F(OnEmulatedGpu, EveryTileGivesTheCpusBytes) {
@@ -126,18 +128,18 @@ TEST_F(OnEmulatedGpu, FramesThatWaitShareABatch) {
 
 TEST_F(OnEmulatedGpu, PicturesAndTensorsShareABatch) {
   Pair pair(toy_detector());
-  std::vector<std::unique_ptr<Session>> forks(35);
-  for (std::unique_ptr<Session>& fork : forks) fork = pair.cuda.fork();
-  std::vector<Results> got(forks.size());
-  const auto run = [&](Session& session, int i, Results& results) {
-    i % 3 == 2 ? session.run(NamedArrays{{"images", random_input(*pair.model, i).at("x")}}, results)
-               : session.run(ToyPicture(i).frame(), results);
+  std::vector<std::unique_ptr<Stream>> streams(35);
+  for (std::unique_ptr<Stream>& each : streams) each = std::make_unique<Stream>(pair.cuda.engine());
+  std::vector<Results> got(streams.size());
+  const auto run = [&](Stream& stream, int i, Results& results) {
+    i % 3 == 2 ? stream.run(NamedArrays{{"images", random_input(*pair.model, i).at("x")}}, results)
+               : stream.run(ToyPicture(i).frame(), results);
   };
   run_together(35, [&](int i) {
-    forks[i]->skip_boxes_up_to(i % 2 == 0 ? 0.25F : 0);
-    run(*forks[i], i, got[i]);
+    streams[i]->skip_boxes_up_to(i % 2 == 0 ? 0.25F : 0);
+    run(*streams[i], i, got[i]);
   });
-  EXPECT_EQ(pair.cuda.device().batch_times().batches, 3) << "of 1, 32 and 2 frames";
+  EXPECT_EQ(pair.cuda.engine()->device->counters.batches, 3) << "of 1, 32 and 2 frames";
   for (int i = 0; i < 35; ++i) {
     run(pair.cpu, i, pair.wanted);
     EXPECT_TRUE(have_same_detections(got[i], pair.wanted, 0.25F)) << i;
@@ -174,20 +176,22 @@ TEST_F(OnEmulatedGpu, ShortMemoryIsAnErrorThatPasses) {
   EXPECT_TRUE(have_same_tensors(pair.got, pair.wanted));
 }
 
-TEST_F(OnEmulatedGpu, StreamsTakeTurnsWhereThereIsNoMemoryForAFork) {
-  SharedSession shared(std::make_shared<const Model>(toy_detector()), {"cuda", 1});
+TEST_F(OnEmulatedGpu, StreamsTakeTurnsWhereThereIsNoMemoryForAnother) {
+  StreamPool shared(std::make_shared<const Model>(toy_detector()), {"cuda", 1});
   control().before_call = [](std::string_view call) {
     return call == "cuMemHostAlloc" ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
   };
   std::future<void> second;
-  const Session* used = nullptr;
-  shared.take_turn({}, [&](Session& /*first*/) {
+  const Stream* used = nullptr;
+  const Stream* first = nullptr;
+  shared.take_turn({}, [&](Stream& only) {
+    first = &only;
     second = std::async(std::launch::async,
-                        [&] { shared.take_turn({}, [&](Session& session) { used = &session; }); });
+                        [&] { shared.take_turn({}, [&](Stream& stream) { used = &stream; }); });
     wait_until_others_sleep();
   });
   second.get();
-  EXPECT_EQ(used, &shared.session());
+  EXPECT_EQ(used, first);
 }
 
 TEST_F(OnEmulatedGpu, AFailedBatchFailsAllItsFramesAndNoOthers) {
@@ -206,7 +210,7 @@ TEST_F(OnEmulatedGpu, EveryFailureOfTheDriverIsAnErrorAndLeaksNothing) {
   const auto model = std::make_shared<const Model>(toy_detector());
   const ToyPicture picture(3);
   Results wanted;
-  Session(model, {"cpu", 1}).run(picture.frame(), wanted);
+  Stream(model, {"cpu", 1}).run(picture.frame(), wanted);
   std::set<std::string> failed;
   for (int failing = 0, calls = 1; failing < calls; ++failing) {
     std::string name;
@@ -216,12 +220,12 @@ TEST_F(OnEmulatedGpu, EveryFailureOfTheDriverIsAnErrorAndLeaksNothing) {
       failed.insert(name = call);
       return CUDA_ERROR_UNKNOWN;
     };
-    std::optional<Session> session;
+    std::optional<Stream> stream;
     Results got;
     const auto run = [&] {
-      if (!session) session.emplace(model, SessionOptions{"cuda", 1});
-      session->skip_boxes_up_to(0.25F);
-      session->run(picture.frame(), got);
+      if (!stream) stream.emplace(model, EngineOptions{"cuda", 1});
+      stream->skip_boxes_up_to(0.25F);
+      stream->run(picture.frame(), got);
     };
     try {
       run();
@@ -231,7 +235,7 @@ TEST_F(OnEmulatedGpu, EveryFailureOfTheDriverIsAnErrorAndLeaksNothing) {
       run();
     }
     EXPECT_TRUE(have_same_detections(got, wanted, 0.25F)) << "after " << name;
-    session.reset();
+    stream.reset();
     ASSERT_EQ(emulator::count_live_objects(), 0) << "after " << name;
   }
   EXPECT_GE(failed.size(), 23U);
@@ -246,7 +250,8 @@ TEST_F(OnEmulatedGpu, AnOldOrHiddenGpuIsNamed) {
 }
 
 TEST_F(OnEmulatedGpu, AutoDoesNotChooseIt) {
-  EXPECT_EQ(Session(std::make_shared<const Model>(toy_detector()), {}).device().name(), "cpu");
+  EXPECT_EQ(Stream(std::make_shared<const Model>(toy_detector()), {}).engine()->device->info.name,
+            "cpu");
 }
 
 }  // namespace

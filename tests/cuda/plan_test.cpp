@@ -4,10 +4,10 @@
 
 #include <ranges>
 
-#include "compiler/support/random.h"
 #include "runtime/devices/cuda/kernels/tiles.h"
 #include "runtime/devices/cuda/plan/layout.h"
 #include "runtime/devices/cuda/plan/packing.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 #include "tests/support/noise_frame.h"
@@ -43,7 +43,7 @@ TEST(CudaPlan, ThreeDigitsHoldEveryWeight) {
   }
 }
 
-TEST(CudaPlan, TheEndingIn32BitsIsTheReferences) {
+TEST(CudaPlan, TheEpilogueIn32BitsIsTheReferences) {
   Random random(2);
   const auto any = [&](int bits) { return pick(random, -(1 << bits), (1 << bits) - 1); };
   for (int round = 0; round < 200000; ++round) {

@@ -23,6 +23,11 @@ ASK_FOR_CUDA = (
     "npu doctor; gst-launch-1.0 videotestsrc num-buffers=1"
     " ! npuinfer model-file=model.npu device=cuda ! fakesink 2>&1 || true"
 )
+COMPILE_IN_C = (
+    f"cc {ROOT}/pipelines/examples/compile.c $(pkg-config --cflags --libs gst-npu-compiler);"
+    " gst-launch-1.0 -q filesrc location=in.mp4 ! decodebin ! videoconvert"
+    " ! video/x-raw,format=RGB ! fdsink | ./a.out model.onnx c.npu 768 576 2>&1"
+)
 FIND_PEOPLE = """
 import gstnpu, numpy
 pictures = numpy.load("frames.npy")
@@ -62,6 +67,8 @@ def test_meson_install(installed, folder, shell):
     assert json.loads(shell("npu doctor --json", folder, **variables))["problems"] == []
     assert_people(shell(f"{COMPILE}; {EXPORT.format('own.npu')}", folder, **variables))
     assert_finds_cuda_module(shell(ASK_FOR_CUDA, folder, **variables))
+    assert "calibrate: 1/" in shell(COMPILE_IN_C, folder, **variables)
+    assert_people(shell("npu run c.npu picture.jpg", folder, **variables))
     build = f"cc {ROOT}/pipelines/examples/detect.c $(pkg-config --cflags --libs gst-npu)"
     host = ROOT / "tests/format/version-1/ready-boxes.npu"
     assert "frame 0: " in shell(
@@ -134,6 +141,8 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
     assert "opencv" not in packages
     assert "onnx" not in packages
     assert_people(without_variables(EXPORT.format("model.npu")))
+    assert_people(without_variables("npu run model.npu in.mp4"))
+    assert "median" in without_variables("npu bench model.npu --frames 2")
     assert "Install the package gst-npu-cuda" in without_variables(ASK_FOR_CUDA.split(";")[1])
     assert "Got EOS" in without_variables(f"cp model.npu yolov8n.npu; {play}; rm yolov8n.npu")
 
@@ -146,6 +155,7 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
     assert_finds_cuda_module(without_variables(ASK_FOR_CUDA))
     for path in (
         "include/gst-npu.h",
+        "include/gst-npu-compiler.h",
         "share/man/man1/npu.1.gz",
         "share/bash-completion/completions/npu",
     ):

@@ -12,7 +12,7 @@ from manual import PAGES, read_sections
 COMMANDS = {
     page: [each for section in read_sections(page)[0].values() for each in section]
     for page in PAGES
-    if page != "docs/install.md"  # See test_installing.py.
+    if page not in ("docs/install.md", "docs/tutorial.md")  # These have tests of their own.
 }
 
 
@@ -31,7 +31,9 @@ def test_a_pages_commands(page, checkout, user_files, video, shell, monkeypatch)
             )
 
 
-@pytest.mark.parametrize("page", [*PAGES, "pipelines/README.md", "tests/README.md"])
+@pytest.mark.parametrize(
+    "page", [*PAGES, "CONTRIBUTING.md", "pipelines/README.md", "tests/README.md"]
+)
 def test_a_pages_links_and_paths(page):
     text = (ROOT / page).read_text()
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
@@ -40,7 +42,6 @@ def test_a_pages_links_and_paths(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
-    for path in re.findall(
-        r"`((?:compiler|debian|docs|gst|pipelines|runtime|tests)/[a-z_/.0-9-]*)`", text
-    ):
+    tops = "cli|compiler|debian|docs|gst|include|inspect|media|pipelines|runtime|tests"
+    for path in re.findall(rf"`((?:{tops})/[a-z_/.0-9-]*)`", text):
         assert (ROOT / path).exists()

@@ -8,11 +8,17 @@ import pytest
 from command import ROOT, call, compile_model, lines, npu
 
 
+def find_tool(shared, name):
+    if not (shared / "tools" / name).exists():
+        pytest.skip(f"an extra that needs tools/{name}: see tests/README.md")
+    return shared / "tools" / name
+
+
 class Judge:
     """The outside judge, on the validation pictures. A model is a binary or an ONNX file."""
 
     def __init__(self, shared, folder):
-        self.reference = (sys.executable, "-B", shared / "tools/reference.py")
+        self.reference = (sys.executable, "-B", find_tool(shared, "reference.py"))
         self.data, self.folder, self.found = shared / "data/val", folder, {}
 
     def boxes(self, model):
@@ -75,7 +81,7 @@ def raw_frames(shared, tmp_path_factory):
     call(
         sys.executable,
         "-B",
-        shared / "tools/denoiser.py",
+        find_tool(shared, "denoiser.py"),
         "frames",
         shared / "data/val/images",
         folder,
@@ -100,7 +106,7 @@ def find_model(shared, request):
             script = (
                 ROOT / "tests/field/export_public.py"
                 if is_public
-                else shared / "tools/make_models.py"
+                else find_tool(shared, "make_models.py")
             )
             call(request.getfixturevalue("torch_python"), "-B", script, path.parent, name)
         return path

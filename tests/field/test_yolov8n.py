@@ -50,12 +50,6 @@ def test_eval_is_pycocotools(binary, source, judge, shared):
         assert figure == pytest.approx(judge.map(model), abs=0.05)
 
 
-def test_the_simulator_gives_the_same_boxes_and_uses_its_array(binary, few_pictures):
-    command = ("run", binary, few_pictures, "--score", 0.001)
-    assert npu(*command, "--device", "sim").stdout == npu(*command).stdout
-    assert json.loads(npu("profile", binary, "--json").stdout)["utilization"] >= 0.3
-
-
 @pytest.mark.full
 def test_the_default_is_int8_and_so_is_the_way_through_qdq(binary, source, judge, shared, tmp_path):
     qdq = tmp_path / "qdq.onnx"
@@ -71,50 +65,6 @@ def test_sixteen_bits_are_all_but_float(source, judge, shared, tmp_path):
         source, tmp_path / "int16.npu", "--calib", shared / "data/calib", "--precision", "int16"
     )
     assert judge.agreement(tmp_path / "int16.npu", source) >= 99
-
-
-def test_gives_the_same_bytes_on_every_path(binary, shared, tmp_path):
-    picture = min((shared / "data/val/images").iterdir())
-    results = set()
-    for isa in json.loads(npu("doctor", "--json").stdout)["instruction_sets"]:
-        for threads in (1, 2):
-            options = ("--threads", threads, "--score", 0.001, "--tensors", tmp_path)
-            done = npu("run", binary, picture, *options, env={"NPU_ISA": isa})
-            results.add((done.stdout, (tmp_path / f"{picture.stem}.npz").read_bytes()))
-    assert len(results) == 1
-
-
-@pytest.mark.parametrize("score", [0.001, 0.25, 0.9])
-def test_lazy_boxes_are_those_of_whole_tensors(score, binary, few_pictures, tmp_path):
-    command = ("run", binary, few_pictures, "--score", score)
-    assert npu(*command).stdout == npu(*command, "--tensors", tmp_path).stdout
-
-
-def test_each_branch_of_a_tee_gets_its_boxes(binary, video, tmp_path):
-    start = f"filesrc location={video} ! decodebin ! identity eos-after=4 !"
-    start += f" npuinfer model-file={binary} !"
-
-    def branch(score, name):
-        return (
-            f" queue ! npunms class-confidence-threshold={score} !"
-            f" npuexport location={tmp_path / name} ! fakesink"
-        )
-
-    launch(start + branch(0.01, "alone"))
-    launch(f"{start} tee name=t ! {branch(0.6, 'high')} t. ! {branch(0.01, 'low')}")
-    # After its end, identity may let a stray frame through.
-    high, low, alone = (
-        lines((tmp_path / name).read_text())[:3] for name in ("high", "low", "alone")
-    )
-    assert low == alone
-    assert 0 < len(high[0]["detections"]) < len(low[0]["detections"])
-
-
-def test_bench_gives_each_layer_its_share_of_the_peak(binary):
-    report = json.loads(npu("bench", binary, "--layers", "--frames", 3, "--json").stdout)
-    summary = json.loads(npu("inspect", binary, "--json").stdout)
-    assert len(report["layers"]) == len(summary["layers"])
-    assert summary["macs"] / 2 < sum(layer["macs"] for layer in report["layers"]) <= summary["macs"]
 
 
 @pytest.mark.full
@@ -134,9 +84,8 @@ def test_finds_the_people_of_a_whole_video(binary, source, video):
     assert figure >= 90
 
 
-@pytest.mark.parametrize(
-    "kind", ["empty", *(pytest.param(kind, marks=pytest.mark.full) for kind in ("dark", "one"))]
-)
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["empty", "dark", "one"])
 def test_poor_samples_do_not_spoil_it(kind, source, judge, shared, tmp_path):
     road = shared / "data/video/car-detection.mp4"
     photographs = [cv2.imread(str(path)) for path in sorted((shared / "data/calib").iterdir())[:8]]

@@ -5,9 +5,9 @@
 #include "runtime/accelerator/section.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/devices/cpu/instruction_set.h"
+#include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
 #include "runtime/support/error.h"
 #include "runtime/support/rounding.h"
 #include "tests/fuzz/targets.h"
@@ -53,9 +53,9 @@ bool is_quick(const Model& model) {
   }
   for (const Segment& segment : model.segments) {
     if (segment.host) return false;
-    for (const Download& download : segment.downloads) add(1, download.mosaic.shape);
+    for (const Download& download : segment.downloads) add(1, download.concatenation.shape);
   }
-  if (const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr)
+  if (const auto* head = model.grid_head())
     add(head->classes() + head->extras() + 5, {head->cells()});
   return work < 150'000;
 }
@@ -64,16 +64,16 @@ std::string detect_as_json(const Results& results) {
   const Model& model = *results.model();
   if (!model.head) return "";
   Detector detector(results.model());
-  JsonLine line = JsonLine::for_file("", results.fit.source_width, results.fit.source_height);
+  std::vector<Annotation> found;
   for (const Detection& each :
        detector.detect(results, {model.thresholds.score, model.thresholds.iou, 4}))
-    line.add(detector.annotate(results, each, model.labels));
-  return line.text();
+    found.push_back(detector.annotate(results, each, model.labels));
+  return json_line({}, results.fit.source_width, results.fit.source_height, found);
 }
 
 /// All that it gives for one made-up input.
 std::string run_once(const std::shared_ptr<const Model>& model, const char* device) {
-  Session session(model, {device, 1});
+  Stream stream(model, {device, 1});
   Results results;
   Random random(1);
   std::vector<std::uint8_t> pixels(std::size_t{3} * 23 * 17);
@@ -85,15 +85,15 @@ std::string run_once(const std::shared_ptr<const Model>& model, const char* devi
       array.set(i, random.uniform(-2, 2));
   }
   const auto run = [&] {
-    model->preprocessing ? session.run(Frame::packed(pixels.data(), 23, 17, 69, false), results)
-                         : session.run(inputs, results);
+    model->preprocessing ? stream.run(Frame::packed(pixels.data(), 23, 17, 69, false), results)
+                         : stream.run(inputs, results);
   };
   run();
   std::string all = detect_as_json(results);
   for (const auto& [name, array] : model_outputs(results))
     all.append(array.bytes.begin(), array.bytes.end());
   if (model->head) {
-    session.skip_boxes_up_to(model->thresholds.score);
+    stream.skip_boxes_up_to(model->thresholds.score);
     run();
     all += detect_as_json(results);
   }

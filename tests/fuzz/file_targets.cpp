@@ -1,23 +1,23 @@
 #include <cstdlib>
 
-#include "compiler/compile.h"
-#include "compiler/data/tensor_files.h"
 #include "compiler/graph/export.h"
 #include "compiler/head/metadata_labels.h"
 #include "compiler/parse/cut.h"
 #include "compiler/parse/input_shapes.h"
 #include "compiler/parse/qdq.h"
 #include "compiler/parse/small_integers.h"
-#include "compiler/schedule/profile.h"
 #include "compiler/schedule/schedule.h"
 #include "compiler/script/script.h"
+#include "compiler/stages.h"
 #include "compiler/stored_options.h"
-#include "compiler/support/json.h"
 #include "compiler/targets/targets.h"
+#include "inspect/profile.h"
+#include "media/tensor_files.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/support/error.h"
+#include "runtime/support/json.h"
 #include "runtime/support/text.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/models.h"
@@ -59,15 +59,15 @@ void fuzz_labels(const std::filesystem::path& file) {
   attempt([&] { read_labels(file, {.outputs = {{{.shape = {2}}}}, .head = Classifier()}); });
   const std::vector<std::string> labels = read_labels(file, Model());
   attempt([&] { parse_classes(labels.back(), {labels[0], "other"}, 2); });
-  JsonLine line = JsonLine::for_file(text, 9, 9);
-  line.add({{0, 1, {0, 0, 9, 9}}, labels[0]});
-  if (Json::parse(line.text())["detections"][0]["label"] != labels[0]) std::abort();
+  const std::vector<Annotation> found = {{{0, 1, {0, 0, 9, 9}}, labels[0]}};
+  if (Json::parse(json_line({.file = text}, 9, 9, found))["detections"][0]["label"] != labels[0])
+    std::abort();
 }
 
 /// The steps of parse() before ONNX Runtime gets the graph, and those that read its metadata.
 void fuzz_onnx(const std::filesystem::path& file) {
   Reporter silent;
-  Imported model = import_onnx(file);
+  ImportedModel model = import_onnx(file);
   Graph& graph = model.graph;
   note_stated_weights(graph);
   if (graph.nodes.size() % 4 == 3) cut_at_ends(graph, {graph.nodes[1].name});

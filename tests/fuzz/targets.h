@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/support/random.h"
+#include "runtime/support/random.h"
 
 namespace npu::test {
 

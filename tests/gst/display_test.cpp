@@ -47,9 +47,9 @@ TEST(Display, APictureThatWasTurnedByHandIsNotTurnedAgain) {
   rig.set_format("RGB", 128, 96);
   rig.tag_orientation("rotate-90");
   rig.push({{{16, 32, 16, 16}}});
-  EXPECT_THAT(rig.next_message(GST_MESSAGE_ELEMENT),
-              testing::AllOf(HasSubstr(R"("width":96,"height":128)"),
-                             HasSubstr("[48.00,16.00,16.00,16.00]")));
+  EXPECT_THAT(
+      rig.next_message(GST_MESSAGE_ELEMENT),
+      testing::AllOf(HasSubstr(R"("width":96,"height":128)"), HasSubstr("[48.0,16.0,16.0,16.0]")));
 }
 
 TEST(Display, PixelsThatAreNotSquareAreStretched) {
@@ -58,7 +58,7 @@ TEST(Display, PixelsThatAreNotSquareAreStretched) {
   EXPECT_THAT(regions_of(rig.push({{{4, 16, 4, 8}}})), ElementsAre(Region{"red", {4, 16, 4, 8}}));
   EXPECT_THAT(
       rig.next_message(GST_MESSAGE_ELEMENT),
-      testing::AllOf(HasSubstr(R"("width":64,"height":64)"), HasSubstr("[8.00,16.00,8.00,8.00]")));
+      testing::AllOf(HasSubstr(R"("width":64,"height":64)"), HasSubstr("[8.0,16.0,8.0,8.0]")));
 }
 
 TEST(Display, LabelsReadRightlyOnceThePictureIsTurned) {

@@ -16,7 +16,7 @@ TEST(Export, WritesALineForEveryFrame) {
       read_file(path, "file"),
       testing::MatchesRegex(
           R"(\{"frame":0,"pts":40,"stream":"door","width":64,"height":64,"detections":\[)"
-          R"(\{"label":"red","class":0,"score":0.9[0-9]+,"box":\[8.00,16.00,8.00,8.00\]\}\]\})"
+          R"(\{"label":"red","class":0,"score":0.9[0-9]+,"box":\[8.0,16.0,8.0,8.0\]\}\]\})"
           "\n"
           R"(\{"frame":1,"pts":null,"stream":"door","width":64,"height":64,"detections":\[\]\})"
           "\n"));
@@ -29,7 +29,7 @@ TEST(Export, PostsExactBoxesThatHaveFollowedAScaling) {
   rig.push({{{8, 16, 8, 8}, true}});
   EXPECT_THAT(rig.next_message(GST_MESSAGE_ELEMENT),
               testing::AllOf(HasSubstr(R"("label":"blue","class":1,"score":0.9)"),
-                             HasSubstr("[12.50,25.00,12.50,12.50]")));
+                             HasSubstr("[12.5,25.0,12.5,12.5]")));
 }
 
 TEST(Export, NeverPassesAnUnseenFrameOffAsAnEmptyScene) {
@@ -136,6 +136,7 @@ TEST(Export, ReportsAFullDisk) {
   Rig rig("npuexport location=/dev/full");
   EXPECT_FALSE(rig.push(rig.make_frame({})));
   EXPECT_THAT(rig.next_message(GST_MESSAGE_ERROR), HasSubstr("No space"));
+  EXPECT_EQ(rig.last_code, std::pair(GST_RESOURCE_ERROR, int{GST_RESOURCE_ERROR_NO_SPACE_LEFT}));
 }
 
 }  // namespace

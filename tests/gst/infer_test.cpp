@@ -111,6 +111,26 @@ TEST(Infer, RefusesABufferThatIsTooSmall) {
   Rig rig(kDetect);
   EXPECT_FALSE(rig.push(Buffer(gst_buffer_new_allocate(nullptr, 10, nullptr), gst_buffer_unref)));
   EXPECT_THAT(rig.next_message(GST_MESSAGE_ERROR), HasSubstr("10 bytes"));
+  EXPECT_EQ(rig.last_code, std::pair(GST_STREAM_ERROR, int{GST_STREAM_ERROR_FAILED}));
+}
+
+TEST(Infer, SaysByTheErrorsCodeWhyItCannotStart) {
+  Rig rig(kDetect);
+  const std::string damaged = rig.folder.write("damaged.npu", "nonsense");
+  for (const auto& [path, code] : {std::pair<std::string, int>{"", GST_RESOURCE_ERROR_SETTINGS},
+                                   {damaged + ".none", GST_RESOURCE_ERROR_NOT_FOUND},
+                                   {rig.folder.path(), GST_RESOURCE_ERROR_OPEN_READ},
+                                   {damaged, GST_RESOURCE_ERROR_READ}}) {
+    gst_element_set_state(rig.harness()->element, GST_STATE_READY);
+    rig.set("npuinfer", "model-file", path);
+    EXPECT_EQ(gst_element_set_state(rig.harness()->element, GST_STATE_PLAYING),
+              GST_STATE_CHANGE_FAILURE);
+    EXPECT_NE(rig.next_message(GST_MESSAGE_ERROR), "");
+    EXPECT_EQ(rig.last_code, std::pair(GST_RESOURCE_ERROR, code)) << path;
+    while (!rig.next_message(GST_MESSAGE_ERROR).empty()) continue;
+  }
+  rig.set("npuinfer", "model-file", rig.folder.write("good.npu", serialize_binary(toy_detector())));
+  gst_element_set_state(rig.harness()->element, GST_STATE_PLAYING);
 }
 
 }  // namespace

@@ -66,8 +66,7 @@ TEST(Live, AResultRidesOnALaterFrameAndNoBufferIsHeld) {
   Rig rig(kLiveElements);
   Camera camera(rig);
   EXPECT_THAT(camera.shoot({{{8, 16, 8, 8}}}), HasSubstr(R"("inferred":false)"));
-  EXPECT_THAT(camera.shoot_until("source_pts", {{{8, 16, 8, 8}}}),
-              HasSubstr("[8.00,16.00,8.00,8.00]"));
+  EXPECT_THAT(camera.shoot_until("source_pts", {{{8, 16, 8, 8}}}), HasSubstr("[8.0,16.0,8.0,8.0]"));
   for (int i = 0; i < 300; ++i) camera.shoot({});
   const guint64 settled =
       rig.statistic("npuinfer", "inferred") + rig.statistic("npuinfer", "skipped");
@@ -152,7 +151,7 @@ TEST(Interval, SkipsFramesOverWhichTheTrackerCarriesBoxes) {
     lines.push_back(rig.next_message(GST_MESSAGE_ELEMENT));
     EXPECT_EQ(lines[i].find(R"("inferred":false)") != std::string::npos, i % 2 == 1);
   }
-  EXPECT_THAT(lines[5], HasSubstr(R"([8.00,8.00,8.00,8.00],"track":1)"));
+  EXPECT_THAT(lines[5], HasSubstr(R"([8.0,8.0,8.0,8.0],"track":1)"));
   EXPECT_EQ(rig.statistic("npuinfer", "skipped"), 3U);
   rig.flush();
   rig.push({{{8, 8, 8, 8}}});

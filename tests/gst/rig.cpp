@@ -160,6 +160,7 @@ std::string Rig::next_message(GstMessageType type) {
     (type == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
         message, &error, nullptr);
     text = error->message;
+    last_code = {error->domain, error->code};
     g_error_free(error);
   }
   gst_message_unref(message);

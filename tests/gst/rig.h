@@ -67,6 +67,7 @@ class Rig {
   std::string next_message(GstMessageType type);
 
   TemporaryFolder folder;
+  std::pair<GQuark, int> last_code;  ///< The domain and the code of that message.
 
  private:
   GstHarness* harness_;

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "compiler/support/random.h"
 #include "runtime/format/binary.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 

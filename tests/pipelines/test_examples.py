@@ -4,9 +4,11 @@ import re
 import subprocess
 import sys
 
+import cv2
 import pytest
 
-from command import ROOT, call, lines, npu
+from command import ROOT, call, lines, npu, save
+from detectors import start, yolov8
 
 EXAMPLES = ROOT / "pipelines/examples"
 # Gives two frames with padded rows, in the byte order that Picamera2's manual states.
@@ -60,7 +62,7 @@ def assert_same_boxes(text, wanted):
 def test_only_the_headers_functions_are_exported():
     library = ROOT / "build/runtime/api/libgst-npu.so.1"
     exported = call("nm", "-D", "--defined-only", "-j", library).stdout.split()
-    header = (ROOT / "runtime/api/include/gst-npu.h").read_text()
+    header = (ROOT / "include/gst-npu.h").read_text()
     assert exported == sorted(re.findall(r"^\w.* (npu_\w+)\(", header, re.MULTILINE))
 
 
@@ -107,3 +109,19 @@ def test_from_pytorch(torch_python, shared, frames, tmp_path):
         0
     ]["detections"][0]
     assert done.stdout.startswith(f"Detection(label={best['label']!r}, class_id={best['class']},")
+
+
+def test_compile_in_c_gives_the_commands_binary(pictures, tmp_path):
+    build("compile", tmp_path, "gst-npu-compiler")
+    g, features = start()
+    source = save(g.model(yolov8(g, features, 2)), tmp_path)
+    npu("compile", source, "--calib", pictures, "-o", tmp_path / "wanted.npu")
+    pixels = [cv2.imread(str(path))[..., ::-1].tobytes() for path in sorted(pictures.iterdir())]
+    done = subprocess.run(
+        [tmp_path / "compile", source, tmp_path / "got.npu", "96", "72"],
+        input=b"".join(pixels),
+        capture_output=True,
+        check=True,
+    )
+    assert b"read samples: 10/10" in done.stderr
+    assert (tmp_path / "got.npu").read_bytes() == (tmp_path / "wanted.npu").read_bytes()

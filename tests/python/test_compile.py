@@ -1,12 +1,17 @@
 """gstnpu.compile(), against the `npu` command."""
 
+import os
+import signal
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
 
 import gstnpu
 
-from command import compile_model, save
+from command import ROOT, compile_model, save
 from detectors import start, yolov8
 from graphs import Graph
 from judges import float_outputs, worst_sqnr
@@ -69,3 +74,19 @@ def test_a_ruined_model_is_not_written(tmp_path):
             precision="int8",
         )
     assert not (tmp_path / "m.npu").exists()
+
+
+def test_ctrl_c_cancels_and_no_process_is_started(frames, tmp_path):
+    script = "import gstnpu, sys; gstnpu.compile(*sys.argv[1:3], calib=sys.argv[3])"
+    arguments = (ROOT / "pipelines/models/person.onnx", tmp_path / "m.npu", frames)
+    with subprocess.Popen(
+        [sys.executable, "-c", script, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PATH": ""},
+    ) as process:
+        assert any(line.startswith("read samples") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert said.endswith("KeyboardInterrupt\n")
+    assert list(tmp_path.iterdir()) == []

@@ -140,8 +140,8 @@ def test_a_run_releases_the_gil(model, picture):
 
 def test_closing_ends_the_threads(person, picture):
     before = len(os.listdir("/proc/self/task"))
-    model = gstnpu.Model(person, threads=5)
-    assert len(os.listdir("/proc/self/task")) >= before + 3
+    model = gstnpu.Model(person, threads=os.cpu_count() + 8)
+    assert len(os.listdir("/proc/self/task")) >= before + 5
     model.close()
     assert len(os.listdir("/proc/self/task")) <= before + 1
     with pytest.raises(gstnpu.Error, match="closed"):

@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "runtime/engine/stream.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
@@ -30,14 +30,14 @@ namespace npu::test {
 TEST(Frames, AllocateNothingOnceTheFirstHasRun) {
   const auto model = std::make_shared<const Model>(toy_detector());
   const long at_start = allocations;
-  Session session(model, {"cpu", 2});
+  Stream stream(model, {"cpu", 2});
   ASSERT_GT(allocations, at_start);
   Detector detector(model);
   Results results;
   std::vector<std::uint8_t> pixels(std::size_t{3} * 100 * 80);
   for (std::size_t i = 0; i < pixels.size(); i += 3) pixels[i] = 255;
   const auto run = [&] {
-    session.run(Frame::packed(pixels.data(), 100, 80, 300, false), results);
+    stream.run(Frame::packed(pixels.data(), 100, 80, 300, false), results);
     return detector.detect(results, {}).size();
   };
   ASSERT_GT(run(), 0U);

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <thread>
 
+#include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
@@ -121,7 +121,7 @@ TEST(Api, GivesTheSessionsOutputsInResultsThatOutliveTheModel) {
   const auto source = std::make_shared<const Model>(random_model(1));
   const NamedArrays inputs = random_input(*source, 1);
   Results results;
-  Session(source, {"cpu", 1}).run(inputs, results);
+  Stream(source, {"cpu", 1}).run(inputs, results);
   const NamedArrays wanted = model_outputs(results);
   for (const ElementType type : {ElementType::kFloat32, ElementType::kFloat64}) {
     const Array x = inputs.at("x").converted(type);

@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "compiler/support/random.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/detections/suppression.h"
+#include "runtime/engine/stream.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
+#include "runtime/support/random.h"
 #include "runtime/support/text.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
@@ -66,8 +66,7 @@ TEST(Detector, GivesBoxesInThePicturesPixelsAndClipsThem) {
   }
   const auto model = std::make_shared<const Model>(toy_detector());
   Results results;
-  Session(model, {}).run(Frame::packed(pixels.data(), kWidth, kHeight, 3L * kWidth, false),
-                         results);
+  Stream(model, {}).run(Frame::packed(pixels.data(), kWidth, kHeight, 3L * kWidth, false), results);
   Detector detector(model);
   const Thresholds low{.score = 0.05F};
   const std::vector<Detection> found = detector.detect(results, low);
@@ -84,8 +83,8 @@ TEST(Detector, GivesACellItsBestClassUnlessAskedForAll) {
   for (std::size_t i = 0; i < pixels.size(); i += 3) pixels[i + 2] = 255;
   const auto model = std::make_shared<const Model>(toy_detector());
   Results results;
-  Session(model, {}).run(Frame::packed(pixels.data(), kToySide, kToySide, 3L * kToySide, false),
-                         results);
+  Stream(model, {}).run(Frame::packed(pixels.data(), kToySide, kToySide, 3L * kToySide, false),
+                        results);
   Detector detector(model);
   const std::vector<Detection> best = detector.detect(results, {.score = 0});
   EXPECT_EQ(best.size(), 64U);
@@ -117,29 +116,24 @@ TEST(Detector, SaysWhenThereIsNoHead) {
 }
 
 TEST(JsonLines, HaveTracksKeypointsMasksAndAttributes) {
-  JsonLine line = JsonLine::for_frame({0, 9, "", true, 5}, 4, 3);
   const auto logits = std::make_shared<std::vector<float>>(std::vector<float>{1, -1, 1, 1});
-  line.add({{0, 0.5F, {1, 1, 3, 3}},
-            "a",
-            7,
-            {{1, 2, 0.25F}},
-            Mask{{1, 1, 3, 3}, 2, 2, logits},
-            {{3, 0.5F, "b\""}}});
-  EXPECT_EQ(line.text(),
+  const Annotation box{
+      {0, 0.5F, {1, 1, 3, 3}}, "a", 7, {{1, 2, 0.25F}}, Mask{{1, 1, 3, 3}, 2, 2, logits},
+      {{3, 0.5F, "b\""}}};
+  EXPECT_EQ(json_line({0, 9, "", "", true, 5}, 4, 3, {&box, 1}),
             R"({"frame":0,"pts":9,"source_pts":5,"width":4,"height":3,"detections":[{"label":"a",)"
-            R"("class":0,"score":0.5,"box":[1.00,1.00,2.00,2.00],"track":7,)"
-            R"("keypoints":[[1.00,2.00,0.2500]],"mask":{"size":[3,4],"counts":[4,2,2,1,3]},)"
+            R"("class":0,"score":0.5,"box":[1.0,1.0,2.0,2.0],"track":7,)"
+            R"("keypoints":[[1.0,2.0,0.25]],"mask":{"size":[3,4],"counts":[4,2,2,1,3]},)"
             R"("attributes":[{"label":"b\"","class":3,"score":0.5}]}]})");
 }
 
 TEST(JsonLines, HaveTheDocumentedFieldsAndKeepTextText) {
-  JsonLine line = JsonLine::for_file("a\"\\\n\xFF.jpg", 640, 480);
-  line.add({{0, 0.91F, {12.5F, 40, 108.7F, 250.7F}}, "<é>"});
-  EXPECT_EQ(line.text(),
-            R"({"file":"a\"\\\u000a�.jpg","width":640,"height":480,"detections":[)"
-            R"({"label":"<é>","class":0,"score":0.91,"box":[12.50,40.00,96.20,210.70]}]})");
+  const Annotation box{{0, 0.91F, {12.5F, 40, 108.7F, 250.7F}}, "<é>"};
+  EXPECT_EQ(json_line({.file = "a\"\\\n\xFF.jpg"}, 640, 480, {&box, 1}),
+            R"({"file":"a\"\\\n�.jpg","width":640,"height":480,"detections":[)"
+            R"({"label":"<é>","class":0,"score":0.91,"box":[12.5,40.0,96.2,210.7]}]})");
   EXPECT_EQ(
-      JsonLine::for_frame({3, std::nullopt, "door", false}, 2, 1).text(),
+      json_line({3, std::nullopt, "", "door", false}, 2, 1, {}),
       R"({"frame":3,"pts":null,"stream":"door","inferred":false,"width":2,"height":1,"detections":[]})");
 }
 

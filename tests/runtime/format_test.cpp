@@ -1,10 +1,10 @@
 #include <cstring>
 
-#include "compiler/support/random.h"
+#include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/format/validate.h"
 #include "runtime/heads/detector.h"
-#include "runtime/session/session.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 
@@ -67,7 +67,7 @@ TEST(Binary, ThatIsChangedBehindItsChecksumIsRefusedOrRuns) {
       try {
         const auto model = std::make_shared<const Model>(parse_binary(changed, "m.npu"));
         Results results;
-        Session(model, {"cpu", 1})
+        Stream(model, {"cpu", 1})
             .run({{model->inputs[0].name, Array(ElementType::kFloat32, model->inputs[0].shape)}},
                  results);
         EXPECT_FALSE(model_outputs(results).empty());

@@ -3,8 +3,8 @@
 
 #include "runtime/accelerator/section.h"
 #include "runtime/accelerator/timing.h"
+#include "runtime/engine/stream.h"
 #include "runtime/format/validate.h"
-#include "runtime/session/session.h"
 #include "tests/support/helpers.h"
 
 namespace npu::accelerator {
@@ -69,7 +69,7 @@ std::string trap_of(const std::function<void(std::vector<Instruction>&)>& spoil)
   model.schedule = write_program(program);
   return error_of([&] {
     Results results;
-    Session(std::make_shared<const Model>(model), {"sim", 1})
+    Stream(std::make_shared<const Model>(model), {"sim", 1})
         .run({{"x", Array(ElementType::kFloat32, {1, 4, 4, 40})}}, results);
   });
 }
@@ -143,8 +143,8 @@ TEST(Programs, OfAnotherVersionStopOnlyTheSimulator) {
   EXPECT_THAT(error_of([&] { read_program(model); }), HasSubstr("--target"));
   model.schedule = {2, "later", 1, "?"};
   const auto shared = std::make_shared<const Model>(model);
-  EXPECT_THAT(error_of([&] { Session(shared, {"sim", 1}); }), HasSubstr("version 2"));
-  EXPECT_EQ(Session(shared, {"auto", 1}).device().name(), "cpu");
+  EXPECT_THAT(error_of([&] { Stream(shared, {"sim", 1}); }), HasSubstr("version 2"));
+  EXPECT_EQ(Stream(shared, {"auto", 1}).engine()->device->info.name, "cpu");
 }
 
 }  // namespace

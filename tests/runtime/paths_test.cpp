@@ -1,12 +1,12 @@
 #include <deque>
 #include <set>
 
-#include "compiler/support/random.h"
 #include "runtime/arithmetic/transfer.h"
 #include "runtime/devices/cpu/arena.h"
 #include "runtime/devices/cpu/layer_job.h"
+#include "runtime/engine/preprocessor.h"
 #include "runtime/format/validate.h"
-#include "runtime/session/preprocessor.h"
+#include "runtime/support/random.h"
 #include "tests/support/guarded.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
@@ -34,10 +34,11 @@ std::vector<Bytes> run_guarded(const Model& model, int seed, const cpu::Instruct
   }
   const Memory memory{model.tensors, addresses};
   upload(random_input(model, seed).at("x").view(), model.segments[0].uploads[0], memory);
-  ThreadPool pool(threads);
+  ThreadTeam team(threads);
   for (const Layer& layer : model.layers) {
     std::vector<Scratch> scratch(threads);
-    cpu::LayerJob(layer, memory, path, scratch).run(pool, scratch);
+    const cpu::LayerWeights weights = cpu::pack_weights(layer, model.tensors, path);
+    cpu::LayerJob(layer, weights, memory, path, scratch).run(team, scratch);
   }
   std::vector<Bytes> tensors;
   tensors.reserve(buffers.size());
@@ -48,9 +49,9 @@ std::vector<Bytes> run_guarded(const Model& model, int seed, const cpu::Instruct
 
 Bytes preprocess_guarded(const Frame& frame, const Preprocessing& steps, std::string_view path) {
   const ForcedInstructionSet forced(path);
-  ThreadPool pool(2);
+  ThreadTeam team(2);
   const GuardedBytes pixels(std::size_t{1} * steps.width * steps.height * steps.channels(), true);
-  Preprocessor(steps, pool).run(frame, pixels.bytes().data());
+  Preprocessor(steps, team).run(frame, pixels.bytes().data());
   return {pixels.bytes().begin(), pixels.bytes().end()};
 }
 

@@ -1,5 +1,5 @@
+#include "runtime/engine/preprocessor.h"
 #include "runtime/preprocess/orientation.h"
-#include "runtime/session/preprocessor.h"
 #include "tests/support/helpers.h"
 #include "tests/support/noise_frame.h"
 
@@ -8,9 +8,9 @@ namespace {
 
 std::vector<std::uint8_t> preprocess(const Frame& frame, const Preprocessing& steps,
                                      int threads = 1) {
-  ThreadPool pool(threads);
+  ThreadTeam team(threads);
   std::vector<std::uint8_t> pixels(std::size_t{1} * steps.width * steps.height * steps.channels());
-  Preprocessor(steps, pool).run(frame, pixels.data());
+  Preprocessor(steps, team).run(frame, pixels.data());
   return pixels;
 }
 

@@ -1,9 +1,9 @@
-#include "compiler/support/random.h"
 #include "runtime/detections/box_index.h"
 #include "runtime/detections/suppression.h"
 #include "runtime/detections/tiles.h"
+#include "runtime/support/random.h"
 #include "runtime/tracking/assignment.h"
-#include "runtime/tracking/sightings.h"
+#include "runtime/tracking/iou_tracker.h"
 #include "runtime/tracking/tracker.h"
 #include "tests/support/helpers.h"
 
@@ -125,13 +125,13 @@ TEST(BoxIndex, FindsWhatLookingAtEveryBoxFinds) {
   }
 }
 
-TEST(Sightings, LastOnlyWhileTheirObjectsAreInSight) {
-  Sightings sightings;
-  EXPECT_THAT(sightings.follow({walker(0), walker(100)}, 0), ElementsAre(0, 1));
-  EXPECT_THAT(sightings.follow({walker(104), walker(4)}, 0.1), ElementsAre(1, 0));
-  EXPECT_THAT(sightings.follow({walker(108)}, 0.2), ElementsAre(1));
-  EXPECT_THAT(sightings.follow({walker(4), walker(112)}, 0.3), ElementsAre(2, 1));
-  EXPECT_THAT(sightings.follow({walker(4)}, 60), ElementsAre(3));
+TEST(IouTracker, NumbersLastOnlyWhileTheirObjectsAreInSight) {
+  IouTracker tracker;
+  EXPECT_THAT(tracker.follow({walker(0), walker(100)}, 0), ElementsAre(0, 1));
+  EXPECT_THAT(tracker.follow({walker(104), walker(4)}, 0.1), ElementsAre(1, 0));
+  EXPECT_THAT(tracker.follow({walker(108)}, 0.2), ElementsAre(1));
+  EXPECT_THAT(tracker.follow({walker(4), walker(112)}, 0.3), ElementsAre(2, 1));
+  EXPECT_THAT(tracker.follow({walker(4)}, 60), ElementsAre(3));
 }
 
 TEST(Tiles, CoverThePictureAndOverlap) {

@@ -20,7 +20,7 @@ def environment_for(kind):
     """The variables under which `--device cuda` means that GPU. Skips the test without it."""
     if kind == "emulated":
         if not (EMULATOR / "libcuda.so.1").exists():
-            pytest.skip("needs a build with nvcc")
+            pytest.skip("an extra that needs a build with nvcc: see tests/README.md")
         return {"LD_LIBRARY_PATH": str(EMULATOR)}
     if not find_real_gpu()["gpu"]:
         pytest.skip(f"needs a GPU: {find_real_gpu()['reason']}")

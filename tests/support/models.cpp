@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "compiler/support/random.h"
 #include "runtime/arithmetic/fixed_point.h"
+#include "runtime/support/random.h"
 
 namespace npu::test {
 namespace {

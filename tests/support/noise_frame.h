@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "compiler/support/random.h"
 #include "runtime/preprocess/frame.h"
+#include "runtime/support/random.h"
 #include "tests/support/guarded.h"
 
 namespace npu::test {

@@ -2,8 +2,8 @@
 #include <array>
 #include <bit>
 
-#include "compiler/support/random.h"
 #include "runtime/arithmetic/fixed_point.h"
+#include "runtime/support/random.h"
 #include "runtime/support/rounding.h"
 #include "tests/support/models.h"
 

@@ -13,9 +13,9 @@ struct Affine {
 
   explicit Affine(std::int64_t channels) : gain(channels, 1), offset(channels, 0) {}
 
-  /// Follows it by a BatchNormalization, or by arithmetic with a constant.
+  /// Folds in a following BatchNormalization, or arithmetic with a constant.
   void append(const Builder& builder, const Node& node);
-  /// Follows it by multiplying with, or adding, a constant input of the node, if it has that.
+  /// These fold in a product or a sum with the node's constant `input`, if it has that input.
   void multiply(const Builder& builder, const Node& node, std::size_t input);
   void add(const Builder& builder, const Node& node, std::size_t input);
 };

@@ -25,7 +25,7 @@ void build_cast(Builder& builder, const Cluster& cluster) {
   builder.convert(source, cluster.output());
 }
 
-/// The order of the largest input that is computed, so that it is read as it lies.
+/// The memory order of the largest input that is no constant, so that it is read sequentially.
 Order choose_order(Builder& builder, const Node& node, const Shape& shape) {
   const std::string largest = std::ranges::max(node.inputs, {}, [&](const std::string& name) {
     return builder.graph.constant(name) != nullptr ? 0 : count_elements(builder.shape(name));
@@ -36,7 +36,7 @@ Order choose_order(Builder& builder, const Node& node, const Shape& shape) {
   return order;
 }
 
-/// An input in the output's shape and order. A constant divisor is stored as its reciprocal.
+/// Broadcasts an input to the output's shape and order. A constant divisor becomes its reciprocal.
 View spread_input(Builder& builder, const std::string& name, bool is_divisor, const Shape& shape,
                   const Order& order) {
   const Shape own = builder.shape(name);
@@ -52,7 +52,7 @@ View spread_input(Builder& builder, const std::string& name, bool is_divisor, co
   std::vector<float> values = builder.floats(name);
   for (float& value : values) {
     if (is_divisor) value = 1 / value;
-    // Such as an attention mask, beside which no scale would keep the other input's digits.
+    // Beside a constant as large as an attention mask, no scale keeps the other input's digits.
     require_for_device(std::abs(value) < 1e4F, "it has a constant of 10,000 or more");
   }
   return permuted(broadcast(builder.constant(name, values, own, own_order), shape), order);

@@ -3,14 +3,13 @@
 
 #include "compiler/fuse/rules/affine.h"
 #include "compiler/fuse/rules/rules.h"
-#include "compiler/fuse/rules/transposed_axis.h"
 #include "compiler/fuse/rules/windows.h"
 #include "runtime/format/validate.h"
 
 namespace npu {
 namespace {
 
-/// Folds the cluster's scaling and shifting into weights that are by output channel first.
+/// Folds the cluster's scaling and shifting into weights whose first axis is the output channel.
 LayerPlan plan_convolution(const Builder& builder, const Cluster& cluster,
                            std::vector<float> weights, Affine affine) {
   for (const Node* node : cluster.affine) affine.append(builder, *node);
@@ -63,8 +62,8 @@ int add_convolution(Builder& builder, const Cluster& cluster, Convolution convol
 void build_convolution(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
   const Shape shape = builder.shape(cluster.output());
-  const Shape input = as_picture(builder.shape(cluster.nodes[0]->inputs[0]));
-  const Shape output = as_picture(shape);
+  const Shape input = as_nhwc(builder.shape(cluster.nodes[0]->inputs[0]));
+  const Shape output = as_nhwc(shape);
   const Shape kernel = builder.shape(node.inputs[1]);
   const Order order = channels_last(shape.size());
   std::array<int, 2> added{};
@@ -89,9 +88,9 @@ void build_convolution(Builder& builder, const Cluster& cluster) {
 void build_transposed_convolution(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
   const Shape shape = builder.shape(cluster.output());
-  const Shape input = as_picture(builder.shape(node.inputs[0]));
-  const Shape output = as_picture(shape);
-  const Shape kernel = as_picture(builder.shape(node.inputs[1]));
+  const Shape input = as_nhwc(builder.shape(node.inputs[0]));
+  const Shape output = as_nhwc(shape);
+  const Shape kernel = as_nhwc(builder.shape(node.inputs[1]));
   const std::int64_t groups = node.integer("group", 1);
   const std::int64_t group_inputs = input[3] / groups;
   const std::int64_t group_outputs = kernel[3];
@@ -188,7 +187,7 @@ void build_matrix_product(Builder& builder, const Cluster& cluster) {
   const std::ptrdiff_t vectors = std::ranges::count_if(
       node.inputs, [&](const std::string& name) { return builder.shape(name).size() == 1; });
   const Shape batch(shape.begin(), shape.end() - (2 - vectors) - (vectors == 2 ? 1 : 0));
-  // Both with the summed axis last: batch × rows × depth.
+  // Takes either operand with the summed axis last: batch × rows × depth.
   const auto take = [&](const std::string& name, bool is_transposed) {
     Order order = identity_order(builder.shape(name).size());
     if (is_transposed && order.size() > 1) std::swap(order.back(), order[order.size() - 2]);

@@ -7,9 +7,10 @@
 namespace npu {
 namespace {
 
-/// Falls back on a row-major copy, of which any reshaping is a view.
-Mosaic reshaped_value(Builder& builder, const std::string& name, const Shape& shape) {
-  if (const std::optional<Mosaic> mosaic = reshaped(builder.mosaic(name), shape)) return *mosaic;
+/// Reshapes as a view if possible, else through a row-major copy, of which any reshaping is a view.
+Concatenation reshaped_value(Builder& builder, const std::string& name, const Shape& shape) {
+  if (const std::optional<Concatenation> data = reshaped(builder.concatenation(name), shape))
+    return *data;
   const Order order = identity_order(builder.shape(name).size());
   return whole(dense_view(builder.dense_copy(name, order).tensor, shape));
 }
@@ -20,63 +21,64 @@ void build_reshape(Builder& builder, const Cluster& cluster) {
 }
 
 void build_transpose(Builder& builder, const Cluster& cluster) {
-  const Mosaic mosaic = builder.mosaic(cluster.core->inputs[0]);
-  const std::int64_t rank = std::ssize(mosaic.shape);
+  const Concatenation data = builder.concatenation(cluster.core->inputs[0]);
+  const std::int64_t rank = std::ssize(data.shape);
   const Shape order = cluster.core->integers("perm", index_range(rank - 1, rank, -1));
-  builder.define(cluster.output(), permuted(mosaic, Order(order.begin(), order.end())));
+  builder.define(cluster.output(), permuted(data, Order(order.begin(), order.end())));
 }
 
 void build_concat(Builder& builder, const Cluster& cluster) {
   const std::size_t rank = builder.shape(cluster.output()).size();
-  std::vector<Mosaic> parts;
+  std::vector<Concatenation> parts;
   for (const std::string& name : cluster.core->inputs) {
-    if (count_elements(*builder.graph.shape(name)) > 0) parts.push_back(builder.mosaic(name));
+    if (count_elements(*builder.graph.shape(name)) > 0)
+      parts.push_back(builder.concatenation(name));
   }
   builder.define(cluster.output(),
                  concatenated(parts, positive_axis(cluster.core->integer("axis", 1), rank)));
 }
 
 void build_split(Builder& builder, const Cluster& cluster) {
-  const Mosaic mosaic = builder.mosaic(cluster.core->inputs[0]);
-  const int axis = positive_axis(cluster.core->integer("axis", 0), mosaic.shape.size());
+  const Concatenation data = builder.concatenation(cluster.core->inputs[0]);
+  const int axis = positive_axis(cluster.core->integer("axis", 0), data.shape.size());
   std::int64_t first = 0;
   for (const std::string& output : cluster.core->outputs) {
     const std::int64_t count = builder.shape(output)[axis];
-    builder.define(output, selected(mosaic, axis, index_range(first, count)));
+    builder.define(output, selected(data, axis, index_range(first, count)));
     first += count;
   }
 }
 
-/// The output's shape tells where each axis ends.
+/// The `ends` are not read, since the output's shape tells where each axis ends.
 void build_slice(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
   const Shape shape = builder.shape(cluster.output());
-  Mosaic mosaic = builder.mosaic(node.inputs[0]);
+  Concatenation data = builder.concatenation(node.inputs[0]);
   const Shape starts = builder.integers(node, "starts", 1);
   const Shape axes = builder.integers(node, "axes", 3);
   const Shape steps = builder.integers(node, "steps", 4);
   for (std::int64_t i = 0; i < std::ssize(starts); ++i) {
     const int axis = positive_axis(axes.empty() ? i : axes[i], shape.size());
-    const std::int64_t size = mosaic.shape[axis];
+    const std::int64_t size = data.shape[axis];
     const std::int64_t first =
         std::clamp<std::int64_t>(starts[i] < 0 ? starts[i] + size : starts[i], 0, size - 1);
-    mosaic = selected(mosaic, axis, index_range(first, shape[axis], steps.empty() ? 1 : steps[i]));
+    data = selected(data, axis, index_range(first, shape[axis], steps.empty() ? 1 : steps[i]));
   }
-  builder.define(cluster.output(), mosaic);
+  builder.define(cluster.output(), data);
 }
 
-/// Expand repeats an axis of size 1, and Tile any.
+/// For Expand, which repeats axes of size 1, and Tile, which repeats any.
 void build_repeat(Builder& builder, const Cluster& cluster) {
   const Shape shape = builder.shape(cluster.output());
   Shape padded = builder.shape(cluster.core->inputs[0]);
   padded.insert(padded.begin(), shape.size() - padded.size(), 1);
-  Mosaic mosaic = reshaped_value(builder, cluster.core->inputs[0], padded);
+  Concatenation data = reshaped_value(builder, cluster.core->inputs[0], padded);
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     Shape indices = index_range(0, shape[axis]);
     for (std::int64_t& index : indices) index %= padded[axis];
-    mosaic = selected(mosaic, axis, indices);
+    data = selected(data, axis, indices);
   }
-  builder.define(cluster.output(), mosaic);
+  builder.define(cluster.output(), data);
 }
 
 void build_embedding(Builder& builder, const Cluster& cluster, int axis) {
@@ -109,13 +111,14 @@ void build_gather(Builder& builder, const Cluster& cluster) {
   for (std::int64_t& index : indices) index = positive_axis(index, input[axis]);
   // Picking from several pieces could make a piece of every index.
   const bool is_scattered =
-      builder.mosaic(node.inputs[0]).pieces.size() * indices.size() > kMaxPieces;
+      builder.concatenation(node.inputs[0]).pieces.size() * indices.size() > kMaxPieces;
   const Order order = identity_order(input.size());
-  const Mosaic picked = selected(is_scattered ? whole(builder.operand(node.inputs[0], order, input))
-                                              : builder.mosaic(node.inputs[0]),
-                                 axis, indices);
-  if (const std::optional<Mosaic> mosaic = reshaped(picked, shape)) {
-    builder.define(cluster.output(), *mosaic);
+  const Concatenation picked =
+      selected(is_scattered ? whole(builder.operand(node.inputs[0], order, input))
+                            : builder.concatenation(node.inputs[0]),
+               axis, indices);
+  if (const std::optional<Concatenation> data = reshaped(picked, shape)) {
+    builder.define(cluster.output(), *data);
   } else {
     builder.set_result(cluster.output(), dense_view(builder.copy(cluster.output(), picked), shape));
   }
@@ -138,16 +141,16 @@ void build_pad(Builder& builder, const Cluster& cluster) {
       node.has_input(2) ? builder.floats(node.inputs[2]) : std::vector{node.real("value", 0)};
   value.resize(1);
   require_for_device(std::abs(value[0]) < 1e4F, "it has a constant of 10,000 or more");
-  Mosaic mosaic = builder.mosaic(node.inputs[0], channels_last(rank));
+  Concatenation data = builder.concatenation(node.inputs[0], channels_last(rank));
   std::optional<View> filler;
   for (std::int64_t i = 0; i < std::ssize(pads) / 2; ++i) {
     const int axis = positive_axis(axes.empty() ? i : axes[i], rank);
     const std::int64_t before = pads[i];
     const std::int64_t after = pads[i + pads.size() / 2];
     const std::int64_t kept =
-        mosaic.shape[axis] + std::min<std::int64_t>(before, 0) + std::min<std::int64_t>(after, 0);
+        data.shape[axis] + std::min<std::int64_t>(before, 0) + std::min<std::int64_t>(after, 0);
     require_for_device(kept > 0, "it crops all of its input away");
-    mosaic = selected(mosaic, axis, index_range(std::max<std::int64_t>(-before, 0), kept));
+    data = selected(data, axis, index_range(std::max<std::int64_t>(-before, 0), kept));
     const auto margin = [&](std::int64_t first, std::int64_t count) {
       Shape indices = index_range(first, count);
       for (std::int64_t& index : indices) index = padded_source(mode, index, kept);
@@ -155,21 +158,20 @@ void build_pad(Builder& builder, const Cluster& cluster) {
     };
     if (mode != "constant") {
       const std::int64_t added = std::max<std::int64_t>(before, 0);
-      mosaic =
-          selected(mosaic, axis, margin(-added, added + kept + std::max<std::int64_t>(after, 0)));
+      data = selected(data, axis, margin(-added, added + kept + std::max<std::int64_t>(after, 0)));
       continue;
     }
-    std::vector<Mosaic> parts = {mosaic};
+    std::vector<Concatenation> parts = {data};
     for (const bool is_before : {true, false}) {
-      Shape shape = mosaic.shape;
+      Shape shape = data.shape;
       shape[axis] = is_before ? before : after;
       if (shape[axis] <= 0) continue;
       if (!filler) filler = builder.constant(node.name, value, {1}, {0});
       parts.insert(is_before ? parts.begin() : parts.end(), whole(broadcast(*filler, shape)));
     }
-    mosaic = concatenated(parts, axis);
+    data = concatenated(parts, axis);
   }
-  builder.define(cluster.output(), mosaic);
+  builder.define(cluster.output(), data);
 }
 
 void build_block_shuffle(Builder& builder, const Cluster& cluster) {

@@ -2,7 +2,6 @@
 
 #include "compiler/fuse/rules/affine.h"
 #include "compiler/fuse/rules/rules.h"
-#include "compiler/fuse/spelled_layer_norm.h"
 
 namespace npu {
 namespace {
@@ -23,7 +22,7 @@ void add_row_layer(Builder& builder, const Cluster& cluster, int first, int end,
 void build_softmax(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
   const std::size_t rank = builder.shape(node.inputs[0]).size();
-  // Before opset 13, all axes from the named one on count as one.
+  // Before opset 13, Softmax flattens all axes from the named one on.
   const bool is_flattened = builder.graph.opset() < 13;
   const int axis = positive_axis(node.integer("axis", is_flattened ? 1 : -1), rank);
   add_row_layer(builder, cluster, axis, is_flattened ? static_cast<int>(rank) : axis + 1, Softmax{},
@@ -40,7 +39,6 @@ LayerPlan plan_normalization(const Affine& affine, double epsilon) {
 
 void build_normalization(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
-
   const Shape shape = builder.shape(node.inputs[0]);
   const auto rank = static_cast<int>(shape.size());
   const bool by_instance = node.is("InstanceNormalization");
@@ -52,7 +50,7 @@ void build_normalization(Builder& builder, const Cluster& cluster) {
                 plan_normalization(affine, node.real("epsilon", 1e-5F)));
 }
 
-void build_spelled_layer_norm(Builder& builder, const Cluster& cluster) {
+void build_fused_layer_norm(Builder& builder, const Cluster& cluster) {
   const int axis = only_reduced_axis(builder.graph, *cluster.core).value_or(0);
   Affine affine(builder.shape(cluster.output())[axis]);
   for (const Node* node : cluster.affine) affine.append(builder, *node);
@@ -63,13 +61,12 @@ void build_spelled_layer_norm(Builder& builder, const Cluster& cluster) {
 }  // namespace
 
 std::vector<Rule> normalization_rules() {
-  return {
-      {{"Softmax"}, "softmax", "", build_softmax},
-      {{"InstanceNormalization", "LayerNormalization"},
-       "normalization",
-       "Constant gains",
-       build_normalization},
-      {{Cluster::kSpelledLayerNorm}, "normalization", "Along one axis", build_spelled_layer_norm}};
+  return {{{"Softmax"}, "softmax", "", build_softmax},
+          {{"InstanceNormalization", "LayerNormalization"},
+           "normalization",
+           "Constant gains",
+           build_normalization},
+          {{Cluster::kFusedLayerNorm}, "normalization", "Along one axis", build_fused_layer_norm}};
 }
 
 }  // namespace npu

@@ -21,9 +21,7 @@ Taps average_taps(const Node& node, int axis, const Window& window, int input, i
     int count = 0;
     for (int tap = 0; tap < window.size; ++tap) {
       const int source = window.source(i, tap);
-      count += (counts_padding ? source < input + declared_after : source >= 0 && source < input)
-                   ? 1
-                   : 0;
+      if (counts_padding ? source < input + declared_after : source >= 0 && source < input) ++count;
     }
     for (int tap = 0; tap < window.size; ++tap) {
       const int source = window.source(i, tap);
@@ -39,8 +37,8 @@ void build_pool(Builder& builder, const Cluster& cluster) {
   const Node& node = *cluster.core;
   require_for_device(node.outputs.size() == 1 || node.outputs[1].empty(), "it gives indices too");
   const Shape shape = builder.shape(cluster.output());
-  const Shape input = as_picture(builder.shape(node.inputs[0]));
-  const Shape output = as_picture(shape);
+  const Shape input = as_nhwc(builder.shape(node.inputs[0]));
+  const Shape output = as_nhwc(shape);
   const Order order = channels_last(shape.size());
   const std::array<Window, 2> windows =
       read_windows(node, node.integers("kernel_shape"), input, output);
@@ -71,7 +69,7 @@ void build_reduction(Builder& builder, const Cluster& cluster) {
   const std::string& name = node.inputs[0];
   Shape shape = builder.shape(name);
   const std::vector<bool> reduced = find_reduced_axes(builder, node, shape.size());
-  if (node.type.starts_with("Global")) builder.mosaic(name, channels_last(shape.size()));
+  if (node.type.starts_with("Global")) builder.concatenation(name, channels_last(shape.size()));
   Order order = builder.order_of(name);
   const auto is_kept = [&](int axis) { return !reduced[axis]; };
   const auto inner = std::find_if_not(order.rbegin(), order.rend(), is_kept).base();

@@ -71,7 +71,7 @@ class AxisProbe {
     return std::ranges::find(axes_, axis) - axes_.begin();
   }
 
-  /// By input index and output index.
+  /// The weight of each input index (row) in each output index (column) along the axis.
   [[nodiscard]] std::vector<float> resize_identity(int axis) const {
     const std::int64_t size = input_[axis];
     const std::size_t i = place(axis);
@@ -137,12 +137,12 @@ void build_resize(Builder& builder, const Cluster& cluster) {
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (probe.changes(axis)) resized[axis] = probe.taps(axis);
   }
-  Mosaic mosaic = builder.mosaic(name, channels_last(shape.size()));
+  Concatenation data = builder.concatenation(name, channels_last(shape.size()));
   if (std::ranges::all_of(resized, [](const auto& entry) { return only_picks(entry.second); })) {
     for (const auto& [axis, taps] : resized) {
-      mosaic = selected(mosaic, axis, {taps.indices.begin(), taps.indices.end()});
+      data = selected(data, axis, {taps.indices.begin(), taps.indices.end()});
     }
-    builder.define(cluster.output(), mosaic);
+    builder.define(cluster.output(), data);
     return;
   }
   require_for_device(resized.size() <= 2, "it interpolates along more than two axes");

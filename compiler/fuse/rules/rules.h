@@ -12,7 +12,7 @@ struct Rule {
   std::vector<std::string_view> kinds;  ///< ONNX operators, or kinds of clusters.
   std::string_view becomes;
   std::string_view limits;
-  /// Throws Unsupported for what it cannot do. What it has added until then is thrown away.
+  /// Throws Unsupported where the device cannot run the cluster. Partial results are discarded.
   void (*build)(Builder&, const Cluster&);
 };
 
@@ -25,10 +25,9 @@ std::vector<Rule> resize_rules();
 
 const std::vector<Rule>& all_rules();
 
-/// Applies the cluster's rule.
 void build_cluster(Builder& builder, const Cluster& cluster);
 
-/// From 0, where ONNX also counts from the end.
+/// Counts an axis from 0, where ONNX also counts from the end.
 inline int positive_axis(std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
   require_for_device(axis >= -count && axis < count, "it names an axis that is not there");

@@ -14,10 +14,12 @@ std::vector<int> count_readers(const Model& model, const GridHead& head) {
     for (const int tensor : tensors_read(layer)) ++readers[tensor];
   }
   for (const Output& output : model.outputs) {
-    for (const Mosaic::Piece& piece : output.mosaic.pieces) ++readers[piece.view.tensor];
+    for (const Concatenation::Piece& piece : output.concatenation.pieces)
+      ++readers[piece.view.tensor];
   }
   for (const Download& download : model.segments[0].downloads) {
-    for (const Mosaic::Piece& piece : download.mosaic.pieces) ++readers[piece.view.tensor];
+    for (const Concatenation::Piece& piece : download.concatenation.pieces)
+      ++readers[piece.view.tensor];
   }
   for (const int tensor : head.tensors()) ++readers[tensor];
   return readers;
@@ -58,7 +60,7 @@ bool is_whole_picture(const View& view, const Shape& shape) {
 }  // namespace
 
 BoxBranches::BoxBranches(const Model& model) : model_(model) {
-  const GridHead* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  const GridHead* head = model.grid_head();
   std::vector<bool> is_lazy(model.layers.size());
   if (head != nullptr && model.segments.size() == 1) {
     const std::vector<int> readers = count_readers(model, *head);

@@ -10,25 +10,25 @@ namespace npu::cpu {
 
 class BoxBranches {
  public:
-  /// The model must outlive it.
+  /// The model must outlive this object.
   explicit BoxBranches(const Model& model);
 
-  /// Of all the model's layers, in which the branches come last, after the classes.
+  /// The order in which to run the model's layers: the box branches come last, after the classes.
   [[nodiscard]] const std::vector<int>& order() const { return order_; }
-  /// The place in that order of the first of them.
+  /// The place in order() of the first layer of a box branch.
   [[nodiscard]] int first() const { return first_; }
 
   /// Has the branches' jobs compute what cells with a score above `score` need, or everything for
   /// 0.
   void select(const Memory& memory, float score, std::span<LayerJob> jobs);
 
-  /// Of its pixels, at the last select().
+  /// The share of a layer's pixels that the last select() chose.
   [[nodiscard]] double share(int layer) const;
 
  private:
   struct Stage {
     int layer;
-    std::vector<std::uint8_t> mask;  ///< Of its output's pixels.
+    std::vector<std::uint8_t> mask;  ///< Marks the output pixels to compute.
   };
   struct Branch {
     const GridHead::Level* level;

@@ -37,7 +37,8 @@ void Chunks::select(std::span<const std::uint8_t> mask) {
     runs.clear();
     runs.reserve(mask.size());
   }
-  // Both kinds fill up in the order of the rows, so that a thread stays in one part of the picture.
+  // Inner and border chunks both fill up in the order of the rows, so that a thread stays in one
+  // part of the picture.
   Chunk inner{false};
   Chunk border{true};
   const auto width = static_cast<int>(shape_[2]);

@@ -31,7 +31,7 @@ class Chunks {
   /// Lists all pixels, with up to `inner_pixels` in a chunk.
   Chunks(const Layer& layer, Shape output, int inner_pixels);
 
-  /// Lists those whose byte in the mask is not 0, or all for an empty mask. It allocates only when
+  /// Lists the pixels that the mask marks, or all for an empty mask. It allocates only when
   /// it is first given a mask.
   void select(std::span<const std::uint8_t> mask);
 

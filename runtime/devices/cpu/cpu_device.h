@@ -6,6 +6,6 @@
 
 namespace npu::cpu {
 
-std::unique_ptr<Device> open(const Model& model, ThreadPool& pool);
+std::unique_ptr<Device> open(const Model& model);
 
 }  // namespace npu::cpu

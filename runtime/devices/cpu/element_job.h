@@ -9,7 +9,7 @@ namespace npu::cpu {
 /// Cuts a sum or a product of two tensors into tasks of many rows each.
 class ElementJob {
  public:
-  /// Nothing for another layer, or where doubles would not be exact.
+  /// Gives no plan for another kind of layer, or where doubles would not be exact.
   static std::optional<ElementPlan> plan(const Layer& layer, const Memory& memory);
 
   ElementJob(ElementPlan plan, const InstructionSet& instructions);

@@ -6,7 +6,7 @@
 namespace npu::cpu {
 namespace {
 
-/// The first pass also goes over the gaps between a view's pixels, up to this share.
+/// The first pass also reads the gaps in a view, so its pixels may be only this many widths apart.
 constexpr int kWidestPixel = 4;
 
 /// A tap in the padding repeats one that is not. Nothing if a window has only padding.
@@ -27,8 +27,8 @@ std::optional<Taps> list_pool_taps(const Window& window, int input_size, std::in
 
 struct ReducedTaps {
   std::int64_t divisor = 0;
-  bool are_equal = true;  ///< Those that are not 0.
-  double magnitude = 0;   ///< The largest sum of one output's.
+  bool are_equal = true;  ///< Whether all weights but the zeros are the same.
+  double magnitude = 0;   ///< The largest sum of one output's absolute weights.
 };
 
 /// Divides the weights by what they have in common.

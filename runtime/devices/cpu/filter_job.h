@@ -9,7 +9,8 @@ namespace npu::cpu {
 /// Cuts a max pool or a resampling into tasks of a picture's row each.
 class FilterJob {
  public:
-  /// Nothing for another layer, or where two passes in 32 bits would give other bytes.
+  /// Gives no plan for another kind of layer, or where two passes in 32 bits would give other
+  /// bytes.
   static std::optional<FilterPlan> plan(const Layer& layer, const Memory& memory);
 
   FilterJob(FilterPlan plan, const InstructionSet& instructions)

@@ -12,9 +12,9 @@ namespace npu::cpu {
 /// The kernels that an instruction set has written by hand.
 struct VectorKernels {
   /// Computes one panel of a narrow or medium convolution.
-  void (*convolve)(const Ending&, const Panel&, const Tiles&);
+  void (*convolve)(const Epilogue&, const Panel&, const Tiles&);
   int tile_pixels;
-  int panel_blocks;  ///< The most in a panel.
+  int panel_blocks;  ///< The most blocks of channels in a panel.
   Product product;
   /// Looks bytes up in a table of 256.
   void (*look_up)(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
@@ -23,7 +23,7 @@ struct VectorKernels {
   void (*resize_row)(const std::uint8_t* data, const Tap& row, const Columns& columns,
                      std::uint8_t* samples);
   /// Repeats the innermost loop of `convolve`, and returns how many MACs that was.
-  std::int64_t (*spin)(int rounds);
+  std::int64_t (*measure_peak)(int rounds);
 };
 
 struct InstructionSet {
@@ -34,10 +34,10 @@ struct InstructionSet {
   const VectorKernels* vectors = nullptr;
 };
 
-/// Those of this build, best first.
+/// The instruction sets of this build, best first.
 std::span<const InstructionSet* const> instruction_sets();
 
-/// The one that NPU_ISA names, else the best that this processor has.
+/// The instruction set that NPU_ISA names, else the best that this processor has.
 const InstructionSet& choose_instruction_set();
 
 extern const InstructionSet kScalar;

@@ -8,46 +8,61 @@
 #include "runtime/devices/cpu/row_job.h"
 #include "runtime/devices/cpu/tiled_convolution.h"
 #include "runtime/devices/cpu/wide_convolution.h"
-#include "runtime/support/thread_pool.h"
+#include "runtime/support/thread_team.h"
 
 namespace npu::cpu {
 
-/// A layer, made ready for the fastest kernel that takes it.
+/// A layer's weights in its kernel's order, which all streams share. Empty where the kernel reads
+/// the model's own.
+using LayerWeights = std::variant<std::monostate, std::unique_ptr<const PackedWeights>,
+                                  std::unique_ptr<const WideWeights>>;
+
+inline LayerWeights pack_weights(const Layer& layer, std::span<const Tensor> tensors,
+                                 const InstructionSet& instructions) {
+  if (instructions.vectors == nullptr) return {};
+  if (TiledConvolution::takes(layer))
+    return std::make_unique<const PackedWeights>(layer, tensors, *instructions.vectors);
+  if (WideConvolution::takes(layer)) return std::make_unique<const WideWeights>(layer, tensors);
+  return {};
+}
+
+/// A layer on one stream's memory, cut into tasks for the fastest kernel that takes it.
 class LayerJob {
  public:
-  /// There is a scratch for each thread, and it grows to what the layer needs. The layer and the
-  /// memory must outlive the job.
-  LayerJob(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
-           std::span<Scratch> scratch)
-      : job_(choose(layer, memory, instructions, static_cast<int>(scratch.size()))) {
+  /// There is a scratch for each thread, and it grows to what the layer needs. The layer, the
+  /// weights and the memory must outlive the job.
+  LayerJob(const Layer& layer, const LayerWeights& weights, const Memory& memory,
+           const InstructionSet& instructions, std::span<Scratch> scratch)
+      : job_(choose(layer, weights, memory, instructions, static_cast<int>(scratch.size()))) {
     for (Scratch& each : scratch) std::visit([&](const auto& job) { job.reserve(each); }, job_);
   }
 
-  void run(ThreadPool& pool, std::span<Scratch> scratch) const {
+  void run(ThreadTeam& team, std::span<Scratch> scratch) const {
     std::visit(
         [&]<typename Kind>(const Kind& job) {
           if constexpr (std::is_same_v<Kind, MatrixJob>) {
-            job.run(pool, scratch);
+            job.run(team, scratch);
           } else {
-            pool.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch[thread]); });
+            team.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch[thread]); });
           }
         },
         job_);
   }
 
-  /// Null for another kind of job.
+  /// Null unless the job is a tiled convolution.
   [[nodiscard]] TiledConvolution* tiled() { return std::get_if<TiledConvolution>(&job_); }
 
  private:
   using Job =
       std::variant<TiledConvolution, WideConvolution, ElementJob, FilterJob, MatrixJob, RowJob>;
 
-  static Job choose(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
-                    int threads) {
+  static Job choose(const Layer& layer, const LayerWeights& weights, const Memory& memory,
+                    const InstructionSet& instructions, int threads) {
     if (instructions.vectors == nullptr) return RowJob(layer, memory, instructions, threads);
-    if (TiledConvolution::takes(layer))
-      return TiledConvolution(layer, memory, *instructions.vectors, threads);
-    if (WideConvolution::takes(layer)) return WideConvolution(layer, memory, instructions, threads);
+    if (const auto* packed = std::get_if<std::unique_ptr<const PackedWeights>>(&weights))
+      return TiledConvolution(layer, **packed, memory, *instructions.vectors, threads);
+    if (const auto* wide = std::get_if<std::unique_ptr<const WideWeights>>(&weights))
+      return WideConvolution(**wide, memory, instructions, threads);
     if (MatrixJob::takes(layer)) return MatrixJob(layer, memory, instructions);
     if (auto plan = ElementJob::plan(layer, memory))
       return ElementJob(std::move(*plan), instructions);

@@ -2,14 +2,14 @@
 
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/support/aligned_bytes.h"
-#include "runtime/support/thread_pool.h"
+#include "runtime/support/thread_team.h"
 
 namespace npu::cpu {
 
 /// A product of two tensors in two rounds of tasks: one packs the right tensor, one multiplies.
 class MatrixJob {
  public:
-  /// Packing is worth its time only for some rows.
+  /// Packing pays only where the left tensor has several rows.
   static bool takes(const Layer& layer) {
     return std::holds_alternative<MatMul>(layer.operation) &&
            layer.inputs[0].axes[1].size >= kWidePixels / 2;
@@ -30,13 +30,13 @@ class MatrixJob {
     scratch.reserve(kWidePixels * std::max(plan_.strides.window, plan_.strides.channels));
   }
 
-  void run(ThreadPool& pool, std::span<Scratch> scratch) const {
-    pool.run(images_ * blocks_, [&](int task, int thread) {
+  void run(ThreadTeam& team, std::span<Scratch> scratch) const {
+    team.run(images_ * blocks_, [&](int task, int thread) {
       kernels_->pack_columns(plan_, packed_.data() + task * plan_.block_size(), scratch[thread],
                              task / blocks_, task % blocks_ * kBlockChannels);
     });
     const int tiles = divide_up(plan_.layer->inputs[0].axes[1].size, kWidePixels);
-    pool.run(images_ * tiles, [&](int task, int thread) {
+    team.run(images_ * tiles, [&](int task, int thread) {
       const int image = task / tiles;
       kernels_->multiply_rows(plan_, packed_.data() + plan_.block_size() * blocks_ * image,
                               scratch[thread], image, task % tiles * kWidePixels);

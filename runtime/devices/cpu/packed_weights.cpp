@@ -32,7 +32,7 @@ class Packer {
         depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups) {}
 
   void pack(int most_blocks, PackedWeights& packed) const {
-    packed.ending = describe_ending();
+    packed.epilogue = describe_epilogue();
     packed.panels = list_panels(most_blocks);
     packed.storage.resize(packed.panels.size());
     for (std::size_t i = 0; i < packed.panels.size(); ++i)
@@ -40,24 +40,24 @@ class Packer {
   }
 
  private:
-  [[nodiscard]] Ending describe_ending() const {
+  [[nodiscard]] Epilogue describe_epilogue() const {
     const Curve& curve = kernel_.curve;
     const Curve::Coefficients zeros{};
     const Tensor& output = tensors_[layer_.output];
-    Ending ending{curve,
-                  kIsMedium,
-                  depthwise_,
-                  curve.constant != zeros || curve.linear != zeros || curve.quadratic != zeros,
-                  std::ranges::min(kernel_.shift) < 0,
-                  output.bits,
-                  output.zero_point};
+    Epilogue epilogue{curve,
+                      kIsMedium,
+                      depthwise_,
+                      curve.constant != zeros || curve.linear != zeros || curve.quadratic != zeros,
+                      std::ranges::min(kernel_.shift) < 0,
+                      output.bits,
+                      output.zero_point};
     if (const std::optional<View>& residual = convolution_.residual) {
       const Tensor& added = tensors_[residual->tensor];
-      ending.residual_bits = added.bits;
-      ending.residual_zero_point = added.zero_point >> (added.bits == 8 ? 0 : 1);
-      ending.residual_multiplier = kernel_.residual_multiplier;
+      epilogue.residual_bits = added.bits;
+      epilogue.residual_zero_point = added.zero_point >> (added.bits == 8 ? 0 : 1);
+      epilogue.residual_multiplier = kernel_.residual_multiplier;
     }
-    return ending;
+    return epilogue;
   }
 
   /// Shares each group's blocks out evenly, since a narrow panel is a slow one.
@@ -87,7 +87,7 @@ class Packer {
            input.axes[2].stride == input.channels() && (kIsMedium || product_ != Product::kPairs);
   }
 
-  /// Where a panel's channel has its sum.
+  /// The lane in which a panel's channel `i` is summed.
   [[nodiscard]] std::ptrdiff_t slot_of(std::ptrdiff_t i) const {
     if (!depthwise_ || !sorts_by_parity(product_)) return i;
     return i - i % kBlockChannels + i % 2 * (kBlockChannels / 2) + i % kBlockChannels / 2;
@@ -161,8 +161,9 @@ class Packer {
     for (const View& input : layer_.inputs) {
       std::vector<Step>& steps = by_input.emplace_back(list_steps(panel, input, first_input));
       const int bundles = is_dense_narrow ? arrange_steps(product_, steps) : 0;
-      storage.legs.push_back({tensors_[input.tensor].bits / 8, bundles,
-                              static_cast<int>(steps.size()) - bundles * bundle_size(product_)});
+      storage.input_steps.push_back(
+          {tensors_[input.tensor].bits / 8, bundles,
+           static_cast<int>(steps.size()) - bundles * bundle_size(product_)});
       for (const Step& step : steps) add_offsets(input, step, storage);
       first_input += input.channels();
     }
@@ -182,14 +183,14 @@ class Packer {
       }
     }
     panel.weights = reinterpret_cast<const std::int8_t*>(storage.weights.data());
-    panel.legs = storage.legs;
+    panel.input_steps = storage.input_steps;
     panel.offsets = {storage.offsets[0].data(), storage.offsets[1].data()};
     const bool is_signed =
         is_dense_narrow && (product_ == Product::kHalves || product_ == Product::kDots);
     for (int i = 0; i < panel.channels; ++i) fill_channel(panel, i, is_signed ? 128 : 0);
   }
 
-  /// The kernel takes `centre` from each input.
+  /// `centre` is what the kernel subtracts from each input.
   void fill_channel(Panel& panel, int i, int centre) const {
     const int output = panel.first_channel + i;
     std::int64_t bias = kernel_.bias[output];

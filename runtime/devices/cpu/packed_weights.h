@@ -13,13 +13,13 @@ struct PackedWeights {
   /// What a panel points to.
   struct Storage {
     AlignedBytes weights;
-    std::vector<Leg> legs;
+    std::vector<InputSteps> input_steps;
     std::array<std::vector<std::int32_t>, 2> offsets;
   };
 
   PackedWeights(const Layer& layer, std::span<const Tensor> tensors, const VectorKernels& kernels);
 
-  Ending ending;
+  Epilogue epilogue;
   std::vector<Panel> panels;
   std::vector<Storage> storage;
 };

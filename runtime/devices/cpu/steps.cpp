@@ -39,7 +39,7 @@ bool fits_in_halves(const Step& step) {
   return std::ranges::find(step.weights, -128) == step.weights.end();
 }
 
-/// One half keeps the weights whose place has `bit`, and the other the rest.
+/// Splits each step that does not fit in two, by whether a weight's index has `bit`.
 template <typename Fits>
 void split_steps(std::vector<Step>& steps, std::size_t bit, const Fits& fits) {
   for (std::size_t i = 0, count = steps.size(); i < count; ++i) {
@@ -51,7 +51,7 @@ void split_steps(std::vector<Step>& steps, std::size_t bit, const Fits& fits) {
   }
 }
 
-/// Gives each step the first of the next few that it fits with. Most find one at once.
+/// Pairs each step with the first of the next few whose sums fit 16 bits together with its own.
 std::vector<int> match_pairs(const std::vector<Step>& steps) {
   constexpr int kFarthest = 48;
   const std::vector<PairLoad> loads(steps.begin(), steps.end());

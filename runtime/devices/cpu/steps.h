@@ -10,8 +10,8 @@ namespace npu::cpu {
 struct Step {
   int row = 0;
   int column = 0;
-  int channel = 0;  ///< The first, within the input. It may run on into the next columns.
-  /// As Panel::weights has them, but never in halves.
+  int channel = 0;  ///< The step's first input channel. A step may run on into the next columns.
+  /// The weights as Panel::weights has them, but never in the order of Product::kHalves.
   alignas(16) std::array<std::int8_t, std::size_t{kStepBytes} * kMaxPanelChannels> weights{};
 };
 

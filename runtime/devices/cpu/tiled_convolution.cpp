@@ -12,12 +12,12 @@ namespace {
 /// A chunk's input should stay in the first-level cache while the panels go by.
 constexpr int kChunkBytes = 16 * 1024;
 constexpr int kMaxChunkPixels = 384;
-/// Enough that a thread's wait for the last task is short.
+/// So many tasks that a thread's wait for the last task is short.
 constexpr int kTasksPerThread = 24;
-/// Less than this, in MACs, is not worth handing to another thread.
+/// A task of fewer MACs than this is not worth handing to another thread.
 constexpr std::int64_t kLeastTaskWork = 1 << 17;
 
-/// More than these would not stay in the second-level cache while the chunks go by.
+/// More weights than these would not stay in the second-level cache while the chunks go by.
 constexpr std::int64_t kCachedWeights = 1 << 18;
 
 int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors) {
@@ -30,7 +30,7 @@ int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors) {
 
 constexpr int kListSlack = 8;
 
-/// Writes up to kListSlack more than `count`.
+/// Lists `count` addresses that are `stride` apart. It may write kListSlack more.
 void list_evenly(const std::uint8_t* first, std::uintptr_t stride, int count, std::uint8_t** list) {
   using Vector [[gnu::vector_size(16)]] = std::uintptr_t;
   constexpr int kLanes = sizeof(Vector) / sizeof stride;
@@ -74,14 +74,14 @@ bool TiledConvolution::takes(const Layer& layer) {
          (!convolution->residual || is_contiguous(*convolution->residual));
 }
 
-TiledConvolution::TiledConvolution(const Layer& layer, const Memory& memory,
-                                   const VectorKernels& kernels, int threads)
+TiledConvolution::TiledConvolution(const Layer& layer, const PackedWeights& weights,
+                                   const Memory& memory, const VectorKernels& kernels, int threads)
     : layer_(&layer),
       convolution_(&std::get<Convolution>(layer.operation)),
       memory_(memory),
       kernels_(&kernels),
       threads_(threads),
-      weights_(layer, memory.tensors, kernels),
+      weights_(&weights),
       output_(dense_view(layer.output, memory.tensors[layer.output].shape)),
       chunk_pixels_(choose_chunk_pixels(layer, memory.tensors)),
       chunks_(layer, output_.shape(), chunk_pixels_) {
@@ -94,7 +94,7 @@ void TiledConvolution::select(std::span<const std::uint8_t> mask) {
 }
 
 void TiledConvolution::share_out_panels() {
-  const auto panels = static_cast<int>(weights_.panels.size());
+  const auto panels = static_cast<int>(weights_->panels.size());
   const int chunks = std::max(static_cast<int>(chunks_.all().size()), 1);
   const std::int64_t worth = count_macs(*layer_, memory_.tensors[layer_->output]) / kLeastTaskWork;
   const int wanted = threads_ == 1 ? 1
@@ -206,9 +206,9 @@ void TiledConvolution::run(int task, Scratch& scratch) const {
   const Tiles tiles{divide_up(chunk.pixels, kernels_->tile_pixels), scratch.addresses.data(),
                     chunk_pixels_, chunk.is_border};
   const int first = part * panels_per_task_;
-  const int end = std::min(first + panels_per_task_, static_cast<int>(weights_.panels.size()));
+  const int end = std::min(first + panels_per_task_, static_cast<int>(weights_->panels.size()));
   for (int panel = first; panel < end; ++panel)
-    kernels_->convolve(weights_.ending, weights_.panels[panel], tiles);
+    kernels_->convolve(weights_->epilogue, weights_->panels[panel], tiles);
 }
 
 }  // namespace npu::cpu

@@ -14,10 +14,10 @@ class TiledConvolution {
  public:
   static bool takes(const Layer& layer);
 
-  TiledConvolution(const Layer& layer, const Memory& memory, const VectorKernels& kernels,
-                   int threads);
+  TiledConvolution(const Layer& layer, const PackedWeights& weights, const Memory& memory,
+                   const VectorKernels& kernels, int threads);
 
-  /// From now on computes only the pixels that the mask marks, or all for an empty one.
+  /// From now on computes only the pixels that the mask marks. An empty mask marks all.
   void select(std::span<const std::uint8_t> mask);
 
   void reserve(Scratch& scratch) const;
@@ -37,7 +37,7 @@ class TiledConvolution {
   Memory memory_;
   const VectorKernels* kernels_;
   int threads_;
-  PackedWeights weights_;
+  const PackedWeights* weights_;
   View output_;
   int chunk_pixels_;
   Chunks chunks_;

@@ -42,8 +42,8 @@ constexpr bool sorts_by_parity(Product product) {
   return product == Product::kWhole || product == Product::kPairs;
 }
 
-/// What all channels of a layer share.
-struct Ending {
+/// The part of the rescaling and the activation that all channels of a layer share.
+struct Epilogue {
   Curve curve;
   bool is_medium = false;
   bool is_depthwise = false;
@@ -51,13 +51,13 @@ struct Ending {
   bool shifts_left = false;  ///< Whether any channel's shift is negative.
   int bits = 8;
   int zero_point = 0;
-  int residual_bits = 0;        ///< 0 where there is none.
-  int residual_zero_point = 0;  ///< Of a 16-bit one, halved.
+  int residual_bits = 0;        ///< 0 without a residual.
+  int residual_zero_point = 0;  ///< Halved for a 16-bit residual.
   int residual_multiplier = 0;
 };
 
 /// One input's steps: first those in bundles, then the single ones.
-struct Leg {
+struct InputSteps {
   int element_size = 1;
   int bundles = 0;
   int singles = 0;
@@ -66,7 +66,7 @@ struct Leg {
 struct alignas(64) Panel {
   using ByChannel = std::array<std::int32_t, kMaxPanelChannels>;
 
-  ByChannel bias{};  ///< Less the inputs' zero points times the weights, modulo 2^32.
+  ByChannel bias{};  ///< With the inputs' zero points times the weights taken off, modulo 2^32.
   ByChannel left_shift{};
   ByChannel right_shift{};
   /// For each quad of channels its numbers twice, as packing two vectors of sums leaves them.
@@ -77,8 +77,8 @@ struct alignas(64) Panel {
   /// input, those of the first and the third byte), or in a depthwise layer one int16 and 0: see
   /// sorts_by_parity().
   const std::int8_t* weights = nullptr;
-  std::span<const Leg> legs;
-  /// Of each step's bytes from its input's address: in place, and in a patch.
+  std::span<const InputSteps> input_steps;
+  /// The offset of each step's bytes from its input's address: in place, and in a patch.
   std::array<const std::int32_t*, 2> offsets{};
   int first_channel = 0;
   int channels = 0;

@@ -71,17 +71,22 @@ bool WideConvolution::takes(const Layer& layer) {
                              [](const View& view) { return view.axes.back().is_contiguous(); });
 }
 
-WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
+WideConvolution::WideConvolution(const WideWeights& weights, const Memory& memory,
                                  const InstructionSet& instructions, int threads)
     : instructions_(&instructions),
-      wide_{{round_up<std::ptrdiff_t>(window_size(layer), 2),
-             round_up<std::ptrdiff_t>(memory.tensors[layer.output].shape[3], kBlockChannels)},
-            &layer,
-            memory,
-            std::get<Convolution>(layer.operation).groups > 1},
-      rows_(memory.tensors[layer.output].rows()),
+      wide_(weights.arguments()),
+      rows_(memory.tensors[wide_.layer->output].rows()),
       rows_per_task_(
-          round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)),
+          round_up<std::int64_t>(divide_up(rows_, kWideTasksPerThread * threads), kWidePixels)) {
+  wide_.memory = memory;
+}
+
+WideWeights::WideWeights(const Layer& layer, std::span<const Tensor> tensors)
+    : wide_{{round_up<std::ptrdiff_t>(window_size(layer), 2),
+             round_up<std::ptrdiff_t>(tensors[layer.output].shape[3], kBlockChannels)},
+            &layer,
+            {tensors, {}},
+            std::get<Convolution>(layer.operation).groups > 1},
       numbers_(wide_.channels * kWidePixels * 3),
       pieces_(list_pieces(layer)),
       runs_(join_pieces(pieces_)) {
@@ -90,7 +95,7 @@ WideConvolution::WideConvolution(const Layer& layer, const Memory& memory,
   pack(std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel));
 }
 
-void WideConvolution::pack(const WideKernel& kernel) {
+void WideWeights::pack(const WideKernel& kernel) {
   // For each value of the copied window: its weight's place in the kernel, and its zero point.
   std::vector<std::pair<std::ptrdiff_t, int>> sources;
   const std::ptrdiff_t inputs = wide_.depthwise ? 1 : count_channels(wide_.layer->inputs);

@@ -8,30 +8,42 @@
 
 namespace npu::cpu {
 
-/// Packs a wide convolution, and cuts it into tasks for a vector kernel.
+/// A wide convolution's weights, biases and factors, in the order in which its kernel reads them.
+class WideWeights {
+ public:
+  WideWeights(const Layer& layer, std::span<const Tensor> tensors);
+
+  /// The kernel's arguments. They have no addresses of tensors yet.
+  [[nodiscard]] const WideLayer& arguments() const { return wide_; }
+
+ private:
+  void pack(const WideKernel& kernel);
+
+  WideLayer wide_;
+  AlignedBytes weights_;
+  std::vector<std::int64_t> numbers_;
+  std::vector<std::int32_t> gains_;
+  std::vector<WidePiece> pieces_;
+  std::vector<WidePiece> runs_;
+};
+
+/// Cuts a wide convolution into tasks for a vector kernel.
 class WideConvolution {
  public:
   static bool takes(const Layer& layer);
 
-  WideConvolution(const Layer& layer, const Memory& memory, const InstructionSet& instructions,
-                  int threads);
+  WideConvolution(const WideWeights& weights, const Memory& memory,
+                  const InstructionSet& instructions, int threads);
 
   void reserve(Scratch& scratch) const;
   [[nodiscard]] int tasks() const { return static_cast<int>(divide_up(rows_, rows_per_task_)); }
   void run(int task, Scratch& scratch) const;
 
  private:
-  void pack(const WideKernel& kernel);
-
   const InstructionSet* instructions_;
   WideLayer wide_;
   std::int64_t rows_;
   std::int64_t rows_per_task_;
-  AlignedBytes weights_;
-  std::vector<std::int64_t> numbers_;
-  std::vector<std::int32_t> gains_;
-  std::vector<WidePiece> pieces_;
-  std::vector<WidePiece> runs_;
 };
 
 }  // namespace npu::cpu

@@ -17,27 +17,19 @@ void Batcher::run_waiting(std::unique_lock<std::mutex>& lock) {
   const std::ptrdiff_t count = std::min<std::ptrdiff_t>(std::ssize(waiting_), kMostFrames);
   std::array<Request*, kMostFrames> requests{};
   for (int i = 0; i < count; ++i) requests[i] = waiting_[i]->request;
-  BatchTimes taken;
   std::exception_ptr failure;
   is_running_ = true;
   lock.unlock();
   try {
-    taken = executor_.run(std::span(requests).first(count));
+    executor_.run(std::span(requests).first(count), counters_);
   } catch (...) {
     failure = std::current_exception();
   }
   lock.lock();
   is_running_ = false;
-  times_ = {times_.batches + taken.batches, times_.frames + taken.frames,
-            times_.milliseconds + taken.milliseconds};
   for (int i = 0; i < count; ++i) *waiting_[i] = {requests[i], true, failure};
   waiting_.erase(waiting_.begin(), waiting_.begin() + count);
   batch_ended_.notify_all();
-}
-
-BatchTimes Batcher::times() const {
-  const std::lock_guard lock(mutex_);
-  return times_;
 }
 
 }  // namespace npu::cuda

@@ -13,12 +13,10 @@ namespace npu::cuda {
 /// for a batch to fill: a caller that finds the GPU free runs all that has gathered.
 class Batcher {
  public:
-  explicit Batcher(Executor& executor) : executor_(executor) {}
+  Batcher(Executor& executor, BatchCounters& counters) : executor_(executor), counters_(counters) {}
 
   /// Returns when the request is done. A failure is thrown to all who were in its batch.
   void run(Request& request);
-
-  [[nodiscard]] BatchTimes times() const;
 
  private:
   struct Ticket {
@@ -30,11 +28,11 @@ class Batcher {
   void run_waiting(std::unique_lock<std::mutex>& lock);
 
   Executor& executor_;
-  mutable std::mutex mutex_;
+  BatchCounters& counters_;
+  std::mutex mutex_;
   std::condition_variable batch_ended_;
-  std::vector<Ticket*> waiting_;  ///< With those that are running.
+  std::vector<Ticket*> waiting_;  ///< The running ones come first.
   bool is_running_ = false;
-  BatchTimes times_;
 };
 
 }  // namespace npu::cuda

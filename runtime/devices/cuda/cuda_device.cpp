@@ -5,23 +5,17 @@
 
 #include "runtime/devices/cuda/batcher.h"
 #include "runtime/devices/cuda/module.h"
-#include "runtime/devices/cuda/picture_lane.h"
+#include "runtime/devices/cuda/picture_uploader.h"
 #include "runtime/devices/layer_copies.h"
 
 namespace npu::cuda {
 namespace {
 
-/// What a device shares with its forks.
-struct Engine {
-  Engine(std::shared_ptr<const Gpu> opened, const Model& given)
-      : gpu(std::move(opened)),
-        model(given),
-        plan(make_plan(given)),
-        executor(*gpu, given, plan),
-        batcher(executor) {}
+/// A model's weights and tensors on the GPU, and the queue of frames that wait to use them.
+struct LoadedModel {
+  LoadedModel(const Gpu& gpu, const Model& model, BatchCounters& counters)
+      : plan(make_plan(model)), executor(gpu, model, plan), batcher(executor, counters) {}
 
-  std::shared_ptr<const Gpu> gpu;
-  const Model& model;
   Plan plan;
   Executor executor;
   Batcher batcher;
@@ -32,67 +26,30 @@ float least_logit(double score) {
   return static_cast<float>(std::log(score / (1 - score)) - 0.01);
 }
 
-/// One stream's end of the engine: its memory on the host. Making it needs a Gpu::Scope.
-class CudaDevice final : public Device {
+/// One stream's pinned memory on the host. Making it needs a Gpu::Scope.
+class CudaActivations final : public Activations {
  public:
-  explicit CudaDevice(std::shared_ptr<Engine> engine)
-      : engine_(std::move(engine)),
-        gpu_(*engine_->gpu),
-        model_(engine_->model),
-        plan_(engine_->plan),
-        lane_(gpu_, model_, plan_),
+  CudaActivations(const Gpu& gpu, const Model& model, std::shared_ptr<LoadedModel> loaded)
+      : loaded_(std::move(loaded)),
+        gpu_(gpu),
+        model_(model),
+        plan_(loaded_->plan),
+        uploader_(gpu_, model_, plan_),
         found_(gpu_, plan_.decoding ? kMostProposals * sizeof(Proposal) : 0) {
     pin_tensors();
   }
 
-  [[nodiscard]] std::string_view name() const override { return "cuda"; }
-  [[nodiscard]] std::string_view variant() const override { return gpu_.name(); }
   [[nodiscard]] Memory memory() const override { return {model_.tensors, shown_}; }
 
-  void run(int segment, const Observer& observer) override {
-    Request request = start_request(segment);
-    if (!observer) {
-      submit(request);
-      return;
-    }
-    LayerCopies copies(model_, segment);
-    request.observed = copies.addresses();
-    submit(request);
-    copies.show(observer);
+  void run(Pass& pass) override {
+    if (plan_.decoding) pass.least_score = std::clamp(pass.wanted_score, 0.0F, 1.0F);
+    Request request = start_request(pass.segment, pass.least_score);
+    std::optional<LayerCopies> copies;
+    if (pass.observer) request.observed = copies.emplace(model_, pass.segment).addresses();
+    pass.picture != nullptr ? submit_picture(*pass.picture, request) : submit(request);
+    if (copies) copies->show(pass.observer);
+    if (request.is_decoded()) pass.proposals = &proposals_;
   }
-
-  [[nodiscard]] bool takes_pictures() const override { return true; }
-
-  void run_picture(const Picture& picture) override {
-    const Gpu::Scope scope(gpu_);
-    Request request = start_request(0);
-    try {
-      lane_.send(picture, request);
-      submit(request);
-    } catch (...) {
-      lane_.drain();
-      throw;
-    }
-  }
-
-  float skip_boxes_up_to(float score) override {
-    threshold_ = plan_.decoding && score > 0 ? std::min(score, 1.0F) : 0;
-    return threshold_;
-  }
-
-  [[nodiscard]] const std::vector<Proposal>* proposals() const override {
-    return is_decoded_ ? &proposals_ : nullptr;
-  }
-
-  /// Between a model's segments, its tensors stay on the GPU, where another stream would overwrite
-  /// them.
-  [[nodiscard]] std::unique_ptr<Device> fork() const override {
-    if (model_.segments.size() != 1 || model_.segments[0].host) return nullptr;
-    const Gpu::Scope scope(gpu_);
-    return std::make_unique<CudaDevice>(engine_);
-  }
-
-  [[nodiscard]] BatchTimes batch_times() const override { return engine_->batcher.times(); }
 
  private:
   void pin_tensors() {
@@ -114,47 +71,80 @@ class CudaDevice final : public Device {
     shown_ = addresses_;
   }
 
-  [[nodiscard]] Request start_request(int segment) const {
+  [[nodiscard]] Request start_request(int segment, float threshold) const {
     Request request{segment, addresses_};
-    if (threshold_ > 0 && segment + 1 == std::ssize(model_.segments)) {
+    if (threshold > 0 && segment + 1 == std::ssize(model_.segments)) {
       request.slot = {.proposals = found_.address(),
-                      .threshold = threshold_,
-                      .least_logit = least_logit(threshold_)};
+                      .threshold = threshold,
+                      .least_logit = least_logit(threshold)};
     }
     return request;
   }
 
+  void submit_picture(const Picture& picture, Request& request) {
+    const Gpu::Scope scope(gpu_);
+    try {
+      uploader_.send(picture, request);
+      submit(request);
+    } catch (...) {
+      uploader_.drain();
+      throw;
+    }
+  }
+
   void submit(Request& request) {
-    engine_->batcher.run(request);
-    is_decoded_ = request.is_decoded();
+    loaded_->batcher.run(request);
     for (const int tensor : plan_.segments[request.segment].undecoded)
-      shown_[tensor] = is_decoded_ ? nullptr : addresses_[tensor];
-    if (!is_decoded_) return;
-    // The GPU's threads list them in any order.
+      shown_[tensor] = request.is_decoded() ? nullptr : addresses_[tensor];
+    if (!request.is_decoded()) return;
+    // The GPU's threads list the proposals in any order.
     proposals_.assign(found_.data<Proposal>(), found_.data<Proposal>() + request.slot.found);
     std::ranges::sort(proposals_, {}, [](const Proposal& proposal) {
       return std::pair(proposal.candidate.cell, proposal.candidate.class_id);
     });
   }
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<LoadedModel> loaded_;
   const Gpu& gpu_;
   const Model& model_;
   const Plan& plan_;
-  PictureLane lane_;
+  PictureUploader uploader_;
   PinnedBuffer found_;
   PinnedBuffer pinned_;
   std::vector<std::uint8_t*> addresses_;
-  std::vector<std::uint8_t*> shown_;  ///< Without those that the last run left on the GPU.
-  float threshold_ = 0;
-  bool is_decoded_ = false;
+  std::vector<std::uint8_t*> shown_;  ///< The addresses of what the last run brought to the host.
   std::vector<Proposal> proposals_;
 };
 
+/// Between a model's segments its tensors stay on the GPU, where another stream would overwrite
+/// them. A model with host nodes is therefore loaded for each stream, and runs in no batches.
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(std::shared_ptr<const Gpu> gpu, const Model& model)
+      : Device({"cuda", std::string(gpu->name()), true,
+                model.segments.size() == 1 && !model.segments[0].host}),
+        gpu_(std::move(gpu)),
+        model_(model),
+        shared_(info.runs_batches ? load() : nullptr) {}
+
+  [[nodiscard]] std::unique_ptr<Activations> allocate(ThreadTeam& /*team*/) const override {
+    const Gpu::Scope scope(*gpu_);
+    return std::make_unique<CudaActivations>(*gpu_, model_, shared_ ? shared_ : load());
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<LoadedModel> load() const {
+    const Gpu::Scope scope(*gpu_);
+    return std::make_shared<LoadedModel>(*gpu_, model_, counters);
+  }
+
+  std::shared_ptr<const Gpu> gpu_;
+  const Model& model_;
+  std::shared_ptr<LoadedModel> shared_;
+};
+
 std::unique_ptr<Device> open_on_gpu(const Model& model) {
-  const std::shared_ptr<const Gpu> gpu = Gpu::open();
-  const Gpu::Scope scope(*gpu);
-  return std::make_unique<CudaDevice>(std::make_shared<Engine>(gpu, model));
+  return std::make_unique<CudaDevice>(Gpu::open(), model);
 }
 
 std::string name_gpu() {

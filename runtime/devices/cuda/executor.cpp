@@ -5,7 +5,7 @@
 namespace npu::cuda {
 namespace {
 
-/// Two for each of a multiprocessor's schedulers, so that one computes while the other loads.
+/// Two warps for each of a multiprocessor's schedulers, so that one computes while the other loads.
 constexpr int kWarpsPerMultiprocessor = 8;
 
 }  // namespace
@@ -34,21 +34,20 @@ Executor::Executor(const Gpu& gpu, const Model& model, Plan& plan)
   }
 }
 
-BatchTimes Executor::run(std::span<Request* const> requests) {
+void Executor::run(std::span<Request* const> requests, BatchCounters& counters) {
   const Gpu::Scope scope(gpu_);
-  BatchTimes times{.frames = std::ssize(requests)};
   try {
     make_room(requests.size());
-    for (; !requests.empty(); ++times.batches) {
+    for (; !requests.empty(); ++counters.batches) {
       const std::size_t frames = std::min<std::size_t>(requests.size(), bases_.capacity);
-      times.milliseconds += run_batch(requests.first(frames));
+      counters.milliseconds += run_batch(requests.first(frames));
+      counters.frames += static_cast<std::int64_t>(frames);
       requests = requests.subspan(frames);
     }
   } catch (...) {
     stream_.drain();
     throw;
   }
-  return times;
 }
 
 void Executor::make_room(std::size_t frames) {

@@ -16,14 +16,15 @@ inline constexpr std::size_t kMostFrames = 32;
 /// One frame's way through a segment.
 struct Request {
   int segment = 0;
-  std::span<std::uint8_t* const> addresses;  ///< On the host, of the tensors that are copied.
-  Slot slot{};                               ///< It comes back with its count.
+  std::span<std::uint8_t* const>
+      addresses;  ///< The host's addresses of the tensors that are copied.
+  Slot slot{};    ///< The run fills in its count of proposals.
   int picture_tensor = -1;
   const Event* picture_is_up = nullptr;
   /// If not empty, where on the host each layer's output is to be copied, by tensor.
   std::span<std::uint8_t* const> observed{};
 
-  /// Afterwards.
+  /// After the run, whether the GPU has decoded the head.
   [[nodiscard]] bool is_decoded() const {
     return slot.proposals != 0 && slot.found <= kMostProposals;
   }
@@ -32,12 +33,12 @@ struct Request {
 /// Holds a model on the GPU, and runs batches of it. One thread at a time may use it.
 class Executor {
  public:
-  /// All three must outlive it. It takes the plan's constants. Making it needs a Gpu::Scope.
+  /// Needs a Gpu::Scope, and arguments that outlive it. It moves the constants out of the plan.
   Executor(const Gpu& gpu, const Model& model, Plan& plan);
 
   /// The requests are for one segment. If they are several, the model has no other, since tensors
   /// last only until the next batch. Where memory is short, they run as several batches.
-  BatchTimes run(std::span<Request* const> requests);
+  void run(std::span<Request* const> requests, BatchCounters& counters);
 
  private:
   void make_room(std::size_t frames);
@@ -55,7 +56,7 @@ class Executor {
   Stream stream_;
   Event started_;
   Event ended_;
-  int busy_warps_;  ///< Enough to keep the GPU busy.
+  int busy_warps_;  ///< How many warps keep the GPU busy.
   DeviceBuffer constants_;
   DeviceBuffer tensors_;
   DeviceBuffer slots_;

@@ -5,7 +5,7 @@
 
 namespace npu::cuda {
 
-std::unique_ptr<Device> open(const Model& model, ThreadPool& pool);
+std::unique_ptr<Device> open(const Model& model);
 
 /// The GPU that open() would use, and its driver. Throws what is missing.
 std::string describe_gpu();

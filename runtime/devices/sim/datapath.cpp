@@ -33,7 +33,7 @@ void for_each_run(View view, const Visit& visit) {
   }
 }
 
-/// Between a view in a buffer, and the same view either in its whole tensor or without gaps.
+/// Copies a view between an on-chip buffer and either its whole tensor or a gapless array.
 struct Mover {
   std::uint8_t* memory;
   Buffer buffer;
@@ -61,13 +61,13 @@ struct Mover {
 
 }  // namespace
 
-Datapath::Datapath(const Model& model, const accelerator::Program& program, ThreadPool& pool)
+Datapath::Datapath(const Model& model, const accelerator::Program& program, ThreadTeam& team)
     : model_(model),
-      pool_(pool),
+      team_(team),
       instructions_(cpu::choose_instruction_set()),
       on_chip_(program.target.sram_bytes),
       outside_addresses_(model.tensors.size()),
-      scratch_(pool.threads()) {
+      scratch_(team.threads()) {
   std::vector<bool> stays_on_chip(model.tensors.size());
   for (const Layer& layer : model.layers) stays_on_chip[layer.output] = true;
   for (const Instruction& instruction : program.instructions) {
@@ -120,8 +120,9 @@ void Datapath::compute(const Instruction& instruction, std::uint8_t* copy) {
         view, addresses[i], false);
   }
 
-  cpu::LayerJob(tile.layer, {tile.tensors, addresses}, instructions_, scratch_)
-      .run(pool_, scratch_);
+  const cpu::LayerWeights weights = cpu::pack_weights(tile.layer, tile.tensors, instructions_);
+  cpu::LayerJob(tile.layer, weights, {tile.tensors, addresses}, instructions_, scratch_)
+      .run(team_, scratch_);
 
   const View output = crop_output(model_, layer, instruction.region);
   const int size = tile.tensors.back().bits / 8;

@@ -9,14 +9,14 @@ namespace npu::sim {
 
 class Datapath {
  public:
-  /// The model and the pool must outlive it.
-  Datapath(const Model& model, const accelerator::Program& program, ThreadPool& pool);
+  /// The model and the team must outlive the datapath.
+  Datapath(const Model& model, const accelerator::Program& program, ThreadTeam& team);
 
-  /// Only the tensors that are uploaded, constant or stored are in it.
+  /// The external memory. It has only the tensors that are uploaded, constant or stored.
   [[nodiscard]] Memory outside() const { return {model_.tensors, outside_addresses_}; }
 
-  /// The machine must have let it pass. A computation also puts its results in their places in
-  /// `copy`, which is its whole tensor, unless that is null.
+  /// The machine must have accepted the instruction. Unless `copy` is null, a computation also
+  /// writes its region of the output there, as to the whole tensor.
   void perform(const accelerator::Instruction& instruction, std::uint8_t* copy);
 
  private:
@@ -24,7 +24,7 @@ class Datapath {
   void compute(const accelerator::Instruction& instruction, std::uint8_t* copy);
 
   const Model& model_;
-  ThreadPool& pool_;
+  ThreadTeam& team_;
   const cpu::InstructionSet& instructions_;
   std::vector<std::uint8_t> on_chip_;
   std::vector<AlignedBytes> outside_;

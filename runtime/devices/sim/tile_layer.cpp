@@ -15,7 +15,7 @@ struct Rebase {
   TileLayer& tile;
 
   [[nodiscard]] Interval reach(int axis) const {
-    return reach_along(model, whole, 0, axis, region);
+    return input_range_along(model, whole, 0, axis, region);
   }
 
   void move_window(Window& window, int axis) const {

@@ -1,5 +1,5 @@
-// The kernels for AVX2, without and with AVX-VNNI. Only the functions that say so use it, so the
-// file is safe on any x86-64.
+// The kernels for AVX2, without and with AVX-VNNI. Only functions marked NPU_AVX2 use those
+// instructions, so the file is safe on any x86-64.
 #include <cpuid.h>
 
 #include "runtime/devices/cpu/instruction_set.h"
@@ -11,7 +11,7 @@ namespace npu::cpu::avx2 {
 namespace {
 
 template <Dots kDots>
-[[gnu::flatten]] NPU_AVX2 std::int64_t spin(int rounds) {
+[[gnu::flatten]] NPU_AVX2 std::int64_t measure_peak(int rounds) {
   return spin_tile<Tile<kDots, false, false>>(rounds);
 }
 
@@ -21,7 +21,7 @@ NPU_AVX2_INLINE void add_wide(std::int64_t* sums, __m128i high, __m128i low) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(sums), _mm256_add_epi64(load(sums), products));
 }
 
-/// Four pixels and half a block at a time.
+/// The MultiplyWide microkernel. It takes four pixels and half a block at a time.
 NPU_AVX2 void multiply_wide(const WideStrides& wide, const std::int16_t* windows,
                             const std::int16_t* weights, int pairs, std::int64_t* sums) {
   constexpr int kPixels = 4;
@@ -51,7 +51,7 @@ NPU_AVX2 void multiply_wide(const WideStrides& wide, const std::int16_t* windows
   }
 }
 
-/// Eight outputs of one line, blended along it.
+/// Interpolates eight outputs along one source row.
 NPU_AVX2_INLINE __m256i blend_groups(const std::uint8_t* line, const Columns::Group* groups,
                                      const Columns::Shuffle* shuffles, int windows) {
   __m256i samples = _mm256_setzero_si256();
@@ -103,7 +103,7 @@ bool has_avx_vnni() {
          (features & kBit) != 0;
 }
 
-/// Each sixteenth of the table is a shuffle, which gives 0 for the bytes that lie in another.
+/// Looks up each 16 entries of the table by one shuffle, which gives 0 for indices outside them.
 NPU_AVX2 void look_up(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
                       std::int64_t count) {
   std::int64_t i = 0;
@@ -137,7 +137,7 @@ constexpr VectorKernels kVectors{convolve<kDots>,
                                  kDots == Dots::kNone ? Product::kPairs : Product::kWhole,
                                  look_up,
                                  resize_row,
-                                 spin<kDots>};
+                                 measure_peak<kDots>};
 
 }  // namespace
 }  // namespace npu::cpu::avx2

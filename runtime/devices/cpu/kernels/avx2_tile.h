@@ -3,7 +3,7 @@
 // The sums are in assembly, because compilers reorder the intrinsics and then run out of registers.
 #pragma once
 
-#include "runtime/devices/cpu/kernels/avx2_ending.h"
+#include "runtime/devices/cpu/kernels/avx2_epilogue.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
 
 // NOLINTBEGIN(*-avoid-c-arrays)
@@ -18,7 +18,7 @@ template <Dots kDots, bool kMedium, bool kDepthwise>
 class Tile {
  public:
   static constexpr bool kVnni = kDots != Dots::kNone;
-  using Finisher = avx2::Finisher;
+  using VectorEpilogue = avx2::VectorEpilogue;
   static constexpr int kPixels = kVnni ? 6 : 4;
   static constexpr int kChannels = kBlockChannels;
   static constexpr bool kIsMedium = kMedium;
@@ -90,14 +90,14 @@ class Tile {
     }
   }
 
-  NPU_AVX2 void finish(const Finisher& finisher, std::uint8_t* const* residuals,
+  NPU_AVX2 void finish(const VectorEpilogue& vector_epilogue, std::uint8_t* const* residuals,
                        std::uint8_t* const* outputs) const {
 #pragma GCC unroll 3
     for (int i = 0; i < kPixels; i += 2) {
       __m256i sorted[2][2];
       sort(sums_[i], sorted[0]);
       sort(sums_[i + 1], sorted[1]);
-      finisher.finish<kMedium>(sorted[0], sorted[1], residuals + i, outputs + i);
+      vector_epilogue.finish<kMedium>(sorted[0], sorted[1], residuals + i, outputs + i);
     }
   }
 
@@ -137,17 +137,17 @@ class Tile {
 };
 
 template <typename Kind>
-[[gnu::flatten]] NPU_AVX2 void convolve_tiles(const Ending& ending, const Panel& panel,
+[[gnu::flatten]] NPU_AVX2 void convolve_tiles(const Epilogue& epilogue, const Panel& panel,
                                               const Tiles& tiles) {
-  loop_over_tiles<Kind>(ending, panel, tiles);
+  loop_over_tiles<Kind>(epilogue, panel, tiles);
 }
 
 template <Dots kDots>
-void convolve(const Ending& ending, const Panel& panel, const Tiles& tiles) {
+void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
   static constexpr std::array kKinds = {
       convolve_tiles<Tile<kDots, false, false>>, convolve_tiles<Tile<kDots, false, true>>,
       convolve_tiles<Tile<kDots, true, false>>, convolve_tiles<Tile<kDots, true, true>>};
-  kKinds[kind_of(ending)](ending, panel, tiles);
+  kKinds[kind_of(epilogue)](epilogue, panel, tiles);
 }
 
 }  // namespace npu::cpu::avx2

@@ -3,7 +3,7 @@
 // The sums are in assembly, because with the intrinsics GCC copies every sum at every step.
 #pragma once
 
-#include "runtime/devices/cpu/kernels/avx512_ending.h"
+#include "runtime/devices/cpu/kernels/avx512_epilogue.h"
 
 // NOLINTBEGIN(*-avoid-c-arrays)
 
@@ -18,7 +18,7 @@ NPU_AVX512_INLINE void add_words(__m512i& sums, __m512i words, __m512i weights) 
 
 template <bool kMedium, int kBlocks>
 struct TileShape {
-  using Finisher = avx512::Finisher;
+  using VectorEpilogue = avx512::VectorEpilogue;
   static constexpr int kPixels = kTilePixels;
   static constexpr int kChannels = kBlocks * kBlockChannels;
   static constexpr bool kIsMedium = kMedium;
@@ -27,7 +27,7 @@ struct TileShape {
 
 /// A tile's sums_of() gives a block's sums for one pixel, in the order of their channels.
 template <typename Tile>
-NPU_AVX512_INLINE void finish_tile(const Tile& tile, const Finisher& finisher,
+NPU_AVX512_INLINE void finish_tile(const Tile& tile, const VectorEpilogue& vector_epilogue,
                                    std::uint8_t* const* residuals, std::uint8_t* const* outputs) {
 #pragma GCC unroll 3
   for (int block = 0; block < Tile::kChannels / kBlockChannels; ++block) {
@@ -35,7 +35,8 @@ NPU_AVX512_INLINE void finish_tile(const Tile& tile, const Finisher& finisher,
     for (int i = 0; i < kTilePixels; i += 4) {
       const __m512i four[4] = {tile.sums_of(block, i), tile.sums_of(block, i + 1),
                                tile.sums_of(block, i + 2), tile.sums_of(block, i + 3)};
-      finisher.finish<Tile::kIsMedium>(four, block * kBlockChannels, residuals + i, outputs + i);
+      vector_epilogue.finish<Tile::kIsMedium>(four, block * kBlockChannels, residuals + i,
+                                              outputs + i);
     }
   }
 }
@@ -71,9 +72,9 @@ class DenseTile : public TileShape<kMedium, kBlocks> {
     }
   }
 
-  NPU_AVX512 void finish(const Finisher& finisher, std::uint8_t* const* residuals,
+  NPU_AVX512 void finish(const VectorEpilogue& vector_epilogue, std::uint8_t* const* residuals,
                          std::uint8_t* const* outputs) const {
-    finish_tile(*this, finisher, residuals, outputs);
+    finish_tile(*this, vector_epilogue, residuals, outputs);
   }
 
   [[nodiscard]] NPU_AVX512_INLINE __m512i sums_of(int block, int pixel) const {
@@ -118,9 +119,9 @@ class DepthwiseTile : public TileShape<kMedium, kBlocks> {
     }
   }
 
-  NPU_AVX512 void finish(const Finisher& finisher, std::uint8_t* const* residuals,
+  NPU_AVX512 void finish(const VectorEpilogue& vector_epilogue, std::uint8_t* const* residuals,
                          std::uint8_t* const* outputs) const {
-    finish_tile(*this, finisher, residuals, outputs);
+    finish_tile(*this, vector_epilogue, residuals, outputs);
   }
 
   [[nodiscard]] NPU_AVX512_INLINE __m512i sums_of(int block, int pixel) const {
@@ -134,7 +135,7 @@ class DepthwiseTile : public TileShape<kMedium, kBlocks> {
 
  private:
   static constexpr int kVectors = kBlocks * kTilePixels / 2;
-  static constexpr int kPaired = kBlocks > 1 ? kTilePixels : 0;  ///< Vectors of two blocks.
+  static constexpr int kPaired = kBlocks > 1 ? kTilePixels : 0;  ///< Vectors holding two blocks.
 
   struct Parities {
     __m512i even;

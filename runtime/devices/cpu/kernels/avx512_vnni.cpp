@@ -1,4 +1,4 @@
-// The kernels for AVX-512 with VNNI. Only the functions that say so use it.
+// The kernels for AVX-512 with VNNI. Only functions marked NPU_AVX512 use those instructions.
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/kernels/avx512_tile.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
@@ -12,9 +12,9 @@ namespace {
 constexpr int kPanelBlocks = kMaxPanelChannels / kBlockChannels;
 
 template <typename Kind>
-[[gnu::flatten]] NPU_AVX512 void convolve_tiles(const Ending& ending, const Panel& panel,
+[[gnu::flatten]] NPU_AVX512 void convolve_tiles(const Epilogue& epilogue, const Panel& panel,
                                                 const Tiles& tiles) {
-  loop_over_tiles<Kind>(ending, panel, tiles);
+  loop_over_tiles<Kind>(epilogue, panel, tiles);
 }
 
 template <template <bool, int> typename Tile, bool kMedium>
@@ -22,14 +22,14 @@ constexpr std::array kByBlocks = {convolve_tiles<Tile<kMedium, 1>>,
                                   convolve_tiles<Tile<kMedium, 2>>,
                                   convolve_tiles<Tile<kMedium, 3>>};
 
-void convolve(const Ending& ending, const Panel& panel, const Tiles& tiles) {
+void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
   static constexpr std::array kKinds = {kByBlocks<DenseTile, false>,
                                         kByBlocks<DepthwiseTile, false>, kByBlocks<DenseTile, true>,
                                         kByBlocks<DepthwiseTile, true>};
-  kKinds[kind_of(ending)][divide_up(panel.channels, kBlockChannels) - 1](ending, panel, tiles);
+  kKinds[kind_of(epilogue)][divide_up(panel.channels, kBlockChannels) - 1](epilogue, panel, tiles);
 }
 
-[[gnu::flatten]] NPU_AVX512 std::int64_t spin(int rounds) {
+[[gnu::flatten]] NPU_AVX512 std::int64_t measure_peak(int rounds) {
   return spin_tile<DenseTile<false, kPanelBlocks>>(rounds);
 }
 
@@ -87,7 +87,7 @@ constexpr VectorKernels kVectors{
     [](const std::uint8_t* data, const Tap& row, const Columns& columns, std::uint8_t* samples) {
       kAvx2.vectors->resize_row(data, row, columns, samples);
     },
-    spin};
+    measure_peak};
 
 }  // namespace
 }  // namespace npu::cpu::avx512

@@ -14,13 +14,13 @@ inline constexpr int kLowMantissaBits = 10;
 
 struct ElementPlan {
   Memory memory;
-  std::array<View, 2> inputs;  ///< Of two axes or more.
+  std::array<View, 2> inputs;  ///< Each has two axes or more.
   int output;
   Arithmetic arithmetic;  ///< A product, or a sum whose shift is more than kLowMantissaBits.
   double product_factor = 0;
 };
 
-/// Rows that differ only in their index along the last axis but one.
+/// Loads `rows` rows, which must differ only in their index along the last axis but one.
 inline void load_rows(const Memory& memory, const View& view, std::int64_t first, int rows,
                       std::int32_t* __restrict values) {
   const Axis& inner = view.axes.back();

@@ -19,7 +19,7 @@ inline std::optional<double> exact_factor(double reach, std::int64_t mantissa, i
   return is_exact && reach * std::abs(factor) < 0x1p29 ? std::optional(factor) : std::nullopt;
 }
 
-/// As round_shift() would for the integers.
+/// Rounds as round_shift() does for integers: halves go up.
 inline int round_exact(double value) {
   return static_cast<int>(std::floor(value + 0.5));
 }

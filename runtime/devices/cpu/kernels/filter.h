@@ -9,7 +9,7 @@
 
 namespace npu::cpu {
 
-/// The most elements that a vector reaches past the end of a row in the making.
+/// The most elements that a vector reads or writes past the end of a scratch row.
 inline constexpr int kFilterSlack = 16;
 
 struct FilterPlan {
@@ -20,11 +20,11 @@ struct FilterPlan {
   Taps rows;
   Taps columns;  ///< Their indices count elements.
   bool takes_largest;
-  /// Of a resampling: what 1 in the product of two weights stands for, and the layer's factor.
+  /// For resampling: what 1 in the product of two weights stands for, and the layer's factor.
   std::int64_t unit = 1;
   Factor factor{};
-  std::optional<double> exact{};  ///< Both in one.
-  int shift = 0;  ///< Unless 0, that is this shift to the right, and its half fits beside any sum.
+  std::optional<double> exact{};  ///< unit × factor, where a double holds that exactly.
+  int shift = 0;  ///< If not 0, unit × factor is this right shift, and rounding cannot overflow.
 };
 
 /// `add(sums, values, weight)` works on a vector of channels.
@@ -48,7 +48,7 @@ void filter_columns_by(int count, const Taps& taps, int channels, const T* line,
   }
 }
 
-/// Most filters have two taps, and are much faster for knowing it.
+/// Most filters have two taps, and are much faster with that count as a constant.
 template <typename Vector, typename... Arguments>
 void filter_columns(const Taps& taps, const Arguments&... arguments) {
   taps.count == 2 ? filter_columns_by<Vector>(2, taps, arguments...)

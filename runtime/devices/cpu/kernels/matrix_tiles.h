@@ -9,9 +9,9 @@ struct MatrixPlan {
   const Layer* layer;
   Memory memory;
   WideStrides strides;
-  int centre;  ///< What is taken from the left values, less their zero point, to fit 16 bits.
+  int centre;  ///< Subtracted from the left values, after their zero point, to fit 16 bits.
 
-  /// Of a block of columns: what centring takes from each sum, then the values.
+  /// The bytes of a packed block of columns: each sum's correction for centring, then the values.
   [[nodiscard]] std::ptrdiff_t block_size() const {
     return kBlockChannels * (sizeof(std::int64_t) + 2 * sizeof(std::int16_t) * strides.window);
   }
@@ -37,7 +37,7 @@ inline void pack_columns(const MatrixPlan& plan, std::uint8_t* block, Scratch& s
   }
 }
 
-/// Computes up to kWidePixels rows of one image from `first`. `packed` is that image's.
+/// Computes up to kWidePixels rows of one image from `first`. `packed` is that image's right side.
 template <MultiplyWide kMultiply>
 void multiply_rows(const MatrixPlan& plan, const std::uint8_t* packed, Scratch& scratch, int image,
                    int first) {

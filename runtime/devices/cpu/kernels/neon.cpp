@@ -1,9 +1,9 @@
-// The kernels for AArch64: plain NEON for a Cortex-A72, and dot products for an A76. Those are in
-// assembly, so the file needs no option and is safe on either.
+// The kernels for AArch64: plain NEON for a Cortex-A72, and dot products for an A76. The dot
+// products are in assembly, so the file needs no compiler option and is safe on either.
 #include <sys/auxv.h>
 
 #include "runtime/devices/cpu/instruction_set.h"
-#include "runtime/devices/cpu/kernels/neon_ending.h"
+#include "runtime/devices/cpu/kernels/neon_epilogue.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
 
 namespace npu::cpu::neon {
@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kTilePixels = 4;
 
-/// The four bytes are the vector's first. It reads eight.
+/// Loads a step's four bytes into the vector's first lanes. It reads eight bytes.
 uint8x8_t load_step(const std::uint8_t* inputs) {
   return vld1_u8(inputs);
 }
@@ -27,7 +27,7 @@ void add_dots(int32x4_t& sums, int8x16_t weights, uint8x16_t inputs) {
 template <bool kDots, bool kMedium, bool kDepthwise>
 class Tile {
  public:
-  using Finisher = neon::Finisher;
+  using VectorEpilogue = neon::VectorEpilogue;
   static constexpr int kPixels = kTilePixels;
   static constexpr int kChannels = kBlockChannels;
   static constexpr bool kIsMedium = kMedium;
@@ -58,7 +58,7 @@ class Tile {
     }
   }
 
-  /// Sixteen bytes are made signed at once.
+  /// Takes four steps from one load, so that sixteen bytes are made signed at once.
   void add_bundle(const Pixels& pixels, const std::int32_t* offsets, const std::int8_t* weights) {
     std::array<uint8x16_t, kPixels> inputs{};
     for (int i = 0; i < kPixels; ++i)
@@ -69,10 +69,11 @@ class Tile {
     add_lane<3>(inputs, weights + 192);
   }
 
-  void finish(const Finisher& finisher, std::uint8_t* const* residuals,
+  void finish(const VectorEpilogue& vector_epilogue, std::uint8_t* const* residuals,
               std::uint8_t* const* outputs) const {
 #pragma GCC unroll 4
-    for (int i = 0; i < kPixels; ++i) finisher.finish<kMedium>(sums_[i], residuals + i, outputs[i]);
+    for (int i = 0; i < kPixels; ++i)
+      vector_epilogue.finish<kMedium>(sums_[i], residuals + i, outputs[i]);
   }
 
  private:
@@ -130,24 +131,25 @@ class Tile {
 };
 
 template <typename Kind>
-[[gnu::flatten]] void convolve_tiles(const Ending& ending, const Panel& panel, const Tiles& tiles) {
-  loop_over_tiles<Kind>(ending, panel, tiles);
+[[gnu::flatten]] void convolve_tiles(const Epilogue& epilogue, const Panel& panel,
+                                     const Tiles& tiles) {
+  loop_over_tiles<Kind>(epilogue, panel, tiles);
 }
 
 template <bool kDots>
-void convolve(const Ending& ending, const Panel& panel, const Tiles& tiles) {
+void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
   static constexpr std::array kKinds = {
       convolve_tiles<Tile<kDots, false, false>>, convolve_tiles<Tile<false, false, true>>,
       convolve_tiles<Tile<false, true, false>>, convolve_tiles<Tile<false, true, true>>};
-  kKinds[kind_of(ending)](ending, panel, tiles);
+  kKinds[kind_of(epilogue)](epilogue, panel, tiles);
 }
 
 template <bool kDots>
-[[gnu::flatten]] std::int64_t spin(int rounds) {
+[[gnu::flatten]] std::int64_t measure_peak(int rounds) {
   return spin_tile<Tile<kDots, false, false>>(rounds);
 }
 
-/// Four pixels and half a block at a time.
+/// The MultiplyWide microkernel. It takes four pixels and half a block at a time.
 void multiply_wide(const WideStrides& wide, const std::int16_t* windows,
                    const std::int16_t* weights, int pairs, std::int64_t* sums) {
   for (std::ptrdiff_t part = 0; part < 2 * kWidePixels / kTilePixels; ++part) {
@@ -207,7 +209,7 @@ void look_up(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t*
   for (; i < count; ++i) output[i] = table[input[i]];
 }
 
-/// Four outputs of one line, blended along it.
+/// Interpolates four outputs along one source row.
 int32x4_t blend_group(const std::uint8_t* line, const Columns::Group& group,
                       const Columns::Shuffle* shuffles, int windows) {
   uint8x16_t samples = vdupq_n_u8(0);
@@ -242,7 +244,7 @@ void resize_row(const std::uint8_t* data, const Tap& tap, const Columns& columns
   }
 }
 
-/// Every AArch64 compiler makes NEON of plain loops.
+/// Every AArch64 compiler vectorizes plain loops with NEON, so no target attribute is needed.
 template <auto kFunction>
 struct Compiled {
   static constexpr auto call = kFunction;  // NOLINT(*-identifier-naming): stands for a function
@@ -250,8 +252,8 @@ struct Compiled {
 
 template <bool kDots>
 constexpr VectorKernels kVectors{
-    convolve<kDots>, kTilePixels, 1,          kDots ? Product::kDots : Product::kHalves,
-    look_up,         resize_row,  spin<kDots>};
+    convolve<kDots>, kTilePixels,        1, kDots ? Product::kDots : Product::kHalves, look_up,
+    resize_row,      measure_peak<kDots>};
 
 }  // namespace
 }  // namespace npu::cpu::neon

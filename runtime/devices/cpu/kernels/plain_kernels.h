@@ -1,5 +1,4 @@
-// The kernels that are simple loops, and that the compiler makes vectors of for each instruction
-// set.
+// The kernels that are simple loops, which the compiler vectorizes for each instruction set.
 #pragma once
 
 #include "runtime/arithmetic/reference.h"
@@ -16,7 +15,7 @@ struct PlainKernels {
   decltype(&npu::compute_rows) compute_rows;
   decltype(&npu::convert_colors) convert_colors;
   decltype(&npu::swap_red_and_blue) swap_red_and_blue;
-  // The scalar path has none of the rest.
+  // These are null on the scalar path.
   decltype(&cpu::combine_elements) combine_elements = nullptr;
   decltype(&cpu::filter_row) filter_row = nullptr;
   decltype(&cpu::pack_columns) pack_columns = nullptr;

@@ -8,9 +8,9 @@
 
 namespace npu::cpu {
 
-/// Counts through dense narrow, depthwise narrow, dense medium and depthwise medium.
-inline int kind_of(const Ending& ending) {
-  return (ending.is_medium ? 2 : 0) + (ending.is_depthwise ? 1 : 0);
+/// The microkernel's index: 0 dense narrow, 1 depthwise narrow, 2 dense medium, 3 depthwise medium.
+inline int kind_of(const Epilogue& epilogue) {
+  return (epilogue.is_medium ? 2 : 0) + (epilogue.is_depthwise ? 1 : 0);
 }
 
 template <typename T, typename Tile, typename Pixels>
@@ -24,9 +24,9 @@ template <typename T, typename Tile, typename Pixels>
 }
 
 template <typename Tile>
-[[gnu::always_inline]] inline void loop_over_tiles(const Ending& ending, const Panel& panel,
+[[gnu::always_inline]] inline void loop_over_tiles(const Epilogue& epilogue, const Panel& panel,
                                                    const Tiles& tiles) {
-  const typename Tile::Finisher finisher(ending, panel);
+  const typename Tile::VectorEpilogue vector_epilogue(epilogue, panel);
   const std::ptrdiff_t stride = tiles.stride;
   std::uint8_t* const* addresses = tiles.addresses;
   for (int tile = tiles.count; tile > 0; --tile, addresses += Tile::kPixels) {
@@ -34,27 +34,27 @@ template <typename Tile>
     const std::int8_t* weights = panel.weights;
     const std::int32_t* offset = panel.offsets[tiles.in_patches ? 1 : 0];
     std::uint8_t* const* inputs = addresses + Tiles::kFirstInput * stride;
-    for (const Leg& leg : panel.legs) {
+    for (const InputSteps& counts : panel.input_steps) {
       std::array<const std::uint8_t*, Tile::kPixels> pixels{};
 #pragma GCC unroll 8
       for (int i = 0; i < Tile::kPixels; ++i) pixels[i] = inputs[i];
       inputs += stride;
       if constexpr (Tile::kBundle > 1) {
-        for (const std::int32_t* end = offset + std::ptrdiff_t{leg.bundles} * Tile::kBundle;
+        for (const std::int32_t* end = offset + std::ptrdiff_t{counts.bundles} * Tile::kBundle;
              offset != end; offset += Tile::kBundle) {
           sums.add_bundle(pixels, offset, weights);
           weights += Tile::kBundle * kStepBytes * Tile::kChannels;
         }
       }
       if constexpr (Tile::kIsMedium) {
-        if (leg.element_size == 2) {
-          add_singles<std::uint16_t>(sums, pixels, leg.singles, offset, weights);
+        if (counts.element_size == 2) {
+          add_singles<std::uint16_t>(sums, pixels, counts.singles, offset, weights);
           continue;
         }
       }
-      add_singles<std::uint8_t>(sums, pixels, leg.singles, offset, weights);
+      add_singles<std::uint8_t>(sums, pixels, counts.singles, offset, weights);
     }
-    sums.finish(finisher, addresses + Tiles::kResidual * stride, addresses);
+    sums.finish(vector_epilogue, addresses + Tiles::kResidual * stride, addresses);
   }
 }
 

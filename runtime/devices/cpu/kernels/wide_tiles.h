@@ -14,13 +14,13 @@
 namespace npu::cpu {
 
 inline constexpr int kWidePixels = 8;
-/// Pairs of products that surely fit 32 bits.
+/// This many pairs of products can be summed in 32 bits without overflow.
 inline constexpr int kWideRun = 255;
 inline constexpr int kWideCentre = 1 << 15;
 
 struct WideStrides {
-  std::ptrdiff_t window;    ///< Its values, rounded up to pairs.
-  std::ptrdiff_t channels;  ///< Of the output, rounded up to blocks.
+  std::ptrdiff_t window;    ///< Values in a window, rounded up to pairs.
+  std::ptrdiff_t channels;  ///< Output channels, rounded up to blocks.
 };
 
 /// Puts the weight of a window's value `k` into one lane of a block's weights.
@@ -36,7 +36,7 @@ struct WidePiece {
   const View* input;
   int tap_y;
   int tap_x;
-  int first_channel;    ///< Of the input, among all.
+  int first_channel;    ///< The input's first channel, among those of all inputs.
   std::int64_t offset;  ///< In the tensor, for a window that starts at the view's first pixel.
   int count;
 };
@@ -45,18 +45,18 @@ struct WideLayer : WideStrides {
   const Layer* layer;
   Memory memory;
   bool depthwise;
-  /// By block, pair of the window's values, high then low byte, channel, input of the pair. In a
-  /// depthwise layer they are whole, by tap and channel.
+  /// Ordered by block, pair of the window's values, high then low byte, channel, input of the pair.
+  /// A depthwise layer's weights are not split into bytes, and go by tap and channel.
   const std::int16_t* weights;
   /// The bias, less what centring the inputs adds to the sum; then the factors' mantissas and
   /// shifts. Each is for a whole tile, by pixel and channel.
   const std::int64_t* bias;
   const std::int64_t* mantissas;
   const std::int64_t* shifts;
-  const std::int32_t* gains;          ///< Likewise. Null where the kernel has none.
+  const std::int32_t* gains;          ///< By pixel and channel. Null for a kernel without gains.
   std::span<const WidePiece> pieces;  ///< In the order of the copied window.
-  /// The same, joined where they follow each other in memory. Empty unless all inputs take the same
-  /// even steps through one tensor.
+  /// The pieces, joined where they follow each other in memory. Empty unless all inputs take the
+  /// same even steps through one tensor.
   std::span<const WidePiece> runs;
 };
 
@@ -78,7 +78,7 @@ void centre_values(const T* source, std::ptrdiff_t count, std::int16_t* __restri
   }
 }
 
-/// For `count` pixels of one row, if none of their windows meets padding. Returns whether so.
+/// Copies the windows of `count` pixels of one row. Returns false instead if any meets padding.
 inline bool copy_inner_windows(const WideLayer& wide, const Convolution& convolution,
                                const Pixel& pixel, int count, std::int16_t* windows) {
   const View& input = wide.layer->inputs[0];
@@ -143,7 +143,7 @@ inline void add_depthwise(const std::int16_t* window, const std::int16_t* weight
   }
 }
 
-/// finish(), one step at a time for the whole tile, so that each loop is one of vectors.
+/// fixed_point.h's finish(), one step at a time for the whole tile, so that each loop vectorizes.
 inline void finish_wide_tile(const WideLayer& wide, const Convolution& convolution, Row row,
                              int rows) {
   const WideKernel& kernel = *std::get_if<WideKernel>(&convolution.kernel);

@@ -1,4 +1,4 @@
-// Making either needs a Gpu::Scope.
+// Device and pinned host memory. Constructing either needs a Gpu::Scope.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,7 @@ class PinnedBuffer {
   [[nodiscard]] T* data() const {
     return static_cast<T*>(memory_.get());
   }
-  /// As kernels see it.
+  /// The address at which kernels see the buffer.
   [[nodiscard]] Address address() const { return address_; }
 
  private:

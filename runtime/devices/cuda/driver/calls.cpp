@@ -12,7 +12,7 @@ std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-/// For those functions that every driver has.
+/// Looks up a function that every driver has.
 template <typename Function>
 Function* find_unchecked(void* library, const char* name) {
   return reinterpret_cast<Function*>(dlsym(library, name));
@@ -29,7 +29,7 @@ Library open_library() {
       "device cpu.";
   Library opened{dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL)};
   if (opened.handle == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): it is by thread
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): dlerror() is thread-local
     throw Error(fmt::format("NVIDIA's driver is missing: {}", dlerror()), kInstall);
   }
   auto* ask = find_unchecked<decltype(cuDriverGetVersion)>(opened.handle, "cuDriverGetVersion");

@@ -12,7 +12,7 @@ class OutOfMemory : public Error {
   using Error::Error;
 };
 
-/// Throws where the driver is missing or too old, or lacks it.
+/// Looks up a function. Throws where the driver is missing or too old, or lacks the function.
 void* find_in_driver(const char* name);
 
 /// Throws what the result stands for, unless that is success.
@@ -34,7 +34,7 @@ struct Call<CUresult(Parameters...)> {
   CUresult (*unchecked)(Parameters...);
 };
 
-// The header makes a name stand for the version of the function that fits its types.
+// cuda.h maps a name to a versioned symbol by a macro, which must be expanded before it is quoted.
 #define NPU_QUOTE(symbol) #symbol
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define NPU_CALL(member, symbol)  \

@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-/// The start of what nvcc made of kernels.cu.
+/// The start of the fatbin that nvcc compiled from kernels.cu.
 extern "C" const char npu_cuda_kernels;  // NOLINT(readability-identifier-naming): it is in assembly
 
 namespace npu::cuda {

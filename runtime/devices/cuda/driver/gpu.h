@@ -12,7 +12,7 @@ namespace npu::cuda {
 /// which other libraries in the process share.
 class Gpu {
  public:
-  /// Makes the context this thread's, which all calls need, and then puts the former one back.
+  /// Makes the GPU's context current on this thread, as all calls need, and restores it afterwards.
   class Scope {
    public:
     explicit Scope(const Gpu& gpu) { driver().push_context(gpu.context_.get()); }
@@ -21,7 +21,7 @@ class Gpu {
     Scope& operator=(const Scope&) = delete;
   };
 
-  /// The same one for as long as anyone has it.
+  /// Returns the same Gpu for as long as anyone holds it.
   static std::shared_ptr<const Gpu> open();
 
   Gpu();
@@ -30,12 +30,12 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// As 87, for sm_87.
+  /// The compute capability: 87 for sm_87.
   [[nodiscard]] int capability() const;
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
   [[nodiscard]] CUfunction kernel(const std::string& name) const;
 
-  /// Frees something, from any thread. It needs no scope. Nothing could be done about a failure.
+  /// Frees a handle, from any thread and without a Scope. Failures are ignored, having no remedy.
   template <typename Handle>
   void release(const Call<CUresult(Handle)>& call, Handle handle) const {
     if (driver().push_context.unchecked(context_.get()) != CUDA_SUCCESS) return;
@@ -56,7 +56,7 @@ class Gpu {
   CUmodule module_ = nullptr;
 };
 
-/// Something of the GPU's, which must outlive it.
+/// Owns a driver handle. The Gpu must outlive it.
 template <typename Handle>
 class Owned {
  public:

@@ -5,7 +5,7 @@
 namespace npu::cuda {
 namespace {
 
-/// The driver only reads them, and has copied them when it returns.
+/// A kernel's arguments. The driver only reads them, and has copied them when it returns.
 std::array<void*, 2> list_arguments(const Launch& launch, const Bases& bases) {
   return {const_cast<Bases*>(&bases), const_cast<std::uint8_t*>(launch.arguments.data())};
 }

@@ -1,4 +1,4 @@
-// Work for the GPU, which it does in order and in its own time. All here needs a Gpu::Scope.
+// CUDA streams, events and graphs: asynchronous, ordered work. All here needs a Gpu::Scope.
 #pragma once
 
 #include <span>
@@ -45,12 +45,12 @@ class Stream {
   void launch(const Launch& launch, const Bases& bases, unsigned frames) const;
   void launch(const Graph& graph) const { driver().launch_graph(graph.get(), stream_.get()); }
   void record(const Event& event) const { driver().record_event(event.get(), stream_.get()); }
-  /// The stream waits, not the thread.
+  /// Makes the stream wait for the event, without blocking the thread.
   void await(const Event& event) const { driver().await_event(stream_.get(), event.get(), 0); }
 
-  /// Returns when all is done.
+  /// Blocks until all queued work is done.
   void finish() const;
-  /// The same after a failure, so that no buffer is freed or reused under the GPU.
+  /// A finish() that never throws, for after a failure: the GPU must be done with its buffers.
   void drain() const { driver().synchronize_stream.unchecked(stream_.get()); }
 
  private:

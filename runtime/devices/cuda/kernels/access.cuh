@@ -20,7 +20,7 @@ NPU_DEVICE T* pointer(Address address) {
   return reinterpret_cast<T*>(address);
 }
 
-/// For what no thread of the kernel writes. The address is aligned to the size, up to a chunk's.
+/// Loads data that no thread of the kernel writes. It must be aligned to its size, up to 16 bytes.
 template <typename T>
 NPU_DEVICE T load(Address array, Index index = 0) {
   const Address address = array + Address{index} * sizeof(T);
@@ -47,9 +47,9 @@ NPU_DEVICE Index thread_index() {
   return blockIdx.x * kBlockThreads + threadIdx.x;
 }
 
-/// The quad that is this thread's.
-struct OwnQuad {
-  NPU_DEVICE explicit OwnQuad(const Quads& quads)
+/// The four neighbouring channels that this thread computes.
+struct ThreadQuad {
+  NPU_DEVICE explicit ThreadQuad(const Quads& quads)
       : row(thread_index()), exists(row < quads.count), channel(kQuad * quads.in_row.split(row)) {}
 
   Index row;
@@ -68,7 +68,7 @@ struct PixelPlace {
   int y;
 };
 
-/// An operand in this block's frame. `Bits` is 0 unless they are known beforehand.
+/// An operand in this block's frame. `Bits` is 0 unless its width is known at compile time.
 template <int Bits = 0>
 class Elements {
  public:
@@ -94,7 +94,7 @@ class Elements {
     return pixel(index, y, x);
   }
 
-  /// Less the zero point, as all that is read.
+  /// One element, less the zero point, as every read is.
   [[nodiscard]] NPU_DEVICE int at(Index position, Index channel) const {
     position += step(3, channel);
     if (bits() == 8) return load<std::uint8_t>(start_, position) - zero_point();
@@ -102,7 +102,7 @@ class Elements {
     return load<int>(start_, position) - zero_point();
   }
 
-  /// Beyond the row's end it has zeros.
+  /// Four neighbouring channels, with zeros beyond the row's end.
   [[nodiscard]] NPU_DEVICE Quad quad(Index position, Index channel) const {
     Quad values{};
     if (!operand_.has_whole_quads) {
@@ -128,7 +128,7 @@ class Elements {
     }
   }
 
-  /// Leaves out what lies beyond the row's end. The first channel does not.
+  /// Skips the channels beyond the row's end. `channel` itself must be inside the row.
   template <typename T>
   NPU_DEVICE void store(Index position, Index channel, const std::array<T, kQuad>& values) const {
     const Index word = (position + channel) / kQuad;
@@ -179,7 +179,6 @@ class Elements {
   Address start_;
 };
 
-/// The quad of `function(0)` to `function(3)`.
 template <typename Function>
 NPU_DEVICE auto make_quad(const Function& function) {
   return std::array<decltype(function(0)), kQuad>{function(0), function(1), function(2),

@@ -1,7 +1,7 @@
 // The second argument of each layer's kernel.
 #pragma once
 
-#include "runtime/devices/cuda/kernels/ending.h"
+#include "runtime/devices/cuda/kernels/epilogue.h"
 #include "runtime/devices/cuda/kernels/operand.h"
 #include "runtime/format/layer.h"
 
@@ -19,13 +19,13 @@ struct Pixels {
   Divisor width;
 };
 
-/// For arithmetic, table, gather and rearrange.
+/// The arguments of the arithmetic, table, gather and rearrange kernels.
 struct ElementArguments {
   Quads quads;
   Operand first;
   Operand second;
   Operand output;
-  Arithmetic arithmetic;  ///< Rearrange takes its factor.
+  Arithmetic arithmetic;  ///< Rearrange uses only its factor.
   Stored<std::uint16_t> entries;
 };
 
@@ -38,7 +38,7 @@ struct WindowArguments {
   Operand output;
   Window down;
   Window right;
-  Divisor columns;  ///< Of the window.
+  Divisor columns;  ///< The window's width.
 };
 
 struct ResampleArguments {
@@ -61,7 +61,7 @@ struct DirectArguments {
   int groups = 1;
   Divisor group_outputs;
   Stored<std::int16_t> weights;  ///< By input, tap and its channel, whole quads of outputs.
-  EndingArguments ending;
+  EpilogueArguments epilogue;
 };
 
 /// The side of the square of outputs that a warp computes.
@@ -81,7 +81,7 @@ struct ProductArguments {
 struct Teams {
   std::uint32_t items = 0;
   std::uint32_t size = 1;
-  std::uint32_t stride = 1;  ///< From member to member.
+  std::uint32_t stride = 1;  ///< The distance in threads between a team's members.
 };
 
 /// The input is 1 × rows × what is reduced × channels.

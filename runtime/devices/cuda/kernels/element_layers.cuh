@@ -7,13 +7,13 @@ namespace npu::cuda {
 
 /// Stores `function(i)` for each channel of the thread's quad.
 template <typename Function>
-NPU_DEVICE void store_own(const Bases& bases, const Operand& operand, const OwnQuad& own,
+NPU_DEVICE void store_own(const Bases& bases, const Operand& operand, const ThreadQuad& own,
                           const Function& function) {
   const Elements output(bases, operand);
   output.store(output.row(own.row), own.channel, make_quad(function));
 }
 
-NPU_DEVICE Quad load_own(const Bases& bases, const Operand& operand, const OwnQuad& own) {
+NPU_DEVICE Quad load_own(const Bases& bases, const Operand& operand, const ThreadQuad& own) {
   const Elements input(bases, operand);
   return input.quad(input.row(own.row), own.channel);
 }
@@ -31,7 +31,7 @@ NPU_DEVICE std::int64_t combine(const Arithmetic& layer, std::int64_t a, std::in
 }
 
 NPU_KERNEL arithmetic(Bases bases, ElementArguments arguments) {
-  const OwnQuad own(arguments.quads);
+  const ThreadQuad own(arguments.quads);
   if (!own.exists) return;
   const Quad a = load_own(bases, arguments.first, own);
   const Quad b = load_own(bases, arguments.second, own);
@@ -40,7 +40,7 @@ NPU_KERNEL arithmetic(Bases bases, ElementArguments arguments) {
 }
 
 NPU_KERNEL table(Bases bases, ElementArguments arguments) {
-  const OwnQuad own(arguments.quads);
+  const ThreadQuad own(arguments.quads);
   if (!own.exists) return;
   const Quad values = load_own(bases, arguments.first, own);
   store_own(bases, arguments.output, own, [&](int i) {
@@ -50,7 +50,7 @@ NPU_KERNEL table(Bases bases, ElementArguments arguments) {
 }
 
 NPU_KERNEL gather(Bases bases, ElementArguments arguments) {
-  const OwnQuad own(arguments.quads);
+  const ThreadQuad own(arguments.quads);
   if (!own.exists) return;
   const Elements indices(bases, arguments.first);
   const Elements rows(bases, arguments.second);
@@ -61,9 +61,9 @@ NPU_KERNEL gather(Bases bases, ElementArguments arguments) {
   store_own(bases, arguments.output, own, [&](int i) { return values[i]; });
 }
 
-/// One piece, whose place the output's view is.
+/// Copies one piece. The output operand is a view of that piece's place.
 NPU_KERNEL rearrange(Bases bases, ElementArguments arguments) {
-  const OwnQuad own(arguments.quads);
+  const ThreadQuad own(arguments.quads);
   if (!own.exists) return;
   const Quad values = load_own(bases, arguments.first, own);
   store_own(bases, arguments.output, own,

@@ -1,4 +1,4 @@
-// What goes up and comes down for each frame of a batch.
+// What is uploaded and downloaded for each frame of a batch.
 #pragma once
 
 #include "runtime/devices/cuda/kernels/operand.h"
@@ -7,15 +7,15 @@
 
 namespace npu::cuda {
 
-/// With more candidates than this, the head's tensors come down instead.
+/// With more candidates than this, the head's tensors are downloaded instead.
 inline constexpr std::uint32_t kMostProposals = 8192;
 
 struct Slot {
-  Address picture = 0;    ///< Of a PictureHeader. 0 where the input is uploaded as a tensor.
+  Address picture = 0;    ///< Points at a PictureHeader. 0 where the input is a tensor.
   Address proposals = 0;  ///< In the host's memory. 0 where the host decodes.
   float threshold = 0;
-  float least_logit = 0;    ///< No lower one can pass the threshold.
-  std::uint32_t found = 0;  ///< The GPU counts here, beyond kMostProposals too.
+  float least_logit = 0;    ///< No lower logit can pass the threshold.
+  std::uint32_t found = 0;  ///< The GPU's count of proposals, which may pass kMostProposals.
 };
 
 /// A sample's place is the sum of a row's offset and a column's, in bytes from the header.
@@ -25,8 +25,8 @@ struct alignas(kChunkBytes) PictureTap {
   int weight = 0;
 };
 
-/// It is followed, for each component, by the taps of the visible columns and those of the visible
-/// rows, and then by the samples.
+/// The header is followed, for each component, by the taps of the visible columns and those of the
+/// visible rows, and then by the samples.
 struct alignas(kChunkBytes) PictureHeader {
   Place target;
   int bits = 8;

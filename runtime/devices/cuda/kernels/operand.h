@@ -7,7 +7,7 @@
 
 namespace npu::cuda {
 
-/// In the GPU's memory.
+/// An address in the GPU's memory.
 using Address = std::uint64_t;
 
 inline constexpr int kWarpThreads = 32;
@@ -27,7 +27,7 @@ struct Bases {
   std::uint32_t capacity = 1;  ///< How many frames the tensors have room for.
 };
 
-/// Of a tensor. Its frames follow each other.
+/// Where a tensor lies. The frames of a batch follow each other.
 struct Place {
   std::uint32_t offset = 0;       ///< In chunks, at a capacity of one frame.
   std::uint32_t frame_bytes = 0;  ///< 0 for a constant.

@@ -83,8 +83,8 @@ NPU_KERNEL softmax(Bases bases, SoftmaxArguments arguments) {
     return join_powers(load(bases, arguments.coarse, distance >> 8),
                        load(bases, arguments.fine, distance & 255));
   };
-  const Shares shares(arguments.factor, team.reduce(Reduce::Kind::kSum, power));
-  team.store(Elements(bases, arguments.output), [&](Index i) { return shares(power(i)); });
+  const SoftmaxScaler scaler(arguments.factor, team.reduce(Reduce::Kind::kSum, power));
+  team.store(Elements(bases, arguments.output), [&](Index i) { return scaler(power(i)); });
 }
 
 NPU_KERNEL normalization(Bases bases, NormalizationArguments arguments) {

@@ -21,7 +21,7 @@ using SumFragment = std::array<int, 4>;
                : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), \
                  "r"(right[1]))
 
-/// The right side's bytes have a sign. All lanes of the warp must come here.
+/// The right side's bytes are signed. All lanes of the warp must make the call.
 template <bool LeftHasSign>
 NPU_DEVICE void multiply(const LeftFragment& left, const RightFragment& right, SumFragment& sums) {
   if constexpr (LeftHasSign) {  // NOLINT(bugprone-branch-clone): it does not read the assembly

@@ -1,7 +1,7 @@
 // Convolutions on the tensor cores. tiles.h describes the layout.
 #pragma once
 
-#include "runtime/devices/cuda/kernels/endings.cuh"
+#include "runtime/devices/cuda/kernels/epilogues.cuh"
 #include "runtime/devices/cuda/kernels/tensor_cores.cuh"
 #include "runtime/devices/cuda/kernels/tiles.h"
 
@@ -29,11 +29,11 @@ class Tile {
 
  private:
   static constexpr int kLaneRows = kTileRows / 8;
-  using Sums = typename Ending<Steps>::Sums;
+  using Sums = typename Epilogue<Steps>::Sums;
   using Words = std::array<std::uint32_t, kChunkBytes / 4>;
   using Inputs = std::array<Words, kLaneRows>;
 
-  /// Of an output's window.
+  /// The top left corner of an output's window.
   struct Corner {
     int y;
     int x;
@@ -44,7 +44,7 @@ class Tile {
   [[nodiscard]] NPU_DEVICE Index sharers() const { return 1U << sharing_bits_; }
   [[nodiscard]] NPU_DEVICE Index share() const { return lane_.warp & (sharers() - 1); }
 
-  /// A row beyond the last has the last one's.
+  /// A row beyond the last gets the last row's corner.
   [[nodiscard]] NPU_DEVICE Corner corner_of(Index index) const {
     const PixelPlace place(arguments_.pixels, std::min(index, arguments_.rows - 1));
     const int y = arguments_.down.source(place.y, 0);
@@ -86,7 +86,7 @@ class Tile {
     }
   }
 
-  /// A panel beyond the last is the last once more, which spares the loop its branches.
+  /// A panel beyond the last repeats the last, which spares the loop its branches.
   NPU_DEVICE void add_step(const Inputs& inputs, Index step, int panel) {
     const Index stored = std::min(first_panel_ + panel, arguments_.panels - 1);
     const Address weights = bases_.constants + arguments_.weights.offset;
@@ -137,11 +137,11 @@ class Tile {
     auto sums = make_quad([&](int i) { return join_planes(panel, i); });
     if (sharing_bits_ != 0) exchange(sums);
     const Index channel = (first_panel_ + panel) * kPanelChannels + lane_.member * kQuad;
-    if (channel >= arguments_.ending.output.axes[3].size.value) return;
-    const Ending<Steps> ending(bases_, arguments_.ending, channel);
+    if (channel >= arguments_.epilogue.output.axes[3].size.value) return;
+    const Epilogue<Steps> epilogue(bases_, arguments_.epilogue, channel);
 #pragma unroll
     for (int i = 0; i < kLaneRows; ++i) {
-      if (row(i) < arguments_.rows && finishes(i)) ending.finish(row(i), sums[i]);
+      if (row(i) < arguments_.rows && finishes(i)) epilogue.finish(row(i), sums[i]);
     }
   }
 

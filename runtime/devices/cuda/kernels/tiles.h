@@ -7,7 +7,7 @@
 #pragma once
 
 #include "runtime/devices/cuda/kernels/arguments.h"
-#include "runtime/devices/cuda/kernels/ending.h"
+#include "runtime/devices/cuda/kernels/epilogue.h"
 
 namespace npu::cuda {
 
@@ -35,7 +35,7 @@ struct alignas(kChunkBytes) Chunk {
   Place place;
   std::uint32_t start = 0;   ///< In bytes, for the window whose corner is the first pixel.
   std::uint32_t stride = 0;  ///< Bytes from pixel to pixel.
-  int down = 0;              ///< From the window's corner.
+  int down = 0;              ///< In pixels from the window's corner, as `right` is.
   int right = 0;
   std::uint32_t padding = 0;  ///< Four bytes of zero points.
   /// The bits of a word's bytes that count as they are. Other bytes lose kDroppedBits.
@@ -48,14 +48,14 @@ struct TileArguments {
   std::uint32_t steps = 0;
   std::uint32_t panels = 0;
   std::uint32_t rows = 0;
-  /// 2^this warps share the steps of a tile, where that has one panel.
+  /// In a tile of one panel, 2^sharing_bits warps share the steps.
   std::uint32_t sharing_bits = 0;
   Pixels pixels;
   Window down;
   Window right;
   std::uint32_t input_height = 0;
   std::uint32_t input_width = 0;
-  EndingArguments ending;
+  EpilogueArguments epilogue;
 };
 
 }  // namespace npu::cuda

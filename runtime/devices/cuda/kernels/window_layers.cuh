@@ -1,7 +1,7 @@
 // Layers that slide over a picture, without the tensor cores. A thread computes a quad.
 #pragma once
 
-#include "runtime/devices/cuda/kernels/endings.cuh"
+#include "runtime/devices/cuda/kernels/epilogues.cuh"
 
 namespace npu::cuda {
 
@@ -21,7 +21,7 @@ NPU_DEVICE void for_each_tap(const WindowArguments& window, const Elements<>& in
 }
 
 NPU_KERNEL max_pool(Bases bases, WindowArguments window) {
-  const OwnQuad own(window.quads);
+  const ThreadQuad own(window.quads);
   if (!own.exists) return;
   const PixelPlace place(window.pixels, own.row);
   const Elements input(bases, window.input);
@@ -36,7 +36,7 @@ NPU_KERNEL max_pool(Bases bases, WindowArguments window) {
 
 /// Writes each window as one row, which the tensor cores can then read in chunks.
 NPU_KERNEL unfold(Bases bases, WindowArguments window) {
-  const OwnQuad own(window.quads);
+  const ThreadQuad own(window.quads);
   if (!own.exists) return;
   const PixelPlace place(window.pixels, own.row);
   const Elements input(bases, window.input);
@@ -54,7 +54,7 @@ NPU_KERNEL unfold(Bases bases, WindowArguments window) {
 }
 
 NPU_KERNEL resample(Bases bases, ResampleArguments arguments) {
-  const OwnQuad own(arguments.window.quads);
+  const ThreadQuad own(arguments.window.quads);
   if (!own.exists) return;
   const PixelPlace place(arguments.window.pixels, own.row);
   const Elements input(bases, arguments.window.input);
@@ -80,11 +80,11 @@ NPU_KERNEL resample(Bases bases, ResampleArguments arguments) {
 template <typename Steps, bool IsDepthwise>
 NPU_DEVICE void convolve_directly(const Bases& bases, const DirectArguments& arguments) {
   const WindowArguments& window = arguments.window;
-  const OwnQuad own(window.quads);
+  const ThreadQuad own(window.quads);
   if (!own.exists) return;
   const PixelPlace place(window.pixels, own.row);
   const Elements first_input(bases, window.input);
-  typename Ending<Steps>::Sums sums{};
+  typename Epilogue<Steps>::Sums sums{};
   const auto add = [&](Index depth, const Elements<>& input, const Quad& values) {
     const auto weights = load<std::array<std::int16_t, kQuad>>(
         bases.constants + arguments.weights.offset,
@@ -119,7 +119,7 @@ NPU_DEVICE void convolve_directly(const Bases& bases, const DirectArguments& arg
       depth += taps * count;
     }
   }
-  Ending<Steps>(bases, arguments.ending, own.channel).finish(own.row, sums);
+  Epilogue<Steps>(bases, arguments.epilogue, own.channel).finish(own.row, sums);
 }
 
 NPU_KERNEL curve_depthwise(Bases bases, DirectArguments arguments) {

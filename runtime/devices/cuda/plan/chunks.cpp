@@ -1,6 +1,5 @@
 #include "runtime/devices/cuda/plan/chunks.h"
 
-#include <algorithm>
 #include <limits>
 
 #include "runtime/format/limits.h"
@@ -8,19 +7,19 @@
 namespace npu::cuda {
 namespace {
 
-/// Above this, a plane's sum could wrap around, which only a wide convolution would notice.
+/// With more bytes in a window, a plane's sum could wrap around, which spoils a wide convolution.
 constexpr std::int64_t kMostWideBytes = std::numeric_limits<std::int32_t>::max() / (255 * 128);
 constexpr std::int64_t kMostUnfoldedBytes = std::int64_t{1} << 30;
 
-/// An input as chunks can be read from it.
+/// An input, described for reading it in chunks.
 struct Source {
   const View* view;
   const Tensor* tensor;
-  int first_weight;  ///< Of a tap's.
-  int elements;      ///< Of a pixel.
+  int first_weight;  ///< The index of its first weight within a tap.
+  int elements;      ///< In one pixel.
   bool is_copied;
   Place place{};
-  std::int64_t start = 0;  ///< Both count elements.
+  std::int64_t start = 0;  ///< In elements, as the stride is.
   std::int64_t stride = 0;
 
   [[nodiscard]] int element_bytes() const { return tensor->bits / 8; }
@@ -154,7 +153,7 @@ class ChunkLister {
   Layout& layout_;
   const Convolution& convolution_;
   const Shape& output_;
-  Shape read_;  ///< Of the pictures that the chunks come from.
+  Shape read_;  ///< The shape of the pictures that the chunks come from.
   int channels_;
   bool is_wide_;
   bool unfolds_ = false;

@@ -12,18 +12,18 @@ namespace npu::cuda {
 
 /// How the tensor cores read a convolution's windows.
 struct Chunks {
-  /// These first copy the inputs that cannot be read where they lie.
+  /// Launches that first copy the inputs which cannot be read in place.
   std::vector<Launch> unfoldings;
-  std::vector<Chunk> chunks;  ///< Whole steps.
+  std::vector<Chunk> chunks;  ///< Padded to whole steps.
   std::vector<ByteMeaning> meanings;
-  /// Over what is read, which is no longer the convolution's own where whole windows were copied.
+  /// The window over what is read. It is 1 × 1 where the convolution's windows were unfolded.
   Window down;
   Window right;
   std::int64_t height = 0;
   std::int64_t width = 0;
 };
 
-/// Nothing, and the layout is as it was, where the convolution is not for the tensor cores.
+/// Empty, with the layout unchanged, for a convolution that the tensor cores cannot run.
 std::optional<Chunks> list_chunks(Layout& layout, const Layer& layer,
                                   const Convolution& convolution);
 

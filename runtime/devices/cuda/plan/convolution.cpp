@@ -1,6 +1,5 @@
-#include "runtime/devices/cuda/plan/convolution.h"
-
 #include "runtime/devices/cuda/plan/chunks.h"
+#include "runtime/devices/cuda/plan/layers.h"
 #include "runtime/devices/cuda/plan/packing.h"
 
 namespace npu::cuda {
@@ -11,8 +10,8 @@ constexpr std::uint32_t kFewestSteps = 2;
 
 /// `excess` is, for each channel, what the zero points add to its sum.
 template <typename Weight>
-void store_ending(Layout& layout, const CurveKernel<Weight>& kernel,
-                  std::span<const std::int64_t> excess, EndingArguments& ending) {
+void store_epilogue(Layout& layout, const CurveKernel<Weight>& kernel,
+                    std::span<const std::int64_t> excess, EpilogueArguments& epilogue) {
   std::vector<CurveChannel> channels(round_up<std::size_t>(excess.size(), kPanelChannels));
   for (int i = 0; i < std::ssize(excess); ++i) {
     channels[i] = {static_cast<std::uint32_t>(kernel.bias[i] - excess[i]),
@@ -23,28 +22,28 @@ void store_ending(Layout& layout, const CurveKernel<Weight>& kernel,
   std::vector<CurveSegment> segments(Curve::kSegments);
   for (int i = 0; i < Curve::kSegments; ++i)
     segments[i] = {curve.constant[i], curve.linear[i], curve.quadratic[i]};
-  ending.residual_factor.mantissa = kernel.residual_multiplier;
-  ending.shape = {curve.origin, curve.zoom, curve.ramp, curve.ramp_start};
-  ending.curve_channels = layout.store(channels);
-  ending.segments = layout.store(segments);
+  epilogue.residual_factor.mantissa = kernel.residual_multiplier;
+  epilogue.shape = {curve.origin, curve.zoom, curve.ramp, curve.ramp_start};
+  epilogue.curve_channels = layout.store(channels);
+  epilogue.segments = layout.store(segments);
 }
 
-void store_ending(Layout& layout, const WideKernel& kernel, std::span<const std::int64_t> excess,
-                  EndingArguments& ending) {
+void store_epilogue(Layout& layout, const WideKernel& kernel, std::span<const std::int64_t> excess,
+                    EpilogueArguments& epilogue) {
   std::vector<WideChannel> channels(round_up<std::size_t>(excess.size(), kPanelChannels));
   for (int i = 0; i < std::ssize(excess); ++i) {
     channels[i] = {kernel.bias[i] - excess[i], kernel.factors[i].mantissa,
                    static_cast<std::int16_t>(kernel.factors[i].shift),
                    kernel.gains.empty() ? std::int16_t{kUnitGain} : kernel.gains[i]};
   }
-  ending.residual_factor = kernel.residual_factor;
-  ending.shape.origin = kernel.origin;
-  ending.wide_channels = layout.store(channels);
-  ending.knots = layout.store(kernel.knots);
+  epilogue.residual_factor = kernel.residual_factor;
+  epilogue.shape.origin = kernel.origin;
+  epilogue.wide_channels = layout.store(channels);
+  epilogue.knots = layout.store(kernel.knots);
 }
 
-/// Large tiles load least. Where they are too few to fill the GPU, they get narrower and then
-/// shared.
+/// Large tiles need the fewest loads. Where they are too few to fill the GPU, they get narrower,
+/// and then several warps share each.
 Launch choose_tiles(const std::string& kind, std::uint32_t most_panels, TileArguments arguments,
                     int wanted_warps) {
   const auto tiles = divide_up<std::int64_t>(arguments.rows, kTileRows);
@@ -85,13 +84,13 @@ class ConvolutionPlanner {
   }
 
  private:
-  EndingArguments plan_ending(std::span<const std::int64_t> excess) {
-    EndingArguments ending{.output = layout_.output_of(layer_),
-                           .has_residual = convolution_.residual.has_value()};
-    if (convolution_.residual) ending.residual = layout_.rows_of(*convolution_.residual);
-    std::visit([&](const auto& kernel) { store_ending(layout_, kernel, excess, ending); },
+  EpilogueArguments plan_epilogue(std::span<const std::int64_t> excess) {
+    EpilogueArguments epilogue{.output = layout_.output_of(layer_),
+                               .has_residual = convolution_.residual.has_value()};
+    if (convolution_.residual) epilogue.residual = layout_.rows_of(*convolution_.residual);
+    std::visit([&](const auto& kernel) { store_epilogue(layout_, kernel, excess, epilogue); },
                convolution_.kernel);
-    return ending;
+    return epilogue;
   }
 
   Step plan_tiles(const Chunks& chunks) {
@@ -109,7 +108,7 @@ class ConvolutionPlanner {
         .right = chunks.right,
         .input_height = static_cast<std::uint32_t>(chunks.height),
         .input_width = static_cast<std::uint32_t>(chunks.width),
-        .ending = plan_ending(packed.excess)};
+        .epilogue = plan_epilogue(packed.excess)};
     const char* kind = is_narrow ? "narrow" : is_wide_ ? "wide" : "medium";
     return [=](int warps) {
       return choose_tiles(kind, is_narrow ? kMostPanels : 1, arguments, warps);
@@ -141,7 +140,7 @@ class ConvolutionPlanner {
         groups,
         Divisor::of(channels_ / groups),
         layout_.store(weights),
-        plan_ending(std::vector<std::int64_t>(channels_))};
+        plan_epilogue(std::vector<std::int64_t>(channels_))};
     const bool is_depthwise = group_inputs == 1 && channels_ == groups;
     return {std::string(is_wide_ ? "wide_" : "curve_") + (is_depthwise ? "depthwise" : "direct"),
             arguments, arguments.window.quads.count};

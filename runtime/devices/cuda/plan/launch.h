@@ -23,12 +23,12 @@ struct Launch {
   }
 
   std::string kernel;
-  std::vector<std::uint8_t> arguments;  ///< The second.
+  std::vector<std::uint8_t> arguments;  ///< The bytes of the kernel's second argument.
   std::uint32_t blocks_x;
   std::uint32_t blocks_y;
 };
 
-/// What the second axis of a grid can count.
+/// CUDA's limit on the second axis of a grid.
 inline constexpr int kMostBlocksY = 65535;
 
 /// Gives a launch that suits a batch, which needs `warps` of each frame to keep the GPU busy.

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/devices/cuda/plan/convolution.h"
-
 namespace npu::cuda {
 namespace {
 
 /// Each member goes through at least four values. The teams of `neighbours` items interleave, so
-/// that threads which are side by side read what is.
+/// that neighbouring threads read neighbouring elements.
 Teams teams_of(std::int64_t items, int length, int neighbours) {
   const auto power_of_two = [](int wanted, int most) {
     return std::bit_floor(static_cast<std::uint32_t>(std::clamp(wanted, 1, most)));

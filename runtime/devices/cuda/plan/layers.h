@@ -7,7 +7,12 @@
 
 namespace npu::cuda {
 
-/// The kernels that compute a layer, in their order.
+/// The kernel launches that compute a layer, in order.
 std::vector<Step> plan_layer(Layout& layout, const Layer& layer);
+
+/// Uses the tensor cores, unless the convolution has groups or is too large for their sums and
+/// indices.
+std::vector<Step> plan_convolution(Layout& layout, const Layer& layer,
+                                   const Convolution& convolution);
 
 }  // namespace npu::cuda

@@ -15,10 +15,6 @@ namespace {
 /// A tensor's frames start on a line of the GPU's cache.
 constexpr std::int64_t kLineBytes = 128;
 
-std::int64_t room_for(std::int64_t bytes) {
-  return round_up(bytes, kLineBytes);
-}
-
 std::uint32_t narrow_offset(std::int64_t offset) {
   if (offset <= std::numeric_limits<std::uint32_t>::max())
     return static_cast<std::uint32_t>(offset);
@@ -29,7 +25,8 @@ std::uint32_t narrow_offset(std::int64_t offset) {
 }
 
 Place place_at(std::int64_t offset, std::int64_t bytes) {
-  return {narrow_offset(offset / kChunkBytes), static_cast<std::uint32_t>(room_for(bytes))};
+  return {narrow_offset(offset / kChunkBytes),
+          static_cast<std::uint32_t>(round_up(bytes, kLineBytes))};
 }
 
 bool continues(const Axis& outer, const Axis& inner) {
@@ -56,12 +53,12 @@ bool rows_are_aligned(const View& view, int count) {
 
 }  // namespace
 
-// No array starts at 0, which stands for none.
+// The constants start with one unused byte, since the offset 0 stands for no array.
 Layout::Layout(const Model& model) : model_(model), constants_(1) {
   std::vector<int> order(model.layers.size());
   std::iota(order.begin(), order.end(), 0);
   const Placement placement = place_tensors(model, order, [](const Tensor& tensor) {
-    return tensor.constant.empty() ? room_for(tensor.size_in_bytes()) : 0;
+    return tensor.constant.empty() ? round_up(tensor.size_in_bytes(), kLineBytes) : 0;
   });
   frame_bytes_ = used_ = lasting_bytes_ = placement.size;
   for (std::size_t i = 0; i < model.tensors.size(); ++i) {
@@ -72,7 +69,7 @@ Layout::Layout(const Model& model) : model_(model), constants_(1) {
 }
 
 std::uint32_t Layout::store_bytes(std::span<const std::byte> bytes) {
-  const std::int64_t start = room_for(std::ssize(constants_));
+  const std::int64_t start = round_up<std::int64_t>(std::ssize(constants_), kLineBytes);
   constants_.resize(narrow_offset(start + std::ssize(bytes)));
   std::memcpy(&constants_[start], bytes.data(), bytes.size());
   return static_cast<std::uint32_t>(start);
@@ -109,7 +106,7 @@ Operand Layout::rows_of(const View& view) {
       axes.push_back(axis);
     }
   }
-  // What is too many goes into the smallest tables that will do.
+  // Axes beyond an operand's four are joined into the smallest tables that will do.
   while (axes.size() >= Operand().axes.size()) {
     auto best = axes.begin();
     for (auto each = best; each + 1 != axes.end(); ++each) {

@@ -11,13 +11,13 @@ namespace npu::cuda {
 /// Where a model's tensors and constants lie on the GPU, and how kernels are told.
 class Layout {
  public:
-  /// The model must outlive it.
+  /// The model must outlive the layout.
   explicit Layout(const Model& model);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Tensor& tensor(int index) const { return model_.tensors[index]; }
   [[nodiscard]] const std::vector<Place>& places() const { return places_; }
-  /// What the tensors of one frame take.
+  /// The bytes that the tensors of one frame take.
   [[nodiscard]] std::int64_t frame_bytes() const { return frame_bytes_; }
   std::vector<std::uint8_t> take_constants() { return std::move(constants_); }
 
@@ -26,13 +26,13 @@ class Layout {
     return {store_bytes(std::as_bytes(std::span(values)))};
   }
 
-  /// Keeps the axes as they are, of which there are at most four. Missing ones come first.
+  /// An operand with the view's own axes, at most four. Missing ones are added in front.
   Operand axes_of(const View& view);
-  /// Keeps the last axis and the order of the rows.
+  /// An operand with the view's last axis and order of rows, and the other axes joined.
   Operand rows_of(const View& view);
   Operand output_of(const Layer& layer);
 
-  /// Room for rows with the numbers of `like`, which lasts until forget_temporaries().
+  /// Room for rows that are quantized as `like` is. It lasts until forget_temporaries().
   Operand add_temporary(const Tensor& like, std::int64_t rows, int channels);
   void forget_temporaries() { used_ = lasting_bytes_; }
 

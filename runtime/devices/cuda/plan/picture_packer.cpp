@@ -48,7 +48,7 @@ void PicturePacker::add_plane(int plane, const Form& form, const Fit& fit) {
   }
   Plane& added = planes_.emplace_back(Plane{plane, first, last + 1 - first, {}});
 
-  // Rows are asked for in their order, but for a step back to the one before the last.
+  // Rows are asked for in rising order, except for a step back to the one before the last.
   const auto keep_row = [&](std::ptrdiff_t row) {
     if (added.rows.empty() || row > added.rows.back()) added.rows.push_back(row);
     const std::ptrdiff_t index = std::ranges::lower_bound(added.rows, row) - added.rows.begin();

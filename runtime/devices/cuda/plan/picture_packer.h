@@ -12,18 +12,17 @@ namespace npu::cuda {
 /// Writes a picture as the preprocess kernel takes it, with only the rows that resizing reads.
 class PicturePacker {
  public:
-  /// Returns how many bytes write() will need. It does its work only when the frames' layout
-  /// changes.
+  /// Returns how many bytes write() will need. It is cached until the frames' layout changes.
   std::size_t arrange(const Picture& picture, const Preprocessing& steps);
 
-  /// For the picture that was last arranged, whose tensor lies at `target`.
+  /// Packs the picture that was last arranged. Its input tensor lies at `target`.
   void write(const Picture& picture, Place target, int bits, std::uint8_t* bytes) const;
 
  private:
-  /// A component, without where its frame lies.
+  /// The layout of a component, without its frame's address.
   struct Samples {
-    int plane = 0;                ///< The first component among whose samples its own lie.
-    std::ptrdiff_t distance = 0;  ///< From that one.
+    int plane = 0;                ///< The first component that this one is interleaved with.
+    std::ptrdiff_t distance = 0;  ///< In bytes from that component.
     int pixel_stride = 0;
     int x_shift = 0;
     int y_shift = 0;
@@ -41,7 +40,7 @@ class PicturePacker {
 
   struct Plane {
     int component;
-    std::ptrdiff_t first;  ///< Of the bytes that are copied from each row.
+    std::ptrdiff_t first;  ///< The offset of the bytes that are copied from each row.
     std::ptrdiff_t length;
     std::vector<std::ptrdiff_t> rows;
   };

@@ -19,14 +19,12 @@ std::optional<Launch> plan_preprocessing(const Model& model) {
       pixels);
 }
 
-/// Null unless the GPU can decode it.
+/// The model's head, if the GPU can decode it. Otherwise null.
 const GridHead* find_decoded_head(const Model& model) {
-  const auto* head = model.head ? std::get_if<GridHead>(&*model.head) : nullptr;
+  const GridHead* head = model.grid_head();
+  if (head == nullptr || model.segments.empty()) return nullptr;
   const auto is_short = [&](int tensor) { return model.tensors[tensor].bits <= 16; };
-  return head != nullptr && !model.segments.empty() &&
-                 std::ranges::all_of(head->tensors(), is_short)
-             ? head
-             : nullptr;
+  return std::ranges::all_of(head->tensors(), is_short) ? head : nullptr;
 }
 
 Launch plan_decoding(Layout& layout, const GridHead& head) {
@@ -50,15 +48,16 @@ Launch plan_decoding(Layout& layout, const GridHead& head) {
           static_cast<std::uint32_t>(levels.size())};
 }
 
-/// What the host reads even where the GPU decodes the head.
+/// The tensors that the host reads even where the GPU decodes the head.
 std::set<int> find_always_read(const Model& model, const GridHead& head) {
   std::set<int> tensors;
-  const auto add = [&](const Mosaic& mosaic) {
-    for (const Mosaic::Piece& piece : mosaic.pieces) tensors.insert(piece.view.tensor);
+  const auto add = [&](const Concatenation& concatenation) {
+    for (const Concatenation::Piece& piece : concatenation.pieces)
+      tensors.insert(piece.view.tensor);
   };
-  for (const Output& output : model.outputs) add(output.mosaic);
+  for (const Output& output : model.outputs) add(output.concatenation);
   for (const Segment& segment : model.segments) {
-    for (const Download& download : segment.downloads) add(download.mosaic);
+    for (const Download& download : segment.downloads) add(download.concatenation);
   }
   if (head.prototypes) tensors.insert(head.prototypes->tensor);
   for (const GridHead::Level& level : head.levels) {
@@ -67,7 +66,7 @@ std::set<int> find_always_read(const Model& model, const GridHead& head) {
   return tensors;
 }
 
-/// A tensor comes down with the segment that writes it.
+/// A tensor is downloaded after the segment that writes it.
 std::vector<Traffic> plan_traffic(const Model& model, const GridHead* head) {
   const std::vector<int> listed = leaving_tensors(model);
   const std::set<int> leaving(listed.begin(), listed.end());

@@ -12,12 +12,11 @@ namespace npu::cuda {
 struct Traffic {
   std::vector<int> uploads;
   std::vector<int> downloads;
-  /// Those that only the head's boxes and scores are made of. They come down unless the GPU
-  /// decodes.
+  /// Tensors that hold only the head's boxes and scores. Downloaded unless the GPU decodes.
   std::vector<int> undecoded;
 };
 
-/// All that a GPU needs to run a model. Making it takes no GPU, and it is the same for each.
+/// All that a GPU needs to run a model. Making a plan takes no GPU, and it suits any GPU.
 struct Plan {
   std::vector<std::uint8_t> constants;
   std::vector<Place> places;

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/commands.h"
+#include "runtime/engine/stream_pool.h"
+#include "runtime/heads/detector.h"
+
+namespace npu::cli {
+
+/// The input that a benchmark runs again and again: the user's, or else a synthetic one.
+class BenchInput {
+ public:
+  BenchInput(const Model& model, const RunArguments& arguments);
+
+  void run(Stream& stream, Results& results, const TensorObserver& observer) const {
+    frame_ ? stream.run(*frame_, results, observer) : stream.run(tensors_, results, observer);
+  }
+
+ private:
+  void set_picture(const Frame& frame, Preprocessing steps);
+
+  std::vector<std::uint8_t> pixels_;
+  std::optional<Frame> frame_;
+  NamedArrays tensors_;
+};
+
+/// One stream's work on a frame, from its input to its boxes or outputs.
+class Workload {
+ public:
+  /// The pool and the input must outlive the workload.
+  Workload(const Thresholds& thresholds, StreamPool& shared, const BenchInput& input);
+
+  /// Returns the milliseconds that the frame took, including its wait for a stream.
+  double run(const TensorObserver& observer = {}, std::span<double> computed_shares = {});
+
+ private:
+  StreamPool& shared_;
+  const BenchInput& input_;
+  Thresholds thresholds_;
+  std::optional<Detector> detector_;
+  Results results_;
+  NamedArrays outputs_;
+};
+
+}  // namespace npu::cli

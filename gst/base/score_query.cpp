@@ -1,0 +1,35 @@
+#include "gst/base/score_query.h"
+
+#include <gst/base/gstbasetransform.h>
+
+#include <algorithm>
+
+namespace npu::gst {
+namespace {
+
+constexpr const char* kScoreQuery = "npu-least-score";
+
+}  // namespace
+
+WantedScores ask_for_scores(GstElement* element) {
+  GstQuery* query = gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(kScoreQuery));
+  gst_pad_peer_query(GST_BASE_TRANSFORM_SRC_PAD(element), query);
+  const GstStructure* answer = gst_query_get_structure(query);
+  WantedScores wanted{std::nullopt, gst_structure_has_field(answer, "default") != FALSE};
+  if (double lowest = 0; gst_structure_get_double(answer, "lowest", &lowest) != FALSE)
+    wanted.lowest = static_cast<float>(lowest);
+  gst_query_unref(query);
+  return wanted;
+}
+
+void state_score(GstQuery* query, double threshold) {
+  const GstStructure* asked =
+      GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
+  if (asked == nullptr || gst_structure_has_name(asked, kScoreQuery) == FALSE) return;
+  double lowest = 1;
+  gst_structure_get_double(asked, "lowest", &lowest);
+  gst_structure_set(gst_query_writable_structure(query), threshold < 0 ? "default" : "lowest",
+                    G_TYPE_DOUBLE, std::min(lowest, threshold), nullptr);
+}
+
+}  // namespace npu::gst

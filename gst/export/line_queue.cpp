@@ -1,0 +1,116 @@
+#include "gst/export/line_queue.h"
+
+#include <utility>
+
+namespace npu::gst {
+namespace {
+
+constexpr std::size_t kMostWaitingBytes = 8 << 20;
+constexpr LineQueue::Milliseconds kCancelCheck{50};
+
+}  // namespace
+
+LineQueue::LineQueue(std::function<void(const LineCounts&)> observer)
+    : observer_(std::move(observer)) {
+  announce();
+}
+
+void LineQueue::push(std::string text) {
+  const std::lock_guard lock(mutex_);
+  if (lines_.empty()) is_overflowing_ = false;
+  while (bytes_ > kMostWaitingBytes) {
+    bytes_ -= lines_.front().text.size();
+    lines_.pop_front();
+    --counts_.waiting;
+    ++counts_.dropped;
+    if (std::exchange(is_overflowing_, true)) continue;
+    warning_.emplace("8 MiB of lines are waiting, so npuexport drops the oldest",
+                     "The video goes on. See to the program or the broker that should take them.");
+  }
+  bytes_ += lines_.emplace_back(Line{std::move(text)}).text.size();
+  ++counts_.waiting;
+  announce();
+}
+
+void LineQueue::wait(std::uint64_t most, std::optional<Milliseconds> patience,
+                     const std::function<bool()>& is_cancelled) {
+  std::unique_lock lock(mutex_);
+  for (Milliseconds idle{0}; counts_.waiting > most && !is_away_ && !failure_;) {
+    if ((patience && idle >= *patience) || is_cancelled()) return;
+    const std::uint64_t before = counts_.waiting;
+    changed_.wait_for(lock, kCancelCheck,
+                      [&] { return counts_.waiting < before || is_away_ || failure_; });
+    idle = counts_.waiting < before ? Milliseconds(0) : idle + kCancelCheck;
+  }
+}
+
+std::optional<Error> LineQueue::take_warning() {
+  const std::lock_guard lock(mutex_);
+  if (failure_) throw Error(*failure_);
+  return std::exchange(warning_, std::nullopt);
+}
+
+LineCounts LineQueue::counts() const {
+  const std::lock_guard lock(mutex_);
+  return counts_;
+}
+
+void LineQueue::close() {
+  const std::lock_guard lock(mutex_);
+  counts_.dropped += std::exchange(counts_.waiting, 0);
+  lines_.clear();
+  announce();
+  observer_ = nullptr;
+}
+
+std::optional<LineQueue::Line> LineQueue::take(const std::stop_token& stop, Milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait_for(lock, stop, patience, [&] { return !lines_.empty(); }))
+    return std::nullopt;
+  Line line = std::move(lines_.front());
+  lines_.pop_front();
+  bytes_ -= line.text.size();
+  return line;
+}
+
+void LineQueue::settle(bool is_sent) {
+  const std::lock_guard lock(mutex_);
+  if (!observer_) return;
+  --counts_.waiting;
+  ++(is_sent ? counts_.sent : counts_.dropped);
+  announce();
+}
+
+void LineQueue::put_back(Line line) {
+  const std::lock_guard lock(mutex_);
+  if (observer_) bytes_ += lines_.emplace_front(std::move(line)).text.size();
+}
+
+void LineQueue::note_absence(const Error& warning) {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(is_away_, true)) warning_ = warning;
+  changed_.notify_all();
+}
+
+void LineQueue::note_presence() {
+  const std::lock_guard lock(mutex_);
+  is_away_ = false;
+}
+
+void LineQueue::warn(const Error& warning) {
+  const std::lock_guard lock(mutex_);
+  warning_ = warning;
+}
+
+void LineQueue::fail(const Error& error) {
+  const std::lock_guard lock(mutex_);
+  failure_ = error;
+  changed_.notify_all();
+}
+
+void LineQueue::announce() {
+  if (observer_) observer_(counts_);
+  changed_.notify_all();
+}
+
+}  // namespace npu::gst

@@ -1,0 +1,23 @@
+// npuexport's location: a file, or the address of an MQTT topic, which may hold a password.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace npu::gst {
+
+struct MqttAddress {
+  std::string host;
+  int port = 1883;
+  std::string topic;
+  std::optional<std::string> user;
+  std::optional<std::string> password;
+};
+
+/// Is empty for a file's path. Throws for an address of another kind, without repeating it.
+std::optional<MqttAddress> parse_location(const std::string& location);
+
+/// Puts stars in place of whatever may be a password, also in an address that is mistyped.
+std::string hide_password(const std::string& location);
+
+}  // namespace npu::gst

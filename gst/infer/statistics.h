@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+
+#include "gst/base/properties.h"
+
+namespace npu::gst {
+
+/// Maintains npuinfer's `stats` property. It is thread-safe.
+class Statistics {
+ public:
+  explicit Statistics(Properties& properties);
+
+  void count_frame(bool skips_one);
+  /// Returns the mean latency of recent results. Times are those of gst_util_get_timestamp().
+  GstClockTime count_result(GstClockTime arrival);
+
+ private:
+  void publish();
+
+  Properties& properties_;
+  std::mutex mutex_;
+  guint64 frames_ = 0;
+  guint64 inferred_ = 0;
+  guint64 skipped_ = 0;
+  struct Result {
+    GstClockTime arrival;
+    GstClockTime end;
+  };
+  std::deque<Result> recent_;
+  GstClockTime latency_ = 0;
+};
+
+}  // namespace npu::gst

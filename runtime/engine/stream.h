@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/engine/engine.h"
+#include "runtime/engine/picture_input.h"
+#include "runtime/heads/results.h"
+
+namespace npu {
+
+/// The activations with which one thread at a time runs an engine's model. Different streams of an
+/// engine may run at the same time.
+class Stream {
+ public:
+  explicit Stream(std::shared_ptr<const Engine> engine);
+  /// With an engine of its own.
+  Stream(std::shared_ptr<const Model> model, const EngineOptions& options)
+      : Stream(std::make_shared<const Engine>(std::move(model), options)) {}
+
+  [[nodiscard]] const std::shared_ptr<const Engine>& engine() const { return engine_; }
+  [[nodiscard]] const Model& model() const { return model_; }
+
+  /// Spares later runs the boxes of cells in which no class scores above `score`. The results then
+  /// serve only a detector with that threshold or a higher one. 0 makes them whole again.
+  void skip_boxes_up_to(float score) { wanted_score_ = score; }
+
+  /// Has later runs write there, by layer, the share of its output that was computed.
+  void report_computed_shares(std::span<double> shares) { computed_shares_ = shares; }
+
+  void run(const Frame& frame, Results& results, const TensorObserver& observer = {});
+
+  /// Takes what the ONNX model takes. Numbers of another type are converted.
+  void run(const NamedArrays& inputs, Results& results, const TensorObserver& observer = {});
+
+  /// Reads the inputs in place, unless they need converting or a host graph takes them.
+  void run(const NamedViews& inputs, Results& results);
+
+ private:
+  /// The inputs that reach the device without passing through `values_`.
+  struct DirectInputs {
+    const Upload* made = nullptr;      ///< The upload that preprocessing makes.
+    const Picture* picture = nullptr;  ///< Set where the device does that preprocessing.
+    NamedViews in_place{};
+  };
+
+  void run_host(const OnnxSession& host);
+  void run_segments(const DirectInputs& given, Results& results, const TensorObserver& observer);
+
+  std::shared_ptr<const Engine> engine_;
+  const Model& model_;
+  ThreadTeam team_;
+  std::unique_ptr<Activations> activations_;
+  std::optional<PictureInput> picture_;
+  NamedArrays values_;  ///< The values that the host holds, by their names in the ONNX model.
+  float wanted_score_ = 0;
+  std::span<double> computed_shares_;
+};
+
+/// Converts an array to a port's shape and working type. Throws where it does not fit the port.
+Array conform(const Array& array, const Port& port);
+
+}  // namespace npu
