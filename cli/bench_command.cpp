@@ -4,7 +4,6 @@
 #include <future>
 
 #include "cli/commands.h"
-#include "cli/layer_times.h"
 #include "cli/workload.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/json.h"

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "compiler/stages.h"
 #include "compiler/verify/compare.h"
-#include "media/output_folder.h"
+#include "media/own_files.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/json.h"
 

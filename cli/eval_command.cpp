@@ -6,7 +6,6 @@
 #include "media/image.h"
 #include "media/input_files.h"
 #include "runtime/detections/json_line.h"
-#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"

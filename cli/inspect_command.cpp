@@ -4,7 +4,7 @@
 #include "inspect/listing.h"
 #include "inspect/summary.h"
 #include "inspect/verdict.h"
-#include "runtime/accelerator/section.h"
+#include "runtime/accelerator/program.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/json.h"
 #include "runtime/support/text.h"

@@ -1,4 +1,5 @@
-#include "cli/layer_times.h"
+// Where a frame's time goes, for `npu bench --layers`.
+#include "cli/workload.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "inspect/listing.h"
 #include "media/own_files.h"
-#include "runtime/accelerator/section.h"
+#include "runtime/accelerator/program.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/files.h"
 #include "runtime/support/json.h"

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/draw.h"
-#include "media/output_folder.h"
+#include "media/own_files.h"
 #include "media/tensor_files.h"
 #include "media/video.h"
 #include "runtime/detections/json_line.h"

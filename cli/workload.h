@@ -1,10 +1,14 @@
+// What `npu bench` runs, and where a frame's time goes.
 #pragma once
 
+#include <chrono>
 #include <optional>
+#include <vector>
 
 #include "cli/commands.h"
 #include "runtime/engine/stream_pool.h"
 #include "runtime/heads/detector.h"
+#include "runtime/support/json.h"
 
 namespace npu::cli {
 
@@ -42,5 +46,28 @@ class Workload {
   Results results_;
   NamedArrays outputs_;
 };
+
+double median(std::vector<double> values);
+
+class LayerTimes {
+ public:
+  /// The engine must outlive this object.
+  explicit LayerTimes(const Engine& engine);
+
+  /// Times one more frame.
+  void measure(Workload& workload);
+
+  /// `peak_gmacs` (null off the CPU's vector paths), `input_ms`, `output_ms` and `layers`.
+  [[nodiscard]] Json summarize() const;
+
+ private:
+  const Engine& engine_;
+  std::vector<double> computed_shares_;  ///< By layer.
+  std::vector<int> writers_;  ///< By tensor: its layer, else the input's place after the layers.
+  /// Milliseconds by layer, then for the input and for the output, and by frame.
+  std::vector<std::vector<double>> times_;
+};
+
+void print_layer_times(const Json& summary, Console& console);
 
 }  // namespace npu::cli

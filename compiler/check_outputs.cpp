@@ -1,7 +1,7 @@
-#include "compiler/check_outputs.h"
+#include "compiler/compile.h"
 
+#include "compiler/options.h"
 #include "compiler/parse/parse.h"
-#include "compiler/stored_options.h"
 #include "media/own_files.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/error.h"

@@ -2,18 +2,17 @@
 
 #include <chrono>
 
-#include "compiler/check_outputs.h"
 #include "compiler/graph/export.h"
-#include "compiler/quantize/gate.h"
+#include "compiler/options.h"
 #include "compiler/quantize/qdq_model.h"
+#include "compiler/quantize/quantize.h"
 #include "compiler/report/report.h"
 #include "compiler/schedule/schedule.h"
 #include "compiler/stages.h"
-#include "compiler/stored_options.h"
 #include "compiler/targets/targets.h"
 #include "inspect/listing.h"
-#include "media/output_folder.h"
-#include "runtime/accelerator/section.h"
+#include "media/own_files.h"
+#include "runtime/accelerator/program.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/files.h"
 #include "runtime/support/text.h"

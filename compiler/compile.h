@@ -31,4 +31,8 @@ struct Compilation {
 /// after the reporter has asked for that. It then writes no output.
 Compilation compile(const CompileRequest& request, Reporter& reporter);
 
+/// Throws, before any work is done, where -o or --report cannot be written, or would replace a file
+/// that is no earlier output.
+void check_outputs(const CompileRequest& request);
+
 }  // namespace npu

@@ -32,7 +32,6 @@ compiler_sources = files(
   'graph/node.cpp',
   'graph/proto.cpp',
   'graph/raise_opset.cpp',
-  'head/grid_matchers.cpp',
   'head/head_layout.cpp',
   'head/metadata_labels.cpp',
   'head/output_matchers.cpp',

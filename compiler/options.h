@@ -27,4 +27,13 @@ struct CompileOptions {
   std::optional<float> iou;
 };
 
+/// The key of the metadata entry that holds the options.
+inline constexpr const char* kOptionsKey = "gst-npu.options";
+
+/// The model's preprocessing, thresholds and labels go into the graph's metadata.
+void store_options(const Model& model, Graph& graph);
+
+/// Fills in the stored options that `options` leave open, and returns the stored labels.
+std::vector<std::string> recall_options(const Graph& graph, CompileOptions& options);
+
 }  // namespace npu

@@ -4,16 +4,13 @@
 
 #include <atomic>
 
-#include "compiler/calibrate/coverage.h"
+#include "compiler/calibrate/calibrate.h"
 #include "compiler/calibrate/float_model.h"
 #include "compiler/fuse/fuse.h"
-#include "compiler/head/metadata_labels.h"
-#include "compiler/head/output_matchers.h"
-#include "compiler/head/postprocessing.h"
-#include "compiler/parse/qdq.h"
+#include "compiler/head/recognize.h"
+#include "compiler/options.h"
+#include "compiler/parse/graph_passes.h"
 #include "compiler/script/script.h"
-#include "compiler/stored_options.h"
-#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
 

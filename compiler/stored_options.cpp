@@ -1,4 +1,5 @@
-#include "compiler/stored_options.h"
+// What `npu parse` and `npu quantize` leave in an ONNX file, so that nothing is typed twice.
+#include "compiler/options.h"
 
 #include <fmt/format.h>
 

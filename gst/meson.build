@@ -5,9 +5,8 @@ endforeach
 
 plugin_sources = files(
   'base/filter.cpp',
-  'base/model_query.cpp',
   'base/properties.cpp',
-  'base/score_query.cpp',
+  'base/queries.cpp',
   'base/upstream.cpp',
   'base/video_frame.cpp',
   'elements/npuexport.cpp',

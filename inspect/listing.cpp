@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "media/own_files.h"
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/support/json.h"
 #include "runtime/support/text.h"
 

@@ -6,8 +6,7 @@
 #include <set>
 
 #include "runtime/accelerator/machine.h"
-#include "runtime/accelerator/parameters.h"
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/tile.h"
 
 namespace npu::accelerator {
 namespace {

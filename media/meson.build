@@ -36,7 +36,7 @@ media = declare_dependency(
   dependencies: runtime,
   link_with: static_library(
     'npu-media',
-    ['image.cpp', 'input_files.cpp', 'npy_reader.cpp', 'output_folder.cpp', 'own_files.cpp', 'synthetic.cpp', 'tensor_files.cpp'],
+    ['image.cpp', 'input_files.cpp', 'npy_reader.cpp', 'own_files.cpp', 'synthetic.cpp', 'tensor_files.cpp'],
     dependencies: runtime,
     cpp_pch: precompiled,
     gnu_symbol_visibility: 'hidden',

@@ -1,4 +1,7 @@
-protoc = [find_program('protoc'), '-I@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@']
+protoc = {
+  'command': [find_program('protoc'), '-I@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+  'output': ['@BASENAME@.pb.cc', '@BASENAME@.pb.h'],
+}
 subdir('format')
 subdir('accelerator')
 
@@ -11,7 +14,6 @@ runtime_sources = files(
   'detections/labels.cpp',
   'detections/suppression.cpp',
   'detections/tiles.cpp',
-  'devices/cpu/arena.cpp',
   'devices/cpu/box_branches.cpp',
   'devices/cpu/chunks.cpp',
   'devices/cpu/cpu_device.cpp',
@@ -30,7 +32,6 @@ runtime_sources = files(
   'devices/sim/datapath.cpp',
   'devices/sim/sim_device.cpp',
   'devices/sim/tile_layer.cpp',
-  'engine/engine.cpp',
   'engine/picture_input.cpp',
   'engine/preprocessor.cpp',
   'engine/stream.cpp',

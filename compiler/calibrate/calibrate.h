@@ -25,4 +25,9 @@ bool needs_samples(const Graph& graph, const Network& network);
 std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
                                     const Samples& samples, const Workers& workers);
 
+/// Whether the user's samples drive nearly all channels of the convolutions as far as the widened
+/// ones do, and so need no widening. Many varied photographs do, and one camera's frames do not.
+bool own_samples_suffice(const Graph& graph, const Network& network, const SampleSet& samples,
+                         const Workers& workers);
+
 }  // namespace npu

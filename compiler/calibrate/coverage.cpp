@@ -1,4 +1,4 @@
-#include "compiler/calibrate/coverage.h"
+#include "compiler/calibrate/calibrate.h"
 
 #include <fmt/core.h>
 

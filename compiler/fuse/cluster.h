@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compiler/graph/graph.h"
@@ -48,5 +49,30 @@ std::optional<Cluster> match_layer_norm(const Graph& graph, const GraphIndex& li
 
 /// The axis, counted from 0, of a ReduceMean that reduces only one and has keepdims.
 std::optional<int> only_reduced_axis(const Graph& graph, const Node& node);
+
+class Decomposer;
+
+/// Rewrites some operators as those that the device has. The new nodes keep the old one's name.
+void decompose(Graph& graph);
+
+/// A row of decompose()'s table, from which docs/operators.md is made too.
+struct Decomposition {
+  std::vector<std::string_view> kinds;
+  std::string_view becomes;
+  bool (*write)(Decomposer&);  ///< Returns false, and writes nothing, to keep the node as it is.
+};
+const std::vector<Decomposition>& decompositions();
+
+/// Where and when a cluster runs.
+struct Placement {
+  std::string host_reason;  ///< Empty on the device.
+  int segment = 0;
+
+  [[nodiscard]] bool is_on_host() const { return !host_reason.empty(); }
+};
+
+/// Puts on the device all that it can run, except light work beside host nodes, which would only
+/// lose precision on the device or add a trip to it.
+std::vector<Placement> partition(const Graph& graph, const std::vector<Cluster>& clusters);
 
 }  // namespace npu

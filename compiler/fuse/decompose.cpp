@@ -1,4 +1,4 @@
-#include "compiler/fuse/decompose.h"
+#include "compiler/fuse/cluster.h"
 
 #include <algorithm>
 #include <array>

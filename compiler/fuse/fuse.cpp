@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/fuse/decompose.h"
-#include "compiler/fuse/partition.h"
+#include "compiler/fuse/cluster.h"
 #include "compiler/fuse/rules/rules.h"
 #include "compiler/graph/export.h"
 

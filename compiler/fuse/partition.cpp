@@ -1,4 +1,4 @@
-#include "compiler/fuse/partition.h"
+#include "compiler/fuse/cluster.h"
 
 #include <algorithm>
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/graph/proto.h"
-#include "compiler/graph/raise_opset.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"

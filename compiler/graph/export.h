@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/graph/graph.h"
+#include "compiler/graph/proto.h"
 
 namespace npu {
 
@@ -16,5 +17,9 @@ std::string extract_onnx(const Graph& graph, const std::vector<std::string>& end
 
 /// The whole graph as a file, with its metadata and its shapes. `least_opset` is 0, 13 or kOpset.
 std::string export_onnx(const Graph& graph, int least_opset = 0);
+
+/// Converts the body that was written from `graph` to a later opset, which is 13 or kOpset. Throws
+/// for a node that the later opset cannot express.
+void raise_opset(const Graph& graph, int opset, onnx::GraphProto& body);
 
 }  // namespace npu

@@ -1,4 +1,4 @@
-#include "compiler/graph/raise_opset.h"
+#include "compiler/graph/export.h"
 
 #include <algorithm>
 

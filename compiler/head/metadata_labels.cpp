@@ -1,4 +1,4 @@
-#include "compiler/head/metadata_labels.h"
+#include "compiler/head/recognize.h"
 
 #include <yaml-cpp/yaml.h>
 

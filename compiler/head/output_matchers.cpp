@@ -1,4 +1,5 @@
-#include "compiler/head/output_matchers.h"
+// Heads that are read from the model's own outputs.
+#include "compiler/head/recognize.h"
 
 #include <algorithm>
 #include <cmath>

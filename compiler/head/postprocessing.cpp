@@ -1,4 +1,4 @@
-#include "compiler/head/postprocessing.h"
+#include "compiler/head/recognize.h"
 
 namespace npu {
 

@@ -1,10 +1,6 @@
 // Finds a model's head by its structure and by what it computes, never by names.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "compiler/graph/graph.h"
 
 namespace npu {
@@ -29,8 +25,21 @@ struct FoundHead {
 /// May add nodes to the graph, which compute the head's sources.
 std::optional<FoundHead> recognize_head(Graph& graph);
 
-/// Guesses at each YOLO family from the shapes of the last convolutions, and keeps the guess whose
-/// decoder computes what the graph's own last nodes do.
-std::optional<FoundHead> match_grid_head(Graph& graph, const Preprocessing& picture);
+/// The nodes that the head's decoder has replaced: those that compute the outputs of `whole` from
+/// the values of `fused`. Branches that were split are put together again first.
+Graph find_postprocessing(const Graph& whole, const Graph& fused,
+                          const std::vector<FoundHead::Source>& sources);
+
+/// The labels in the "names" of a model's metadata: a dictionary from 0 up, or a list, as Python,
+/// JSON or YAML writes it. Empty where the text is neither.
+std::vector<std::string> parse_metadata_labels(std::string_view text);
+
+std::optional<BoxList> match_box_list(const Graph& graph);
+
+/// Whether the float model's outputs fit the list: corners in order and in pixels, scores from 0 to
+/// 1, and whole classes. Outputs that hold no box count as fitting.
+bool confirms_box_list(const Graph& graph, const BoxList& list, const NamedArrays& outputs);
+
+std::optional<Classifier> match_classifier(const Graph& graph);
 
 }  // namespace npu

@@ -1,7 +1,6 @@
 #include "compiler/lower/lower.h"
 
 #include "compiler/lower/factor.h"
-#include "compiler/lower/lower_convolution.h"
 #include "compiler/lower/weights.h"
 #include "runtime/arithmetic/real.h"
 #include "runtime/format/validate.h"

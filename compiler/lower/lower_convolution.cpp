@@ -1,4 +1,4 @@
-#include "compiler/lower/lower_convolution.h"
+#include "compiler/lower/lower.h"
 
 #include "compiler/lower/activation.h"
 #include "compiler/lower/factor.h"

@@ -1,4 +1,4 @@
-#include "compiler/parse/clean.h"
+#include "compiler/parse/graph_passes.h"
 
 #include <algorithm>
 #include <cmath>

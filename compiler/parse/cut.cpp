@@ -1,9 +1,8 @@
-#include "compiler/parse/cut.h"
+// --start-nodes and --end-nodes.
+#include "compiler/parse/graph_passes.h"
 
 #include <algorithm>
 
-#include "compiler/parse/fold.h"
-#include "compiler/parse/input_shapes.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 

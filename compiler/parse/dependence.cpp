@@ -1,4 +1,5 @@
-#include "compiler/parse/dependence.h"
+// Which values are known when compiling, and which have at least a known shape.
+#include "compiler/parse/graph_passes.h"
 
 #include <algorithm>
 #include <array>

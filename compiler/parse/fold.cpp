@@ -1,10 +1,9 @@
-#include "compiler/parse/fold.h"
 
 #include <algorithm>
 
 #include "compiler/graph/export.h"
 #include "compiler/graph/proto.h"
-#include "compiler/parse/dependence.h"
+#include "compiler/parse/graph_passes.h"
 #include "runtime/host/onnx_session.h"
 #include "runtime/support/error.h"
 

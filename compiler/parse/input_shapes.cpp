@@ -1,4 +1,4 @@
-#include "compiler/parse/input_shapes.h"
+#include "compiler/parse/graph_passes.h"
 
 #include <algorithm>
 

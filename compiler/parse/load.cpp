@@ -1,6 +1,6 @@
 #include "compiler/parse/proto_passes.h"
 #include "runtime/format/binary.h"
-#include "runtime/format/onnx_survey.h"
+#include "runtime/format/wire.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 

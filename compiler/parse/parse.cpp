@@ -1,13 +1,8 @@
 #include "compiler/parse/parse.h"
 
-#include "compiler/parse/clean.h"
-#include "compiler/parse/cut.h"
-#include "compiler/parse/fold.h"
+#include "compiler/parse/graph_passes.h"
 #include "compiler/parse/import.h"
-#include "compiler/parse/input_shapes.h"
 #include "compiler/parse/proto_passes.h"
-#include "compiler/parse/qdq.h"
-#include "compiler/parse/small_integers.h"
 
 namespace npu {
 

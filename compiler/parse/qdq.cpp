@@ -1,8 +1,7 @@
-#include "compiler/parse/qdq.h"
 
 #include <cmath>
 
-#include "compiler/parse/clean.h"
+#include "compiler/parse/graph_passes.h"
 
 namespace npu {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/parse/small_integers.h"
+#include "compiler/parse/graph_passes.h"
 
 #include <utility>
 

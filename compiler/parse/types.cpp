@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "compiler/graph/export.h"
-#include "compiler/parse/fold.h"
+#include "compiler/parse/graph_passes.h"
 #include "runtime/host/onnx_session.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"

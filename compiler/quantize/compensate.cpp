@@ -1,4 +1,5 @@
-#include "compiler/quantize/compensate.h"
+// Rounding that makes up for its own errors.
+#include "compiler/quantize/passes.h"
 
 // The result must not depend on the cache sizes of the machine that compiles.
 #define EIGEN_NO_CPUID

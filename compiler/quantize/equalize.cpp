@@ -1,4 +1,5 @@
-#include "compiler/quantize/equalize.h"
+// Evens out the ranges of a tensor's channels, so that its one scale suits them all.
+#include "compiler/quantize/passes.h"
 
 #include <algorithm>
 #include <cmath>

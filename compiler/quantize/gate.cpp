@@ -1,4 +1,5 @@
-#include "compiler/quantize/gate.h"
+// Keeps a model that quantization has ruined from being written.
+#include "compiler/quantize/quantize.h"
 
 #include <algorithm>
 

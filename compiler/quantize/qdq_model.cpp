@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/graph/export.h"
-#include "compiler/quantize/qdq_weights.h"
 
 namespace npu {
 namespace {

@@ -1,4 +1,5 @@
-#include "compiler/quantize/qdq_weights.h"
+// A layer's integers, as the constants and nodes of a QDQ model.
+#include "compiler/quantize/qdq_model.h"
 
 #include <algorithm>
 

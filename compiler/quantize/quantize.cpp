@@ -1,8 +1,6 @@
 #include "compiler/quantize/quantize.h"
 
-#include "compiler/quantize/equalize.h"
-#include "compiler/quantize/rounding.h"
-#include "compiler/quantize/width_search.h"
+#include "compiler/quantize/passes.h"
 
 namespace npu {
 namespace {

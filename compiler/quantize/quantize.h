@@ -7,6 +7,8 @@
 #include "compiler/lower/lower.h"
 #include "compiler/quantize/options.h"
 #include "compiler/verify/judge.h"
+#include "inspect/verdict.h"
+#include "runtime/support/error.h"
 
 namespace npu {
 
@@ -18,5 +20,9 @@ struct QuantizedModel {
 /// Equalization changes the network's weights.
 QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples,
                                 const QuantizeOptions& options, const Workers& workers);
+
+/// For a ruined model, an error that names the layers to blame.
+std::optional<Error> find_ruin(const Graph& graph, const Model& model, const Samples& samples,
+                               const Workers& workers);
 
 }  // namespace npu

@@ -1,4 +1,4 @@
-#include "compiler/quantize/raising.h"
+#include "compiler/quantize/passes.h"
 
 #include <algorithm>
 

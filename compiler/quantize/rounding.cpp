@@ -1,8 +1,7 @@
-#include "compiler/quantize/rounding.h"
+#include "compiler/quantize/passes.h"
 
 #include <algorithm>
 
-#include "compiler/quantize/compensate.h"
 #include "compiler/verify/device_model.h"
 #include "runtime/arithmetic/window_layers.h"
 #include "runtime/support/random.h"

@@ -1,4 +1,5 @@
-#include "compiler/quantize/sensitivity.h"
+// What each tensor's 8 bits cost the model's results.
+#include "compiler/quantize/passes.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,12 +1,11 @@
-#include "compiler/quantize/width_search.h"
+// Which tensors and weights get 16 bits.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/quantize/raising.h"
-#include "compiler/quantize/sensitivity.h"
+#include "compiler/quantize/passes.h"
 #include "inspect/verdict.h"
 #include "runtime/arithmetic/real.h"
 

@@ -1,4 +1,3 @@
-#include "compiler/report/chart.h"
 
 #include <fmt/format.h>
 

@@ -6,8 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "compiler/quantize/gate.h"
-#include "compiler/report/chart.h"
+#include "compiler/quantize/quantize.h"
 #include "compiler/report/html.h"
 #include "compiler/verify/compare.h"
 #include "runtime/arithmetic/real.h"

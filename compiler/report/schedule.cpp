@@ -2,11 +2,10 @@
 
 #include <utility>
 
-#include "compiler/report/chart.h"
 #include "compiler/report/html.h"
 #include "compiler/report/report.h"
 #include "inspect/listing.h"
-#include "runtime/accelerator/section.h"
+#include "runtime/accelerator/program.h"
 
 namespace npu {
 namespace {

@@ -1,4 +1,5 @@
-#include "compiler/schedule/allocate.h"
+// Addresses for blocks of on-chip memory, by when they are live.
+#include "compiler/schedule/emit.h"
 
 #include <algorithm>
 

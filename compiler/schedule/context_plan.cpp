@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/support/rounding.h"
 
 namespace npu::accelerator {

@@ -12,6 +12,25 @@ struct Estimate {
   std::int64_t cycles = 0;
 };
 
+struct Tiling {
+  /// Room for the largest tile of an operand, of the parameters or of the output, in that order.
+  struct Slots {
+    std::int64_t bytes = 0;
+    int count = 1;  ///< 2 for double buffering: one is moved while the other is in use.
+  };
+
+  Shape size;
+  bool channels_first = false;  ///< Whether all channels are done before the next pixels.
+  std::vector<Slots> slots;
+  Estimate estimate;
+};
+
+/// The fastest tiling found that fits the memory, or else the smallest.
+Tiling choose_tiling(const Geometry& geometry, int layer);
+
+/// The tiles, in the order in which they run.
+std::vector<Region> list_tiles(const Shape& shape, const Tiling& tiling);
+
 /// Both plans start empty before the layer `end`, and grow backwards by one layer at a time, so
 /// that all contexts with one end cost little more to estimate than the longest.
 ///
@@ -78,5 +97,29 @@ class BandPlan {
 
 /// Into how many parts a whole layer's lines are cut, so that its transfers overlap with it.
 int count_transfers(const Geometry& geometry, std::int64_t moved_bytes, int lines);
+
+/// With this bound on a context's layers, the search takes a time that is linear in the model's.
+inline constexpr int kMostLayersInContext = 128;
+
+struct ContextChoice {
+  static constexpr int kTiled = 0;
+  static constexpr int kWhole = 1;
+
+  int first = 0;
+  int end = 0;
+  int bands = kWhole;  ///< kTiled, kWhole, or the number of bands.
+  Estimate estimate{};
+};
+
+/// The contexts for the layers from `first` to `end` whose estimated times have the least sum, by
+/// dynamic programming over the cuts. Each takes at most `capacity` bytes, or is one layer with its
+/// tiling.
+std::vector<ContextChoice> partition_layers(const Geometry& geometry,
+                                            const std::vector<Tiling>& tilings, int first, int end,
+                                            std::int64_t capacity);
+
+/// Why two contexts that follow each other are not one.
+std::string explain_cut(const Geometry& geometry, const ContextChoice& before,
+                        const ContextChoice& after);
 
 }  // namespace npu::accelerator

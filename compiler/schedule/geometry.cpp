@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/accelerator/parameters.h"
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/support/rounding.h"
 
 namespace npu::accelerator {

@@ -1,4 +1,5 @@
-#include "compiler/schedule/partition.h"
+// Where the layers are cut into contexts.
+#include "compiler/schedule/context_plan.h"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
-#include "compiler/schedule/tiling.h"
+// Runs one layer on its own, in tiles with halos, where no other way fits the memory.
+#include "compiler/schedule/context_plan.h"
 
 #include <algorithm>
 
-#include "runtime/accelerator/parameters.h"
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/support/rounding.h"
 
 namespace npu::accelerator {

@@ -1,4 +1,4 @@
-#include "compiler/script/outcome.h"
+#include "compiler/script/commands.h"
 
 #include <fmt/format.h>
 #include <fnmatch.h>

@@ -5,7 +5,7 @@
 
 #include "compiler/fuse/network.h"
 #include "compiler/options.h"
-#include "compiler/script/outcome.h"
+#include "compiler/script/commands.h"
 
 namespace npu {
 

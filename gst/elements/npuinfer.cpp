@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "gst/base/model_query.h"
+#include "gst/base/queries.h"
 #include "gst/base/upstream.h"
 #include "gst/infer/async_runner.h"
 #include "gst/infer/picture_output.h"

@@ -1,5 +1,4 @@
-#include "gst/base/model_query.h"
-#include "gst/base/score_query.h"
+#include "gst/base/queries.h"
 #include "gst/base/video_frame.h"
 #include "gst/meta/frame_detections.h"
 #include "gst/meta/inference.h"

@@ -3,7 +3,7 @@
 #include "gst/meta/frame_detections.h"
 #include "gst/overlay/blender.h"
 #include "runtime/drawing/painter.h"
-#include "runtime/drawing/stored_sprite.h"
+#include "runtime/drawing/sprite.h"
 
 namespace npu::gst {
 namespace {

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "gst/base/filter.h"
-#include "gst/base/score_query.h"
+#include "gst/base/queries.h"
 #include "gst/base/video_frame.h"
 #include "gst/meta/frame_detections.h"
 #include "runtime/tracking/tracker.h"

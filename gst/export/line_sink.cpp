@@ -1,7 +1,6 @@
 #include "gst/export/line_sink.h"
 
 #include "gst/export/log_file.h"
-#include "gst/export/mqtt_publisher.h"
 
 namespace npu::gst {
 

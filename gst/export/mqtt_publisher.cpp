@@ -1,4 +1,4 @@
-#include "gst/export/mqtt_publisher.h"
+#include "gst/export/line_sink.h"
 
 #include <mosquitto.h>
 #include <mqtt_protocol.h>

@@ -1,6 +1,6 @@
 #include "gst/infer/model_runner.h"
 
-#include "gst/base/model_query.h"
+#include "gst/base/queries.h"
 
 namespace npu::gst {
 

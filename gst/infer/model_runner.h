@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gst/base/filter.h"
-#include "gst/base/score_query.h"
+#include "gst/base/queries.h"
 #include "gst/meta/inference.h"
 #include "runtime/engine/stream_pool.h"
 

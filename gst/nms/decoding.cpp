@@ -1,6 +1,5 @@
 #include "gst/nms/decoding.h"
 
-#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 
 namespace npu::gst {

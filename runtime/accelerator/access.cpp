@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "runtime/accelerator/parameters.h"
+#include "runtime/accelerator/tile.h"
 
 namespace npu::accelerator {
 namespace {

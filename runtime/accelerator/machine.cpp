@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/support/error.h"
 
 namespace npu::accelerator {

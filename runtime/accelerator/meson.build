@@ -9,9 +9,4 @@ accelerator_sources = files(
   'tile.cpp',
   'timing.cpp',
 )
-
-accelerator_sources += custom_target(
-  input: 'program.proto',
-  output: ['program.pb.cc', 'program.pb.h'],
-  command: protoc,
-)
+accelerator_sources += custom_target(input: 'program.proto', kwargs: protoc)

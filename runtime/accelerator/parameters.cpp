@@ -1,4 +1,5 @@
-#include "runtime/accelerator/parameters.h"
+// A layer's arrays of numbers, as they lie in on-chip memory: one after the other.
+#include "runtime/accelerator/tile.h"
 
 #include <algorithm>
 #include <span>

@@ -93,4 +93,11 @@ int tensor_of(const Model& model, const Instruction& instruction);
 /// are checked by the Machine.
 void check_program(const Model& model, const Program& program);
 
+inline constexpr int kScheduleVersion = 1;
+
+ScheduleSection write_program(const Program& program);
+
+/// Throws where the model has no schedule, or one that check_program() refuses.
+Program read_program(const Model& model);
+
 }  // namespace npu::accelerator

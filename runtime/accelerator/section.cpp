@@ -1,4 +1,5 @@
-#include "runtime/accelerator/section.h"
+// Serializes a program into a binary's schedule section, and reads it back.
+#include "runtime/accelerator/program.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
-#include "runtime/accelerator/timing.h"
+// How long instructions take, as docs/accelerator.md defines it.
 
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/accelerator/parameters.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/support/rounding.h"
 
 namespace npu::accelerator {

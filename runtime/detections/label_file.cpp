@@ -1,4 +1,3 @@
-#include "runtime/detections/label_file.h"
 
 #include <algorithm>
 #include <charconv>

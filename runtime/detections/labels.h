@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,5 +19,10 @@ std::vector<int> parse_classes(std::string_view list, const std::vector<std::str
 
 /// The entries of a list such as "person=0.5,2=0.3", by label or number.
 std::vector<std::pair<std::string, float>> parse_class_scores(std::string_view list);
+
+/// The labels of a model's classes, from a file with one a line: in the order of the classes, or
+/// each after its class's number. A class that the file leaves out is named by its number. Throws
+/// where the file does not fit the model.
+std::vector<std::string> read_labels(const std::filesystem::path& path, const Model& model);
 
 }  // namespace npu

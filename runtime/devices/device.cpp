@@ -4,7 +4,6 @@
 
 #include "runtime/devices/cpu/cpu_device.h"
 #include "runtime/devices/cuda/loader.h"
-#include "runtime/devices/fallback.h"
 #include "runtime/devices/sim/sim_device.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"

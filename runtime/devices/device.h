@@ -100,4 +100,8 @@ const DeviceKind& find_device(std::string_view name);
 /// Packs the layers that the device takes, and the others for the CPU.
 std::unique_ptr<Device> open_device(const DeviceKind& kind, const Model& model);
 
+/// Cuts the model into partitions of consecutive layers that the device either takes or declines.
+/// Each is opened as a model of its own, on that device or on the CPU.
+std::unique_ptr<Device> open_with_fallback(const DeviceKind& kind, const Model& model);
+
 }  // namespace npu

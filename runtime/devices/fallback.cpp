@@ -1,4 +1,4 @@
-#include "runtime/devices/fallback.h"
+#include "runtime/devices/device.h"
 
 #include <algorithm>
 #include <deque>

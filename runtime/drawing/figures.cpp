@@ -1,4 +1,5 @@
-#include "runtime/drawing/figures.h"
+// Masks and keypoints as sprites, in the pixels of their picture.
+#include "runtime/drawing/sprite.h"
 
 #include <algorithm>
 #include <array>

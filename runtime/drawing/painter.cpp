@@ -9,7 +9,7 @@
 #include <ranges>
 #include <tuple>
 
-#include "runtime/drawing/figures.h"
+#include "runtime/drawing/sprite.h"
 #include "runtime/support/rounding.h"
 #include "runtime/support/text.h"
 

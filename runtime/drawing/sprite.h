@@ -4,6 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/detections/annotation.h"
+#include "runtime/preprocess/orientation.h"
+
 namespace npu {
 
 struct Sprite {
@@ -20,5 +23,15 @@ struct PlacedSprite {
   int y = 0;
   std::shared_ptr<const Sprite> sprite;
 };
+
+PlacedSprite draw_mask(const Mask& mask, const Box& box, std::uint32_t color);
+
+/// Draws a dot for each keypoint that is likely visible. COCO's 17 are joined to a skeleton.
+std::vector<PlacedSprite> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
+                                         int line);
+
+/// Turns and squeezes a sprite for the upright picture as the picture is stored, so that it looks
+/// right when shown. `picture` is the stored picture's place in its frame.
+PlacedSprite to_stored(PlacedSprite placed, const Display& display, const Rectangle& picture);
 
 }  // namespace npu

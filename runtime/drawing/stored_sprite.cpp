@@ -1,4 +1,4 @@
-#include "runtime/drawing/stored_sprite.h"
+#include "runtime/drawing/sprite.h"
 
 #include <algorithm>
 #include <cmath>

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "runtime/format/description.h"
 #include "runtime/format/validate.h"
 #include "runtime/support/aligned_bytes.h"
 #include "runtime/support/error.h"

@@ -27,4 +27,14 @@ std::shared_ptr<const Model> load_binary(const std::filesystem::path& path);
 
 bool has_binary_magic(std::string_view bytes);
 
+struct Sections {
+  std::string description;  ///< A serialized proto::Model.
+  std::string data;         ///< The blobs that it points into.
+};
+
+Sections write_sections(const Model& model);
+
+/// Throws InvalidModel. The result is complete, but has yet to be validated.
+Model read_sections(std::string_view description, std::string_view data);
+
 }  // namespace npu

@@ -1,4 +1,4 @@
-#include "runtime/format/onnx_survey.h"
+// What a serialized ONNX model holds, found without parsing it.
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "runtime/format/checker.h"
-#include "runtime/format/onnx_survey.h"
+#include "runtime/format/wire.h"
 
 namespace npu {
 namespace {

@@ -23,4 +23,10 @@ bool for_each_field(std::string_view message, const std::function<bool(const Wir
 /// after `most`. A string that parses as a message counts as a message.
 std::int64_t count_parts(std::string_view message, int depth, std::int64_t most);
 
+/// The first limit that the model exceeds, such as "more than 100,000 nodes".
+std::optional<std::string_view> find_excess(std::string_view onnx);
+
+/// Why ONNX Runtime might open a file for the model, such as "names a file of weights".
+std::optional<std::string_view> find_outside_reference(std::string_view onnx);
+
 }  // namespace npu

@@ -6,7 +6,6 @@
 
 #include "runtime/arithmetic/real.h"
 #include "runtime/detections/suppression.h"
-#include "runtime/heads/grid_extras.h"
 
 namespace npu {
 namespace {

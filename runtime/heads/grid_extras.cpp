@@ -1,4 +1,5 @@
-#include "runtime/heads/grid_extras.h"
+// What a YOLOv8 head may have for each cell besides its box: a mask or keypoints.
+#include "runtime/heads/grid_decoder.h"
 
 #include <algorithm>
 #include <array>

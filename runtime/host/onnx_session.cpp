@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/format/onnx_survey.h"
+#include "runtime/format/wire.h"
 #include "runtime/host/library.h"
 
 namespace npu {

@@ -109,7 +109,8 @@ class ThreadPool {
   ParallelJob& add_team(int threads) {
     const std::lock_guard lock(teams_mutex_);
     for (const int wanted = count_wanted(threads); size_ < wanted; ++size_)
-      helpers_.emplace_back([this, helper = helpers_.size()](auto stop) { serve(helper, stop); });
+      helpers_.emplace_back(
+          [this, helper = helpers_.size()](const std::stop_token& stop) { serve(helper, stop); });
     auto job = std::ranges::find_if(jobs_, [&](const ParallelJob& each) {
       return !each.has_team && std::ssize(each.ranges) == threads;
     });
@@ -127,7 +128,8 @@ class ThreadPool {
   void run(ParallelJob& job) {
     const int helpers = static_cast<int>(job.ranges.size()) - 1;
     ++announcements_;
-    if ((demand_ += helpers) > awake_ && awake_ < size_) {
+    demand_ += helpers;
+    if (demand_ > awake_ && awake_ < size_) {
       const std::lock_guard lock(mutex_);
       wake_.notify_all();
     }

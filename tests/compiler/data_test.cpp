@@ -1,5 +1,5 @@
 #include "compiler/graph/graph.h"
-#include "compiler/head/metadata_labels.h"
+#include "compiler/head/recognize.h"
 #include "media/input_files.h"
 #include "media/numpy.h"
 #include "tests/support/helpers.h"

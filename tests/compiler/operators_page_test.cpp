@@ -1,7 +1,7 @@
 // Makes docs/operators.md from the tables that decide what runs on the device.
 #include <fmt/ranges.h>
 
-#include "compiler/fuse/decompose.h"
+#include "compiler/fuse/cluster.h"
 #include "compiler/fuse/rules/rules.h"
 #include "tests/support/helpers.h"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "compiler/calibrate/histogram.h"
-#include "compiler/quantize/compensate.h"
+#include "compiler/quantize/passes.h"
 #include "compiler/verify/average_precision.h"
 #include "runtime/support/random.h"
 #include "tests/support/helpers.h"

@@ -4,7 +4,7 @@
 
 #include "compiler/targets/targets.h"
 #include "inspect/profile.h"
-#include "runtime/accelerator/section.h"
+#include "runtime/accelerator/program.h"
 #include "runtime/engine/stream.h"
 #include "runtime/heads/detector.h"
 #include "runtime/support/random.h"

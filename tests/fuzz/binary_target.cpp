@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/accelerator/section.h"
+#include "runtime/accelerator/program.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/engine/stream.h"

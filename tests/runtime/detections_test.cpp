@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "runtime/detections/json_line.h"
-#include "runtime/detections/label_file.h"
 #include "runtime/detections/labels.h"
 #include "runtime/detections/suppression.h"
 #include "runtime/engine/stream.h"

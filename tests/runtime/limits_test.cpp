@@ -1,6 +1,5 @@
 // What is refused before a parser, or ONNX Runtime, gets the bytes.
 #include "runtime/format/binary.h"
-#include "runtime/format/onnx_survey.h"
 #include "runtime/format/validate.h"
 #include "runtime/format/wire.h"
 #include "tests/support/helpers.h"

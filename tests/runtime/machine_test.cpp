@@ -1,8 +1,8 @@
 // Programs that are small enough to work out on paper, by the rules of docs/accelerator.md.
 #include "runtime/accelerator/machine.h"
 
-#include "runtime/accelerator/section.h"
-#include "runtime/accelerator/timing.h"
+#include "runtime/accelerator/program.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/engine/stream.h"
 #include "runtime/format/validate.h"
 #include "tests/support/helpers.h"

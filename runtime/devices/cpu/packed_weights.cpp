@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/devices/cpu/steps.h"
-
 namespace npu::cpu {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/devices/cpu/instruction_set.h"
+#include "runtime/devices/cpu/tiles.h"
 #include "runtime/support/aligned_bytes.h"
 
 namespace npu::cpu {
@@ -23,5 +24,22 @@ struct PackedWeights {
   std::vector<Panel> panels;
   std::vector<Storage> storage;
 };
+
+struct Step {
+  int row = 0;
+  int column = 0;
+  int channel = 0;  ///< The step's first input channel. A step may run on into the next columns.
+  /// The weights as Panel::weights has them, but never in the order of Product::kHalves.
+  alignas(16) std::array<std::int8_t, std::size_t{kStepBytes} * kMaxPanelChannels> weights{};
+};
+
+/// Puts one input's steps of a dense narrow layer in the kernel's order, and returns how many
+/// bundles lead them. A step whose products could overflow 16 bits is made as two.
+int arrange_steps(Product product, std::vector<Step>& steps);
+
+/// The steps in a bundle.
+constexpr int bundle_size(Product product) {
+  return product == Product::kPairs ? 2 : product == Product::kDots ? 4 : 1;
+}
 
 }  // namespace npu::cpu

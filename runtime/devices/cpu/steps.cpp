@@ -1,4 +1,5 @@
-#include "runtime/devices/cpu/steps.h"
+// The order in which a kernel goes through a convolution's window, for one panel.
+#include "runtime/devices/cpu/packed_weights.h"
 
 #include <algorithm>
 

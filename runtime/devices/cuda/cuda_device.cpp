@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "runtime/devices/cuda/batcher.h"
-#include "runtime/devices/cuda/module.h"
+#include "runtime/devices/cuda/loader.h"
 #include "runtime/devices/cuda/picture_uploader.h"
 #include "runtime/devices/layer_copies.h"
 

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "runtime/devices/cuda/module.h"
 #include "runtime/support/error.h"
 
 namespace npu::cuda {

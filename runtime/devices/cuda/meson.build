@@ -79,7 +79,6 @@ cuda_module = shared_module(
   'driver/gpu.cpp',
   'driver/stream.cpp',
   'executor.cpp',
-  'picture_uploader.cpp',
   embedded_kernels,
   cpp_args: '-DNPU_FATBIN="@0@"'.format(fatbin.full_path()),
   link_args: ['-Wl,--gc-sections', '-Wl,--exclude-libs,ALL'],

@@ -4,9 +4,8 @@
 #include <cstring>
 
 #include "runtime/accelerator/access.h"
-#include "runtime/accelerator/parameters.h"
+#include "runtime/accelerator/tile.h"
 #include "runtime/devices/cpu/arena.h"
-#include "runtime/devices/sim/tile_layer.h"
 
 namespace npu::sim {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtime/devices/sim/sim_device.h"
 
 #include "runtime/accelerator/machine.h"
-#include "runtime/accelerator/section.h"
+#include "runtime/accelerator/program.h"
 #include "runtime/devices/layer_copies.h"
 #include "runtime/devices/sim/datapath.h"
 

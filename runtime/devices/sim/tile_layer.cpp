@@ -1,8 +1,8 @@
-#include "runtime/devices/sim/tile_layer.h"
+#include "runtime/devices/sim/datapath.h"
 
 #include <algorithm>
 
-#include "runtime/accelerator/parameters.h"
+#include "runtime/accelerator/tile.h"
 
 namespace npu::sim {
 namespace {

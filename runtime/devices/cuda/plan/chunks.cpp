@@ -1,4 +1,4 @@
-#include "runtime/devices/cuda/plan/chunks.h"
+#include "runtime/devices/cuda/plan/packing.h"
 
 #include <limits>
 

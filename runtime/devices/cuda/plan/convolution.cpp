@@ -1,4 +1,3 @@
-#include "runtime/devices/cuda/plan/chunks.h"
 #include "runtime/devices/cuda/plan/layers.h"
 #include "runtime/devices/cuda/plan/packing.h"
 

@@ -69,7 +69,7 @@ Layout::Layout(const Model& model) : model_(model), constants_(1) {
 }
 
 std::uint32_t Layout::store_bytes(std::span<const std::byte> bytes) {
-  const std::int64_t start = round_up<std::int64_t>(std::ssize(constants_), kLineBytes);
+  const auto start = round_up<std::int64_t>(std::ssize(constants_), kLineBytes);
   constants_.resize(narrow_offset(start + std::ssize(bytes)));
   std::memcpy(&constants_[start], bytes.data(), bytes.size());
   return static_cast<std::uint32_t>(start);

@@ -1,10 +1,13 @@
-// The query for downstream's score thresholds, which lets an element skip boxes below them all.
+// What npuinfer asks the elements downstream: which scores they want, and whether a new model
+// suits.
 #pragma once
 
 #include <gst/gst.h>
-
 #include <algorithm>
 #include <optional>
+
+#include "runtime/format/model.h"
+#include "runtime/support/error.h"
 
 namespace npu::gst {
 
@@ -24,5 +27,16 @@ WantedScores ask_for_scores(GstElement* element);
 
 /// Adds a threshold, negative for the model's own, to a score query. Ignores other queries.
 void state_score(GstQuery* query, double threshold);
+
+struct ModelOffer {
+  const Model& model;
+  std::optional<Error> refusal{};
+};
+
+/// Offers the model to every branch downstream. Throws the error of an element that refuses it.
+void offer_model(GstElement* element, const Model& model);
+
+/// The offer that a query carries. Null for a query of another kind.
+ModelOffer* find_model_offer(GstQuery* query);
 
 }  // namespace npu::gst
