@@ -57,10 +57,8 @@ ExitStatus compare_command(const RunArguments& arguments, Console& console) {
   const Graph graph = rebuild_graph(arguments.source, *model, workers);
   const std::vector<Sample> samples = load_inputs(arguments, *model, workers);
 
-  std::vector<InputFile> inputs;
-  inputs.reserve(samples.size());
-  for (const Sample& sample : samples) inputs.push_back({sample.name, InputFile::Kind::kArrays});
-  OutputFolder folder(arguments.tensors, inputs);
+  Reporter silent;
+  OutputFolder folder(arguments.tensors, list_input_files(arguments.inputs, silent));
   std::mutex mutex;
   const DumpValues dump = [&](int sample, const NamedArrays& wanted, const NamedArrays& got) {
     const std::lock_guard lock(mutex);

@@ -1,7 +1,6 @@
 // What `npu bench` runs, and where a frame's time goes.
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <vector>
 

@@ -129,7 +129,7 @@ Compilation make_product(const CompileRequest& request, const Workers& workers) 
 
 }  // namespace
 
-Compilation compile(const CompileRequest& request, Reporter& reporter) {
+Compilation compile(const CompileRequest& request, Reporter& reporter) try {
   check_request(request, reporter);
   Compilation result = make_product(request, {request.jobs, reporter});
   reporter.check_cancelled();
@@ -139,6 +139,9 @@ Compilation compile(const CompileRequest& request, Reporter& reporter) {
                                 static_cast<double>(result.bytes.size()) / 1e6));
   }
   return result;
+} catch (const Error&) {
+  reporter.check_cancelled();  // A run of ONNX Runtime that is cancelled ends as a failure.
+  throw;
 }
 
 }  // namespace npu

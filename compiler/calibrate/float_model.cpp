@@ -27,7 +27,6 @@ void run_float_model(const Graph& graph, const std::vector<std::string>& names,
         try {
           values = session.run(samples[i].load(), workers.reporter.cancellation.get_token());
         } catch (const OnnxRuntimeError& error) {
-          workers.reporter.check_cancelled();
           throw Error(fmt::format("the float model fails on {}: {}", samples[i].name, error.what()),
                       "Give --calib with inputs that the ONNX model runs on.");
         }

@@ -110,7 +110,7 @@ void cut_at_starts(ImportedModel& model, ParseOptions& options, const Workers& w
     }
     fix_input_shapes(model, other_shapes, workers.reporter);
     options.input_shapes = own_shapes;
-    fold(graph, model.blockers, workers.jobs);
+    fold(graph, model.blockers, workers);
   }
   for (Port& port : unsized) {
     if (graph.shape(port.name) == nullptr || graph.constant(port.name) != nullptr) {

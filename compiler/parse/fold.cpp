@@ -42,7 +42,7 @@ std::vector<std::string> find_last_constants(const Graph& graph, const Inferred&
 
 /// One run of all that has a fixed shape gives the constants and the shapes.
 void run_fixed_part(Graph& graph, const Inferred& inferred, const Dependence& dependence,
-                    int threads) {
+                    const Workers& workers) {
   const std::vector<std::string> constants = find_last_constants(graph, inferred, dependence);
   std::vector<std::string> wanted = constants;
   Graph probe = graph;
@@ -55,8 +55,10 @@ void run_fixed_part(Graph& graph, const Inferred& inferred, const Dependence& de
   }
   NamedArrays results;
   if (!wanted.empty()) {
-    results =
-        OnnxSession(extract_onnx(probe, wanted), threads, false).run(make_dummy_inputs(graph));
+    const std::string onnx = extract_onnx(probe, wanted);
+    workers.reporter.check_cancelled();
+    const OnnxSession session(onnx, workers.jobs, false);
+    results = session.run(make_dummy_inputs(graph), workers.reporter.cancellation.get_token());
   }
   for (const auto& [name, port] : inferred) {
     if (dependence.constant.contains(name)) continue;
@@ -71,11 +73,11 @@ void run_fixed_part(Graph& graph, const Inferred& inferred, const Dependence& de
   }
 }
 
-void find_constants_and_shapes(Graph& graph, const Inferred& inferred, int threads) {
+void find_constants_and_shapes(Graph& graph, const Inferred& inferred, const Workers& workers) {
   std::set<std::string> untried;
   for (bool is_last_try = false;; is_last_try = true) {
     try {
-      run_fixed_part(graph, inferred, trace_dependence(graph, inferred, untried), threads);
+      run_fixed_part(graph, inferred, trace_dependence(graph, inferred, untried), workers);
       return;
     } catch (const OnnxRuntimeError& error) {
       // A size that nodes compute is first seen when its memory is allocated.
@@ -135,14 +137,16 @@ void describe_output(const Graph& graph, const Inferred& inferred, Port& output)
 
 }  // namespace
 
-void fold(Graph& graph, const Blockers& blockers, int threads) {
+void fold(Graph& graph, const Blockers& blockers, const Workers& workers) {
   Inferred inferred;
   do {
     graph.prune();
+    workers.reporter.check_cancelled();
     inferred = infer_types(graph, blockers);
+    workers.reporter.check_cancelled();
     for (const Port& input : graph.inputs) inferred.erase(input.name);
     for (const auto& [name, port] : inferred) check_tensor_size(name, port.shape);
-    find_constants_and_shapes(graph, inferred, threads);
+    find_constants_and_shapes(graph, inferred, workers);
     graph.prune();
   } while (inline_decided_branches(graph));
   for (Port& output : graph.outputs) describe_output(graph, inferred, output);

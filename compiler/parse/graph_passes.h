@@ -46,7 +46,7 @@ inline constexpr const char* kInputShapeAdvice =
 
 /// Constant folding. Gives every value its type and, where the data cannot change it, its shape. An
 /// If whose condition is constant is replaced by its branch.
-void fold(Graph& graph, const Blockers& blockers, int threads);
+void fold(Graph& graph, const Blockers& blockers, const Workers& workers);
 
 /// Has ONNX Runtime check the graph and infer, without a run, each array's type and its sizes (−1
 /// where unknown). Throws one error that lists all that cannot be compiled.

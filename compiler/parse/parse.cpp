@@ -25,7 +25,7 @@ Graph parse(const std::filesystem::path& path, ParseOptions options, const Worke
   cut_at_starts(model, options, workers);
   fix_input_shapes(model, options.input_shapes, workers.reporter);
   widen_small_integers(model.graph);
-  fold(model.graph, model.blockers, workers.jobs);
+  fold(model.graph, model.blockers, workers);
   remove_needless_nodes(model.graph);
   check_weights(model.graph);
   workers.reporter.progress("parse", 1, 1);

@@ -2,13 +2,16 @@
 
 #include <gst/base/gstbasetransform.h>
 
-#include <algorithm>
-
 namespace npu::gst {
 namespace {
 
 constexpr const char* kScoreQuery = "npu-least-score";
 constexpr const char* kModelQuery = "npu-model-offer";
+
+const GstStructure* find_custom_query(GstQuery* query, const char* name) {
+  const GstStructure* asked = gst_query_get_structure(query);
+  return asked != nullptr && gst_structure_has_name(asked, name) != FALSE ? asked : nullptr;
+}
 
 }  // namespace
 
@@ -24,9 +27,8 @@ WantedScores ask_for_scores(GstElement* element) {
 }
 
 void state_score(GstQuery* query, double threshold) {
-  const GstStructure* asked =
-      GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
-  if (asked == nullptr || gst_structure_has_name(asked, kScoreQuery) == FALSE) return;
+  const GstStructure* asked = find_custom_query(query, kScoreQuery);
+  if (asked == nullptr) return;
   double lowest = 1;
   gst_structure_get_double(asked, "lowest", &lowest);
   gst_structure_set(gst_query_writable_structure(query), threshold < 0 ? "default" : "lowest",
@@ -43,10 +45,8 @@ void offer_model(GstElement* element, const Model& model) {
 }
 
 ModelOffer* find_model_offer(GstQuery* query) {
-  const GstStructure* asked =
-      GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
   gpointer offer = nullptr;
-  if (asked != nullptr && gst_structure_has_name(asked, kModelQuery) != FALSE)
+  if (const GstStructure* asked = find_custom_query(query, kModelQuery))
     gst_structure_get(asked, "offer", G_TYPE_POINTER, &offer, nullptr);
   return static_cast<ModelOffer*>(offer);
 }
