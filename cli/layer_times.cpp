@@ -12,7 +12,7 @@
 namespace npu::cli {
 namespace {
 
-using LayerClock = std::chrono::steady_clock;
+using Clock = std::chrono::steady_clock;
 
 /// The GMAC/s of the innermost 8-bit loop on all threads, with its operands in the nearest cache.
 double measure_peak(const cpu::VectorKernels& kernels, int threads) {
@@ -22,9 +22,9 @@ double measure_peak(const cpu::VectorKernels& kernels, int threads) {
   double best = 0;
   for (int i = 0; i < kTries; ++i) {
     std::atomic<std::int64_t> macs = 0;
-    const LayerClock::time_point start = LayerClock::now();
+    const Clock::time_point start = Clock::now();
     team.run(threads, [&](int /*task*/, int /*thread*/) { macs += kernels.measure_peak(kRounds); });
-    const std::chrono::duration<double, std::nano> taken = LayerClock::now() - start;
+    const std::chrono::duration<double, std::nano> taken = Clock::now() - start;
     best = std::max(best, static_cast<double>(macs) / taken.count());
   }
   return best;
@@ -55,9 +55,9 @@ LayerTimes::LayerTimes(const Engine& engine)
 
 void LayerTimes::measure(Workload& workload) {
   for (std::vector<double>& times : times_) times.push_back(0);
-  LayerClock::time_point last = LayerClock::now();
+  Clock::time_point last = Clock::now();
   const auto charge = [&](std::vector<double>& times) {
-    const LayerClock::time_point now = LayerClock::now();
+    const Clock::time_point now = Clock::now();
     times.back() +=
         std::chrono::duration<double, std::milli>(now - std::exchange(last, now)).count();
   };
