@@ -6,7 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <cstdint>
+#include <functional>
 #include <list>
 #include <system_error>
 #include <thread>
@@ -109,8 +109,7 @@ class ThreadPool {
   ParallelJob& add_team(int threads) {
     const std::lock_guard lock(teams_mutex_);
     for (const int wanted = count_wanted(threads); size_ < wanted; ++size_)
-      helpers_.emplace_back(
-          [this, helper = helpers_.size()](const std::stop_token& stop) { serve(helper, stop); });
+      helpers_.emplace_back(std::bind_front(&ThreadPool::serve, this, helpers_.size()));
     auto job = std::ranges::find_if(jobs_, [&](const ParallelJob& each) {
       return !each.has_team && std::ssize(each.ranges) == threads;
     });
