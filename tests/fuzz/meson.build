@@ -5,7 +5,7 @@ fuzz_targets = static_library(
   'entry.cpp',
   'file_targets.cpp',
   'mutation.cpp',
-  dependencies: [compiler, test_models],
+  dependencies: [compiler, onnx, test_models],
   build_by_default: false,
 )
 
