@@ -36,7 +36,7 @@ is_wheel = get_option('wheel')
 command_option = get_option('command').disable_auto_if(meson.is_subproject())
 needs_command = compiler_option.allowed() ? true : command_option
 cli11 = dependency('CLI11', required: needs_command)
-spdlog = dependency('spdlog', required: needs_command, include_type: 'system')
+spdlog = dependency('spdlog', required: needs_command)
 has_command = cli11.found() and spdlog.found()
 # Code that spends no time in loops of its own builds much faster when less is optimised.
 light_library = {
