@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "compiler/stages.h"
 #include "compiler/verify/compare.h"
+#include "inspect/recipe.h"
 #include "media/own_files.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/json.h"
@@ -20,6 +21,10 @@ Graph rebuild_graph(const std::filesystem::path& source, const Model& model,
     options.parse.start_nodes.push_back(input.name);
   }
   for (const Output& output : model.outputs) options.parse.end_nodes.push_back(output.port.name);
+  options.may_stop = false;
+  options.recipes.emplace();
+  if (model.cell_head() != nullptr)
+    options.recipes->push_back(parse_recipe(to_text(describe_recipe(model)), model.head->name));
   Reporter silent;
   try {
     return plan(source, options, {workers.jobs, silent}).graph;

@@ -11,7 +11,7 @@ bool has_compiler() {
 }
 
 Model plan_source(const std::filesystem::path& path, Console& console) {
-  return plan(path, {}, {available_processors(), console}).network.model;
+  return plan(path, {.may_stop = false}, {available_processors(), console}).network.model;
 }
 
 ExitStatus compile_command(const CompileRequest& request, Console& console) {

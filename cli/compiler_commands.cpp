@@ -1,4 +1,5 @@
 #include "cli/command_line.h"
+#include "compiler/data/data_set.h"
 #include "compiler/option_parser.h"
 
 namespace npu::cli {
@@ -41,11 +42,15 @@ void add_compiler_commands(CommandLine& line) {
                               return eval_command(arguments, *options, console);
                             });
   add_path(eval, "model", line.arguments.binary, "A .npu or .onnx file", true);
-  line.add_inputs(eval, "images", "A folder of pictures");
+  line.add_inputs(eval, "images", "A folder of pictures, or a data set's YAML file");
   add_path(eval, "--annotations", line.arguments.annotations,
-           "COCO JSON, or a folder of YOLO labels", true);
+           "COCO JSON, or a folder of YOLO labels. A data set has its own");
   line.add_run_options(eval);
   add_model_options(eval, *options);
+  eval.final_callback([&arguments = line.arguments] {
+    if (arguments.annotations.empty() && !is_data_set(arguments.inputs[0]))
+      throw CLI::RequiredError("--annotations");
+  });
 
   CLI::App& compare =
       line.add("compare", "Tells each layer's error against the float model", compare_command);

@@ -7,10 +7,45 @@
 #include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
+#include "runtime/heads/outputs.h"
 #include "runtime/support/files.h"
 
 namespace npu::cli {
 namespace {
+
+/// The picture that the model has given, without the letterbox's padding, at the source's size.
+Image show_output(const Results& results) {
+  const OutputPicture picture = read_output_picture(results);
+  const Preprocessing& layout = picture.layout;
+  const Preprocessing& input = results.model()->preprocessing.value();
+  const double deepest = layout.raw_type == ElementType::kUint16 ? layout.deviation[0] : 255;
+  Image image{layout.width, layout.height};
+  for (std::int64_t i = 0; i < std::int64_t{3} * layout.width * layout.height; ++i) {
+    const auto blue_first = static_cast<int>(i % 3);
+    const int channel =
+        layout.color == ColorOrder::kRgb ? 2 - blue_first : blue_first % layout.channels();
+    const double pixel = picture.pixel(i / 3, channel) * 255 / std::max(deepest, 255.0) + 0.5;
+    image.pixels.push_back(static_cast<std::uint8_t>(pixel > 0 ? std::min(pixel, 255.0) : 0));
+  }
+  const Rectangle seen = visible_part(input, results.fit);
+  const auto scaled = [](std::int64_t place, int side, int input_side) {
+    return static_cast<int>(place * side / input_side);
+  };
+  Frame frame = image.frame();
+  frame.area = {scaled(seen.x, layout.width, input.width),
+                scaled(seen.y, layout.height, input.height),
+                std::max(scaled(seen.width, layout.width, input.width), 1),
+                std::max(scaled(seen.height, layout.height, input.height), 1)};
+  // A model that enlarges its picture keeps its pixels.
+  const double growth = std::max(1.0 * layout.width / input.width, 1.0);
+  const Fit& fit = results.fit;
+  const auto side = [&](int pixels, int placed, int source) {
+    return std::max(scaled(pixels, source, placed),
+                    growth > 1 ? stretched_side(pixels, growth) : 1);
+  };
+  return to_image(frame, side(seen.width, fit.placed.width, fit.source_width),
+                  side(seen.height, fit.placed.height, fit.source_height));
+}
 
 class Runner {
  public:
@@ -23,9 +58,10 @@ class Runner {
         stream_(model, arguments.engine),
         tensors_(arguments.tensors, files),
         drawings_(arguments.draw, files) {
+    shows_output_ = drawings_ && !model->gives_detections() && find_output_picture(*model);
     // Without a head there are no boxes, and the detector says what to ask for instead.
-    if (model->head || !tensors_ || drawings_) detector_.emplace(model);
-    if (drawings_) draw_ = make_drawing();
+    if (model->head || (!shows_output_ && (!tensors_ || drawings_))) detector_.emplace(model);
+    if (drawings_ && !shows_output_) draw_ = make_drawing();
     if (!tensors_) stream_.skip_boxes_up_to(thresholds_.score);
   }
 
@@ -91,15 +127,19 @@ class Runner {
   void report(const LineSource& source, const std::string& stem, const Frame* frame) {
     is_writing_ = true;
     if (tensors_) write_npz(tensors_.claim(stem, ".npz"), model_outputs(results_));
+    if (shows_output_)
+      write_file(drawings_.claim(stem, ".jpg"), encode_jpeg(show_output(results_)));
+    std::vector<Annotation> annotations;
     if (detector_) {
-      std::vector<Annotation> annotations;
       for (const Detection& each : detector_->detect(results_, thresholds_, classes_))
         annotations.push_back(detector_->annotate(results_, each, stream_.model().labels));
-      if (draw_ && frame != nullptr) {
-        Image image = to_image(*frame, frame->width(), frame->height());
-        draw_(annotations, image);
-        write_file(drawings_.claim(stem, ".jpg"), encode_jpeg(image));
-      }
+    }
+    if (draw_ && frame != nullptr) {
+      Image image = to_image(*frame, frame->width(), frame->height());
+      draw_(annotations, image);
+      write_file(drawings_.claim(stem, ".jpg"), encode_jpeg(image));
+    }
+    if (detector_ || shows_output_) {
       console_.print(
           json_line(source, results_.fit.source_width, results_.fit.source_height, annotations));
     }
@@ -116,6 +156,7 @@ class Runner {
   OutputFolder drawings_;
   std::optional<Detector> detector_;
   DrawAnnotations draw_;
+  bool shows_output_ = false;  ///< Whether --draw gets the picture that the model gives.
   bool is_writing_ = false;
 };
 

@@ -47,7 +47,7 @@ void BenchInput::set_picture(const Frame& frame, Preprocessing steps) {
 
 Workload::Workload(const Thresholds& thresholds, StreamPool& shared, const BenchInput& input)
     : shared_(shared), input_(input), thresholds_(thresholds) {
-  if (shared.model().head) detector_.emplace(shared.engine().model);
+  if (shared.model().gives_detections()) detector_.emplace(shared.engine().model);
 }
 
 double Workload::run(const TensorObserver& observer, std::span<double> computed_shares) {

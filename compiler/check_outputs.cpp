@@ -17,7 +17,7 @@ void require_no_input(const CompileRequest& request, const std::filesystem::path
   const CompileOptions& options = request.options;
   std::vector<std::filesystem::path> inputs = list_weight_files(request.model);
   inputs.insert(inputs.end(), {request.model, options.calibration, options.labels, options.script,
-                               options.target});
+                               options.target, options.head});
   for (const std::filesystem::path& input : inputs) {
     if (!std::filesystem::equivalent(input, output, ignored)) continue;
     throw Error(fmt::format("the output would replace \"{}\", which is an input", output.string()),

@@ -98,7 +98,7 @@ void apply_gate(const Compiled& compiled, const CompileRequest& request, const W
   if (!model.layers.empty()) reporter.inform("accuracy: " + describe_verdict(model));
   if (!request.report.empty()) write_report(compiled, request, reporter);
   if (const auto ruin = find_ruin(compiled.planned.graph, model, compiled.samples, workers)) {
-    if (!request.force) throw Error(*ruin);
+    if (!request.options.force) throw Error(*ruin);
     reporter.warn(ruin->what());
   }
 }
@@ -108,22 +108,23 @@ Compilation make_product(const CompileRequest& request, const Workers& workers) 
   const accelerator::Target target = named.empty() ? built_in_targets()[0] : load_target(named);
   Planned planned = plan(request.model, request.options, workers);
   if (request.product == Product::kFloatModel) {
-    store_options(planned.network.model, planned.source);
+    store_options(planned.network.model, planned.settled, planned.source);
     return {std::move(planned.network.model), export_onnx(planned.source)};
   }
   Compiled compiled = quantize(std::move(planned), workers);
   Model& model = compiled.quantized.model;
-  if (request.product == Product::kBinary) {
+  if (request.product == Product::kBinary)
     add_schedule(model, target, !named.empty(), workers.reporter);
-    model.format_version = kNeededVersion;
-  }
   apply_gate(compiled, request, workers);
-  auto& [source, graph, postprocessing, network, options] = compiled.planned;
-  if (request.product == Product::kQdqModel) store_options(model, postprocessing);
+  if (request.product == Product::kBinary) {
+    std::string bytes = serialize_binary(model);
+    return {parse_binary(bytes, "that was just compiled"), std::move(bytes)};
+  }
+  // The ranges are those of this preprocessing, however it was chosen.
+  Planned& done = compiled.planned;
+  store_options(model, {true, done.settled.head}, done.postprocessing);
   std::string bytes =
-      request.product == Product::kBinary
-          ? serialize_binary(model)
-          : export_qdq_model(graph, postprocessing, network, compiled.quantized.choices);
+      export_qdq_model(done.graph, done.postprocessing, done.network, compiled.quantized.choices);
   return {std::move(model), std::move(bytes)};
 }
 

@@ -19,7 +19,6 @@ struct CompileRequest {
   std::string hailo_chip;  ///< Set where the target was given as a Hailo chip.
   CompileOptions options;
   int jobs = available_processors();
-  bool force = false;  ///< Lets a ruined model pass, with a warning.
 };
 
 struct Compilation {

@@ -1,3 +1,4 @@
+subdir('head')
 subdir('targets')
 
 compiler_sources = files(
@@ -6,9 +7,12 @@ compiler_sources = files(
   'calibrate/float_model.cpp',
   'check_outputs.cpp',
   'compile.cpp',
+  'data/data_set.cpp',
   'data/sample_sets.cpp',
   'data/samples.cpp',
+  'data/synthetic_text.cpp',
   'evaluate/coco_annotations.cpp',
+  'evaluate/outlines.cpp',
   'evaluate/yolo_labels.cpp',
   'fuse/builder.cpp',
   'fuse/cluster.cpp',
@@ -32,13 +36,19 @@ compiler_sources = files(
   'graph/node.cpp',
   'graph/proto.cpp',
   'graph/raise_opset.cpp',
+  'head/adopt.cpp',
+  'head/decoder_probe.cpp',
+  'head/float_decoder.cpp',
   'head/head_layout.cpp',
   'head/metadata_labels.cpp',
-  'head/output_matchers.cpp',
   'head/picture.cpp',
-  'head/postprocessing.cpp',
+  'head/place_recipe.cpp',
+  'head/propose_cells.cpp',
+  'head/propose_rows.cpp',
+  'head/propose_tasks.cpp',
+  'head/recipe.cpp',
   'head/recognize.cpp',
-  'head/split_branches.cpp',
+  'head/resize_export.cpp',
   'lower/activation.cpp',
   'lower/lower.cpp',
   'lower/lower_convolution.cpp',
@@ -50,6 +60,7 @@ compiler_sources = files(
   'parse/clean.cpp',
   'parse/cut.cpp',
   'parse/dependence.cpp',
+  'parse/dynamic_quantization.cpp',
   'parse/external_data.cpp',
   'parse/float16.cpp',
   'parse/fold.cpp',
@@ -90,6 +101,11 @@ compiler_sources = files(
   'stored_options.cpp',
   'support/workers.cpp',
   'targets/targets.cpp',
+  'trial/decide.cpp',
+  'trial/pictures.cpp',
+  'trial/scoring.cpp',
+  'trial/told.cpp',
+  'verify/agreement.cpp',
   'verify/average_precision.cpp',
   'verify/compare.cpp',
   'verify/device_model.cpp',
@@ -112,6 +128,7 @@ onnx = declare_dependency(
 )
 compiler_base = [media, inspect, cli11, formats['PICTURES'], formats['VIDEO'], formats['ARCHIVES']]
 compiler_dependencies = [compiler_base, onnx, dependency('eigen3', include_type: 'system'), dependency('yaml-cpp')]
+compiler_dependencies += [opencv_libraries, cpp.find_library('opencv_imgproc')]
 
 # Only these spend time in loops of their own.
 numerics = static_library(

@@ -51,7 +51,7 @@ void add_hailo_options(CLI::App& app, CompileRequest& request) {
 
 void add_model_options(CLI::App& app, CompileOptions& options) {
   app.add_option("--input-shape", options.parse.input_shapes,
-                 "Fixes an input's sizes, as [NAME=]1,3,480,640")
+                 "Fixes an input's sizes, or resizes a YOLO, as [NAME=]1,3,480,640")
       ->allow_extra_args(false);
   add_list(app, "--mean", options.picture.mean,
            "The input is (pixel - mean) / std; one number, or one a channel");
@@ -61,9 +61,13 @@ void add_model_options(CLI::App& app, CompileOptions& options) {
              "The model's colours");
   add_choice(app, "--resize", options.picture.resize, resize_names(),
              std::vector{ResizeMode::kLetterbox, ResizeMode::kLetterboxTopLeft,
-                         ResizeMode::kStretch, ResizeMode::kCrop},
+                         ResizeMode::kStretch, ResizeMode::kCrop, ResizeMode::kLine},
              "How a picture is brought to the model's size");
-  add_path(app, "--labels", options.labels, "A file with one label a line");
+  add_path(app, "--labels", options.labels,
+           "A file with one label or character a line, or a data set's YAML file");
+  app.add_option("--head", options.head,
+                 "States the head: a family such as yolov8, a recipe's JSON file, or none")
+      ->type_name("NAME or PATH");
 }
 
 void add_compile_options(CLI::App& app, CompileRequest& request) {
@@ -71,7 +75,7 @@ void add_compile_options(CLI::App& app, CompileRequest& request) {
   add_path(app, "-o,--output", request.output, "The file to write");
   add_path(app, "--calib,--calib-path", options.calibration,
            "Inputs like the real ones: a folder of pictures or tensors, a video, a list of files, "
-           ".npy or .npz");
+           "a data set's YAML file, .npy or .npz");
   add_choice(
       app, "--precision", options.quantize.precision, {"auto", "int8", "int16", "float"},
       std::vector{Precision::kAuto, Precision::kInt8, Precision::kInt16, Precision::kFloat},
@@ -93,7 +97,7 @@ void add_compile_options(CLI::App& app, CompileRequest& request) {
   add_path(app, "--report", request.report, "An HTML page to write, with the error of each layer");
   add_hailo_options(app, request);
   app.add_option("--jobs", request.jobs, "Threads to use")->check(CLI::Range(1, kMaxThreads));
-  app.add_flag("--force", request.force,
+  app.add_flag("--force", options.force,
                "Writes the file even if quantization has ruined the model");
 }
 

@@ -2,34 +2,45 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-
 #include "compiler/calibrate/calibrate.h"
-#include "compiler/calibrate/float_model.h"
+#include "compiler/data/data_set.h"
 #include "compiler/fuse/fuse.h"
 #include "compiler/head/recognize.h"
+#include "compiler/head/resize_export.h"
 #include "compiler/options.h"
 #include "compiler/parse/graph_passes.h"
 #include "compiler/script/script.h"
+#include "compiler/trial/decide.h"
 #include "runtime/detections/labels.h"
 #include "runtime/format/binary.h"
+#include "runtime/support/text.h"
 
 namespace npu {
 namespace {
 
-/// The overlap threshold with which YOLOv5's and YOLOX's own programs predict.
-constexpr float kObjectnessHeadIou = 0.45F;
+/// The label of a head that has one class and no name for it.
+std::string name_only_class(const Head& head) {
+  using enum TaskHead::Task;
+  if (head.is(kText) || head.is(kTextRegions)) return "text";
+  if (head.is(kMatte)) return "foreground";
+  return head.task() != nullptr && head.task()->task > kClassMap ? head.name : "";
+}
 
 /// `model` has the labels of the metadata, if any.
 std::vector<std::string> choose_labels(const Model& model, const CompileOptions& options,
                                        Reporter& reporter) {
-  if (!options.labels.empty()) return read_labels(options.labels, model);
-  if (!model.head) return {};
+  // The label file of a model that reads text is its alphabet.
+  if (!options.labels.empty() && !(model.head && model.head->is(TaskHead::Task::kText)))
+    return read_any_labels(options.labels, model);
+  if (!model.gives_detections()) return {};
   const std::optional<int> classes = count_classes(model);
   std::vector<std::string> labels = model.labels;
+  if (labels.empty() && is_data_set(options.calibration))
+    labels = DataSet(options.calibration).names();
   if (!labels.empty() && (!classes || *classes == std::ssize(labels))) return labels;
+  if (const std::string name = name_only_class(*model.head); !name.empty()) return {name};
   reporter.warn(
-      labels.empty()
+      model.labels.empty()
           ? "the model names no classes, so they go by their numbers. Give names with --labels FILE"
           : fmt::format("the model's metadata names {} classes, but its head has {}, so they go by "
                         "their numbers. Give names with --labels FILE",
@@ -37,19 +48,6 @@ std::vector<std::string> choose_labels(const Model& model, const CompileOptions&
   labels.clear();
   for (int i = 0; i < classes.value_or(0); ++i) labels.push_back(std::to_string(i));
   return labels;
-}
-
-Thresholds choose_thresholds(const Model& model, const CompileOptions& options) {
-  const auto* grid = model.grid_head();
-  Thresholds thresholds;
-  if (grid != nullptr && grid->family != GridHead::Family::kYolov8)
-    thresholds.iou = kObjectnessHeadIou;
-  if (grid != nullptr && grid->form == GridHead::Form::kSuppressed) thresholds = grid->built_in;
-  // Ready boxes have been through the model's own suppression.
-  if (model.head && std::holds_alternative<BoxList>(*model.head)) thresholds.iou = 1;
-  thresholds.score = options.score.value_or(thresholds.score);
-  thresholds.iou = options.iou.value_or(thresholds.iou);
-  return thresholds;
 }
 
 void check_classes(const Model& model, std::optional<int> wanted, Reporter& reporter) {
@@ -66,10 +64,8 @@ Samples gather_samples(const Planned& planned, const Workers& workers) {
   const CompileOptions& options = planned.options;
   const Model& model = planned.network.model;
   OwnSamples own;
-  std::vector<SampleSource> sources = list_sources(options.calibration, workers.reporter);
-  sources.insert(sources.end(), options.samples.begin(), options.samples.end());
-  if (!sources.empty()) {
-    own = load_samples(sources, model, workers, options.calibration_size);
+  if (!planned.sources.empty()) {
+    own = load_samples(planned.sources, model, workers, options.calibration_size);
   } else if (needs_samples(planned.graph, planned.network)) {
     workers.reporter.warn(
         "NO CALIBRATION DATA. The ranges come from synthetic inputs, so the accuracy is unknown "
@@ -77,7 +73,14 @@ Samples gather_samples(const Planned& planned, const Workers& workers) {
   }
   Samples samples = divide_samples(own, planned.graph, model, workers);
   if (own.all.empty() || !needs_samples(planned.graph, planned.network)) return samples;
-  if (own_samples_suffice(planned.graph, planned.network, samples.calibration, workers)) {
+  // Photographs may drive every channel, and yet show no text to measure agreement on.
+  const bool needs_text = model.head && (model.head->is(TaskHead::Task::kText) ||
+                                         model.head->is(TaskHead::Task::kTextRegions));
+  if (needs_text) {
+    workers.reporter.inform(
+        fmt::format("calibration adds {} altered pictures and drawn ones of text",
+                    samples.calibration.widened.size()));
+  } else if (own_samples_suffice(planned.graph, planned.network, samples.calibration, workers)) {
     samples.calibration.widened.clear();
   } else {
     workers.reporter.inform(fmt::format(
@@ -87,23 +90,81 @@ Samples gather_samples(const Planned& planned, const Workers& workers) {
   return samples;
 }
 
-/// Shapes alone cannot tell corners in pixels from another tool's centres or fractions.
-void confirm_box_list(Planned& planned, const Samples& samples, const Workers& workers) {
-  Model& model = planned.network.model;
-  const auto* list = model.head ? std::get_if<BoxList>(&*model.head) : nullptr;
-  if (list == nullptr) return;
-  std::vector<Sample> few = samples.calibration.all();
-  few.resize(std::min<std::size_t>(few.size(), 4));
-  std::atomic<bool> is_confirmed = true;
-  run_float_model(planned.graph, names_of(planned.graph.outputs), few, "", workers,
-                  [&](int /*sample*/, const NamedArrays& outputs) {
-                    if (!confirms_box_list(planned.graph, *list, outputs)) is_confirmed = false;
-                  });
-  if (is_confirmed) return;
-  workers.reporter.warn(
-      "the model's outputs are not corners in pixels, scores and classes, so the binary gives only "
-      "its tensors");
-  model.head.reset();
+/// Parses the model, at another size or for one picture in place of a batch where that is wanted.
+Graph load_graph(const std::filesystem::path& path, const ParseOptions& options,
+                 const std::vector<SampleSource>& sources, const Workers& workers) try {
+  Graph graph = parse(path, options, workers);
+  if (!options.input_shapes.empty() || std::ranges::any_of(sources, holds_arrays)) return graph;
+  std::optional<Graph> single = take_one_of_batch(graph, workers);
+  if (!single ||
+      (sources.empty() && propose_heads(*single, *find_picture_input(*single), {}).heads.empty()))
+    return graph;
+  workers.reporter.inform(
+      fmt::format("the model was exported for batches of {}, and is compiled for one picture",
+                  graph.inputs[0].shape[0]));
+  return std::move(*single);
+} catch (const FixedSizeError& error) {
+  ParseOptions native = options;
+  native.input_shapes.clear();
+  std::optional<Graph> resized;
+  if (options.input_shapes.size() == 1)
+    resized = resize_export(parse(path, native, workers), error.wanted, workers);
+  if (!resized) throw;
+  return std::move(*resized);
+}
+
+HeadRequest make_head_request(const CompileOptions& options) {
+  HeadRequest request{options.head.empty() ? options.recipes : load_recipes(options.head)};
+  if (options.labels.empty()) return request;
+  request.label_lines = is_data_set(options.labels)
+                            ? DataSet(options.labels).names()
+                            : split_characters(valid_utf8(read_text(options.labels, "label file")));
+  return request;
+}
+
+const Head* likeliest_head(const HeadProposals& proposals) {
+  return !proposals.heads.empty() ? &proposals.heads[0].head : nullptr;
+}
+
+/// Applies the script's changes to the outputs, and settles the head and the preprocessing.
+Decision recognize(Planned& planned, Script& script, const Workers& workers) {
+  Graph& graph = planned.graph;
+  const std::vector<Port> inputs = graph.inputs;
+  put_picture_first(graph);
+  const std::optional<Preprocessing> input = find_picture_input(graph);
+  CompileOptions options = planned.options;
+  recall_options(graph, options);
+  const HeadRequest request = make_head_request(options);
+  const auto propose = [&] {
+    return input ? propose_heads(graph, *input, request) : HeadProposals();
+  };
+  HeadProposals proposals = propose();
+  if (script.change_outputs(likeliest_head(proposals), {&graph, &planned.source}))
+    proposals = propose();
+
+  // The script is asked again, for its report, once the head is known.
+  options = planned.options;
+  Script(script).fill_options(likeliest_head(proposals), options);
+  recall_options(graph, options);
+  const bool is_stated = request.stated && !request.stated->empty();
+  if (!input && (options.picture.says_anything() || is_stated)) {
+    throw Error(
+        "--mean, --std, --color, --resize, --raw and --head are for a model whose only input is "
+        "one picture of 1 or 3 channels",
+        "Leave them out, and give the model .npy or .npz files of what it takes.");
+  }
+  if (is_stated && request.stated->front().is_from_file)
+    options.picture = options.picture.or_else(request.stated->front().picture);
+  Decision decision;
+  if (input) {
+    decision = decide(
+        graph, *input, std::move(proposals),
+        {options.picture, planned.sources, is_stated, options.force, options.may_stop}, workers);
+  }
+  if (!decision.picture) graph.inputs = inputs;
+  const bool is_proven = decision.head && decision.head->proof == HeadProposal::Proof::kGraph;
+  planned.settled = {!decision.is_only_usual, request.stated || (decision.head && !is_proven)};
+  return decision;
 }
 
 }  // namespace
@@ -111,26 +172,28 @@ void confirm_box_list(Planned& planned, const Samples& samples, const Workers& w
 Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
              const Workers& workers) {
   Script script(asked.script);
-  Planned planned{.source = parse(path, asked.parse, workers), .options = asked};
+  std::vector<SampleSource> sources = list_sources(asked.calibration, workers.reporter);
+  sources.insert(sources.end(), asked.samples.begin(), asked.samples.end());
+  Planned planned{.source = load_graph(path, asked.parse, sources, workers),
+                  .options = asked,
+                  .sources = sources};
   CompileOptions& options = planned.options;
   const bool is_float = options.quantize.precision == Precision::kFloat;
   Graph& graph = planned.graph = planned.source;
   if (!is_float) absorb_quantization(graph);
 
   workers.reporter.check_cancelled();
-  std::optional<FoundHead> head = recognize_head(graph);
-  if (script.change_outputs(head ? &head->head : nullptr, {&graph, &planned.source}))
-    head = recognize_head(graph);
-  script.fill_options(head ? &head->head : nullptr, options);
+  const Decision decision = recognize(planned, script, workers);
+  script.fill_options(decision.head ? &decision.head->head : nullptr, options);
   const std::vector<std::string> stored_labels = recall_options(graph, options);
-  const std::optional<Preprocessing> picture =
-      choose_preprocessing(graph, head ? &head->head : nullptr, options.picture);
+  if (decision.picture) planned.preprocessing_source = decision.source;
 
   workers.reporter.check_cancelled();
+  const std::optional<FoundHead> head =
+      decision.head ? std::optional(adopt_head(graph, *decision.head)) : std::nullopt;
   const Graph whole = graph;
-  planned.network = fuse(graph, picture, head, is_float);
-  planned.postprocessing =
-      find_postprocessing(whole, graph, head ? head->sources : std::vector<FoundHead::Source>());
+  planned.network = fuse(graph, decision.picture, head, is_float);
+  planned.postprocessing = find_postprocessing(whole, graph);
   script.choose_layers(planned.network, options.quantize);
   script.report(workers.reporter);
 
@@ -141,15 +204,17 @@ Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
   if (model.labels.empty() && graph.metadata.contains("names"))
     model.labels = parse_metadata_labels(graph.metadata.at("names"));
   model.labels = choose_labels(model, options, workers.reporter);
-  model.thresholds = choose_thresholds(model, options);
+  if (decision.head) model.thresholds = decision.head->thresholds;
+  model.thresholds.score = options.score.value_or(model.thresholds.score);
+  model.thresholds.iou = options.iou.value_or(model.thresholds.iou);
   return planned;
 }
 
 Compiled quantize(Planned planned, const Workers& workers) {
   if (const std::optional<Preprocessing>& picture = planned.network.model.preprocessing)
-    workers.reporter.inform("preprocessing: " + describe(*picture));
+    workers.reporter.inform(
+        fmt::format("preprocessing: {}, {}", describe(*picture), planned.preprocessing_source));
   Samples samples = gather_samples(planned, workers);
-  confirm_box_list(planned, samples, workers);
   QuantizedModel quantized =
       quantize_network(planned.graph, planned.network, samples, planned.options.quantize, workers);
   return {std::move(planned), std::move(samples), std::move(quantized)};

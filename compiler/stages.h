@@ -15,6 +15,9 @@ struct Planned {
   Graph postprocessing{};  ///< The nodes that the head's decoder stands in for.
   Network network{};
   CompileOptions options{};  ///< With what the script and the metadata have added.
+  std::vector<SampleSource> sources{};
+  Settled settled{};
+  std::string preprocessing_source{};  ///< As "from the metadata".
 };
 
 struct Compiled {
@@ -23,7 +26,7 @@ struct Compiled {
   QuantizedModel quantized;
 };
 
-/// Parses the model, finds its head, and fuses its nodes into layers.
+/// Parses the model, finds its head and its preprocessing, and fuses its nodes into layers.
 Planned plan(const std::filesystem::path& path, const CompileOptions& asked,
              const Workers& workers);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "inspect/recipe.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
 
@@ -25,6 +26,7 @@ void recall_picture(const Json& stored, PictureOptions& picture) {
   }
   recall_word(stored.at("color"), color_names(), picture.color);
   recall_word(stored.at("resize"), resize_names(), picture.resize);
+  if (stored.contains("pad")) picture.pad_value = std::clamp(stored["pad"].get<int>(), 0, 255);
   for (const ElementTraits& each : element_types()) {
     if (!picture.raw_type && stored.value("raw", "") == each.name) picture.raw_type = each.type;
   }
@@ -32,16 +34,19 @@ void recall_picture(const Json& stored, PictureOptions& picture) {
 
 }  // namespace
 
-void store_options(const Model& model, Graph& graph) {
+void store_options(const Model& model, const Settled& settled, Graph& graph) {
   Json stored = Json::object();
   if (model.head)
     stored = {
         {"score", model.thresholds.score}, {"iou", model.thresholds.iou}, {"labels", model.labels}};
-  if (const std::optional<Preprocessing>& steps = model.preprocessing) {
+  if (settled.head) stored["head"] = model.head ? describe_recipe(model) : Json("none");
+  if (settled.head && model.head) stored["head"].erase("preprocessing");
+  if (const std::optional<Preprocessing>& steps = model.preprocessing; steps && settled.picture) {
     stored["picture"] = {{"mean", steps->mean},
                          {"std", steps->deviation},
                          {"color", color_names()[static_cast<int>(steps->color)]},
                          {"resize", resize_names()[static_cast<int>(steps->resize)]},
+                         {"pad", steps->pad_value},
                          {"raw", steps->raw_type ? traits(*steps->raw_type).name : ""}};
   }
   graph.metadata[kOptionsKey] = to_text(stored);
@@ -54,6 +59,11 @@ std::vector<std::string> recall_options(const Graph& graph, CompileOptions& opti
     const Json stored = Json::parse(text->second);
     if (stored.contains("picture") && find_picture_input(graph))
       recall_picture(stored["picture"], options.picture);
+    if (stored.contains("head") && options.head.empty() && !options.recipes) {
+      options.recipes.emplace();
+      if (stored["head"] != "none")
+        options.recipes->push_back(parse_recipe(to_text(stored["head"]), kOptionsKey));
+    }
     if (!options.score && stored.contains("score")) options.score = stored["score"].get<float>();
     if (!options.iou && stored.contains("iou")) options.iou = stored["iou"].get<float>();
     return stored.value("labels", std::vector<std::string>());

@@ -24,7 +24,9 @@ plugin_sources = files(
   'infer/picture_output.cpp',
   'infer/region_selector.cpp',
   'infer/statistics.cpp',
+  'infer/straighten.cpp',
   'meta/analytics.cpp',
+  'meta/buffer_reader.cpp',
   'meta/frame_detections.cpp',
   'meta/scaling.cpp',
   'meta/shared_meta.cpp',
@@ -53,6 +55,8 @@ plugin = shared_module(
   plugin_sources,
   cpp_args: plugin_arguments,
   dependencies: [runtime, drawing, gstreamer, analytics, mosquitto],
+  # The C library finds the loaded plugin by this name.
+  link_args: '-Wl,-soname,libgstnpu.so',
   cpp_pch: precompiled,
   gnu_symbol_visibility: 'hidden',
   install: true,

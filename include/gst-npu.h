@@ -128,6 +128,13 @@ typedef struct NpuFrame {
 
 /* Running */
 
+/* What a second model says of a box. */
+typedef struct NpuAttribute {
+  const char* label;
+  int class_id;
+  float score;
+} NpuAttribute;
+
 /* In the pixels of the frame, and clipped to it. After tensors, in those of the model's input. */
 typedef struct NpuDetection {
   const char* label;
@@ -138,6 +145,16 @@ typedef struct NpuDetection {
   const float* keypoints; /* x, y and score for each. */
   int mask_x, mask_y, mask_width, mask_height;
   const uint8_t* mask; /* That rectangle row by row, with 1 on the object. NULL without a mask. */
+  size_t corner_count;
+  const float* polygon; /* x and y for each corner of an oriented box. They are not clipped. */
+  size_t embedding_size;
+  const float* embedding;
+  const char* text; /* In UTF-8. NULL where none was read. */
+  float text_score;
+  /* Only a buffer's detections have the rest. An id or a track that is not known is -1. */
+  int id, parent_id, track;
+  size_t attribute_count;
+  const NpuAttribute* attributes;
 } NpuDetection;
 
 typedef struct NpuResult {
@@ -158,6 +175,10 @@ const NpuResult* npu_run_frame(NpuModel* model, const NpuFrame* frame, int wante
 /* Takes what the ONNX model takes, in any order. Floats and integers may be of any width. */
 const NpuResult* npu_run_tensors(NpuModel* model, const NpuTensor* inputs, size_t count, int wanted,
                                  const NpuThresholds* thresholds);
+
+/* The detections on a GstBuffer that has passed npunms, in the stored pixels of its picture. The
+ * program must have made one of the elements, whose plugin does the reading. */
+const NpuResult* npu_read_buffer(const void* buffer);
 
 /* NULL is allowed. */
 void npu_free_result(const NpuResult* result);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "inspect/recipe.h"
 #include "inspect/verdict.h"
 #include "runtime/detections/labels.h"
 #include "runtime/support/json.h"
@@ -17,21 +18,6 @@ Json summarize_port(const Port& port) {
   return {{"name", port.name}, {"type", traits(port.type).name}, {"shape", port.shape}};
 }
 
-Json summarize_preprocessing(const Preprocessing& steps) {
-  const auto numbers = [](const std::vector<float>& values) {
-    Json list = Json::array();
-    for (const float value : values) list.push_back(as_written(value));
-    return list;
-  };
-  return {{"width", steps.width},
-          {"height", steps.height},
-          {"color", color_names()[static_cast<int>(steps.color)]},
-          {"resize", resize_names()[static_cast<int>(steps.resize)]},
-          {"mean", numbers(steps.mean)},
-          {"std", numbers(steps.deviation)},
-          {"raw", steps.raw_type ? Json(traits(*steps.raw_type).name) : Json()}};
-}
-
 Json summarize_layer(const Model& model, const Layer& layer) {
   const Tensor& output = model.tensors[layer.output];
   return {{"nodes", layer.nodes},
@@ -41,8 +27,9 @@ Json summarize_layer(const Model& model, const Layer& layer) {
           {"macs", count_macs(model, layer)}};
 }
 
-Json summarize_accuracy(const Accuracy& accuracy) {
+Json summarize_accuracy(const Model& model, const Accuracy& accuracy) {
   return {{"samples", accuracy.samples},
+          {"metric", metric_of(model).name},
           {"boxes", accuracy.boxes},
           {"agreement", or_null(accuracy.agreement)},
           {"sqnr_db", accuracy.sqnr}};
@@ -51,7 +38,7 @@ Json summarize_accuracy(const Accuracy& accuracy) {
 /// Returns null where there were no samples of the user's.
 Json summarize_own_check(const Model& model) {
   if (!model.check || model.check->own.samples == 0) return nullptr;
-  Json json = summarize_accuracy(model.check->own);
+  Json json = summarize_accuracy(model, model.check->own);
   json["held_out"] = model.check->is_held_out;
   json["calibration_samples"] = model.check->calibration_samples;
   return json;
@@ -87,33 +74,50 @@ const std::vector<std::string>& color_names() {
 
 const std::vector<std::string>& resize_names() {
   static const std::vector<std::string> kNames = {"letterbox", "letterbox-top-left", "stretch",
-                                                  "crop"};
+                                                  "crop", "line"};
   return kNames;
+}
+
+Json summarize(const Preprocessing& steps) {
+  const auto numbers = [](const std::vector<float>& values) {
+    Json list = Json::array();
+    for (const float value : values) list.push_back(as_written(value));
+    return list;
+  };
+  return {{"width", steps.width},
+          {"height", steps.height},
+          {"color", color_names()[static_cast<int>(steps.color)]},
+          {"resize", resize_names()[static_cast<int>(steps.resize)]},
+          {"pad", steps.pad_value},
+          {"mean", numbers(steps.mean)},
+          {"std", numbers(steps.deviation)},
+          {"raw", steps.raw_type ? Json(traits(*steps.raw_type).name) : Json()}};
 }
 
 Json summarize(const Model& model) {
   constexpr std::array kVerdicts = {"unchecked", "ruined", "thin", "passed"};
   const bool is_widened = model.check && model.check->widened.samples > 0;
-  Json json = {{"format_version", model.format_version},
-               {"compiler_version", model.compiler_version},
-               {"target", model.schedule ? Json(model.schedule->target) : Json()},
-               {"contexts", model.schedule ? model.schedule->contexts : 0},
-               {"macs", count_macs(model)},
-               {"device_macs", model.device_macs},
-               {"host_nodes", Json::array()},
-               {"labels", model.labels},
-               {"inputs", Json::array()},
-               {"outputs", Json::array()},
-               {"preprocessing",
-                model.preprocessing ? summarize_preprocessing(*model.preprocessing) : Json()},
-               {"head", model.head ? Json(head_name(*model.head)) : Json()},
-               {"score", as_written(model.thresholds.score)},
-               {"iou", as_written(model.thresholds.iou)},
-               {"max_detections", model.thresholds.max_detections},
-               {"verdict", kVerdicts[static_cast<std::size_t>(judge_model(model))]},
-               {"accuracy", summarize_own_check(model)},
-               {"widened_accuracy", is_widened ? summarize_accuracy(model.check->widened) : Json()},
-               {"layers", Json::array()}};
+  Json json = {
+      {"format_version", model.format_version},
+      {"compiler_version", model.compiler_version},
+      {"target", model.schedule ? Json(model.schedule->target) : Json()},
+      {"contexts", model.schedule ? model.schedule->contexts : 0},
+      {"macs", count_macs(model)},
+      {"device_macs", model.device_macs},
+      {"host_nodes", Json::array()},
+      {"labels", model.labels},
+      {"inputs", Json::array()},
+      {"outputs", Json::array()},
+      {"preprocessing", model.preprocessing ? summarize(*model.preprocessing) : Json()},
+      {"head", model.head ? Json(model.head->name) : Json()},
+      {"head_recipe", model.head ? describe_recipe(model) : Json()},
+      {"score", as_written(model.thresholds.score)},
+      {"iou", as_written(model.thresholds.iou)},
+      {"max_detections", model.thresholds.max_detections},
+      {"verdict", kVerdicts[static_cast<std::size_t>(judge_model(model))]},
+      {"accuracy", summarize_own_check(model)},
+      {"widened_accuracy", is_widened ? summarize_accuracy(model, model.check->widened) : Json()},
+      {"layers", Json::array()}};
   for (const HostGraph::Node& node : list_host_nodes(model))
     json["host_nodes"].push_back(node.name);
   for (const Port& input : model.inputs) json["inputs"].push_back(summarize_port(input));
@@ -127,7 +131,9 @@ std::string describe_placement(const Model& model, bool in_full) {
   std::string text = fmt::format(
       "device: {} layers, {:.3f} of {:.3f} GMAC\nhost: ", model.layers.size(),
       static_cast<double>(model.device_macs) / 1e9, static_cast<double>(count_macs(model)) / 1e9);
-  if (nodes.empty()) return text + "no nodes";
+  if (nodes.empty())
+    return text + (model.output_graph ? "no nodes, unless the model's own outputs are asked for"
+                                      : "no nodes");
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const auto& [name, reason] : nodes) by_reason[reason].push_back(name);
   text += fmt::format("{} nodes, which need ONNX Runtime wherever the binary runs", nodes.size());
@@ -144,8 +150,11 @@ std::string describe_placement(const Model& model, bool in_full) {
 
 std::string describe_head(const Model& model) {
   if (!model.head) return "head: none, so the binary gives tensors and no boxes";
+  const TaskHead* task = model.head->task();
+  const bool has_classes = task == nullptr || task->task <= TaskHead::Task::kClassMap;
+  if (!has_classes) return "head: " + model.head->name;
   const std::optional<int> classes = count_classes(model);
-  return fmt::format("head: {}{}; score {}, IoU {}, at most {} boxes", head_name(*model.head),
+  return fmt::format("head: {}{}; score {}, IoU {}, at most {} boxes", model.head->name,
                      classes ? fmt::format(", {} class{}", *classes, classes == 1 ? "" : "es") : "",
                      model.thresholds.score, model.thresholds.iou, model.thresholds.max_detections);
 }

@@ -9,6 +9,7 @@
 namespace npu {
 
 nlohmann::ordered_json summarize(const Model& model);
+nlohmann::ordered_json summarize(const Preprocessing& steps);
 
 /// Which nodes are on the device and which on the host, and why. `in_full` names every host node.
 std::string describe_placement(const Model& model, bool in_full);

@@ -5,20 +5,24 @@
 namespace npu {
 namespace {
 
-constexpr double kRuinedAgreement = 70;
 constexpr double kRuinedDecibels = 10;
 constexpr int kEnoughSamples = 16;
 constexpr int kEnoughBoxes = 50;
 /// Fewer boxes may all be lost by chance.
 constexpr int kDecisiveBoxes = 10;
+/// Of masks, embeddings or lines of text, which are compared one by one.
+constexpr int kDecisiveResults = 3;
 /// Faint boxes that nearly tie, as a model with random weights gives, change places at any noise.
 /// They show ruin only where the noise is as loud as this.
 constexpr double kSuspectDecibels = 20;
 
 /// The user's samples decide, unless they show a head too little to find.
-bool shows_ruin(const AccuracyCheck& check) {
-  if (check.own.boxes >= kDecisiveBoxes || !check.widened.agreement) return is_poor(check.own);
-  return is_poor(check.widened) && (is_poor(check.own) || check.widened.sqnr < kSuspectDecibels);
+bool shows_ruin(const Model& model) {
+  const AccuracyCheck& check = *model.check;
+  const int decisive = metric_of(model).ranks_detections ? kDecisiveBoxes : kDecisiveResults;
+  if (check.own.boxes >= decisive || !check.widened.agreement) return is_poor(model, check.own);
+  return is_poor(model, check.widened) &&
+         (is_poor(model, check.own) || check.widened.sqnr < kSuspectDecibels);
 }
 
 std::string counted(int count, std::string_view one, std::string_view several) {
@@ -32,31 +36,50 @@ std::string explain_thin_evidence(const Model& model) {
   if (!check.is_held_out) return "there were too few samples to keep any out";
   if (check.own.samples < kEnoughSamples)
     return fmt::format("fewer than {} samples were kept out", kEnoughSamples);
-  const bool detects = model.head && !std::holds_alternative<Classifier>(*model.head);
+  const bool detects =
+      model.head && (model.head->task() == nullptr || model.head->gives_polygons());
   if (detects && check.own.boxes < kEnoughBoxes)
     return "the samples that were kept out show " + counted(check.own.boxes, "object", "objects");
-  if (is_poor(check.widened)) return "the model does poorly on pictures unlike the samples";
+  if (model.gives_detections() && !model.head->is(TaskHead::Task::kClasses) &&
+      check.own.boxes < kDecisiveResults)
+    return "the model finds next to nothing in the samples that were kept out";
+  if (is_poor(model, check.widened)) return "the model does poorly on pictures unlike the samples";
   return "";
 }
 
 }  // namespace
 
-std::string describe(const Accuracy& accuracy) {
-  return fmt::format(
-      "{}SQNR {:.1f} dB",
-      accuracy.agreement ? fmt::format("agreement with float {:.1f}, ", *accuracy.agreement) : "",
-      accuracy.sqnr);
+Metric metric_of(const Model& model) {
+  using enum TaskHead::Task;
+  if (!model.gives_detections()) return {"decibels"};
+  const Head& head = *model.head;
+  if (head.is(kEmbedding)) return {"cosine", 90, 99.4, false};
+  if (head.is(kText)) return {"characters", 70, 99.5, false};
+  if (head.is(kMatte) || head.is(kClassMap)) return {"iou", 70, 98.7, false};
+  if (head.is(kClasses)) return {"classes"};
+  return {head.gives_masks()       ? "masks"
+          : head.gives_keypoints() ? "keypoints"
+          : head.gives_polygons()  ? "polygons"
+                                   : "boxes"};
 }
 
-bool is_poor(const Accuracy& accuracy) {
+std::string describe(const Model& model, const Accuracy& accuracy) {
+  const std::string decibels = fmt::format("SQNR {:.1f} dB", accuracy.sqnr);
+  if (!accuracy.agreement) return decibels;
+  const std::string_view metric = metric_of(model).name;
+  return fmt::format("agreement with float {:.1f}{}, {}", *accuracy.agreement,
+                     metric == "boxes" ? "" : fmt::format(" ({})", metric), decibels);
+}
+
+bool is_poor(const Model& model, const Accuracy& accuracy) {
   if (accuracy.samples == 0) return false;
-  return accuracy.agreement ? *accuracy.agreement < kRuinedAgreement
+  return accuracy.agreement ? *accuracy.agreement < metric_of(model).ruin
                             : accuracy.sqnr < kRuinedDecibels;
 }
 
 Verdict judge_model(const Model& model) {
   if (!model.check) return Verdict::kUnchecked;
-  if (shows_ruin(*model.check)) return Verdict::kRuined;
+  if (shows_ruin(model)) return Verdict::kRuined;
   return explain_thin_evidence(model).empty() ? Verdict::kPassed : Verdict::kThin;
 }
 
@@ -65,12 +88,13 @@ std::string describe_verdict(const Model& model) {
   const auto& [calibration_samples, own, is_held_out, widened] = *model.check;
   std::string text = "unknown on real data";
   if (own.samples > 0) {
-    text = fmt::format("{}, on {} {}", describe(own), counted(own.samples, "sample", "samples"),
-                       is_held_out ? "kept out of calibration" : "reused from calibration");
+    text =
+        fmt::format("{}, on {} {}", describe(model, own), counted(own.samples, "sample", "samples"),
+                    is_held_out ? "kept out of calibration" : "reused from calibration");
   }
   if (widened.samples > 0) {
-    text += fmt::format("; {}, on {} {}synthetic pictures", describe(widened), widened.samples,
-                        own.samples > 0 ? "altered and " : "");
+    text += fmt::format("; {}, on {} {}synthetic pictures", describe(model, widened),
+                        widened.samples, own.samples > 0 ? "altered and " : "");
   }
   if (judge_model(model) == Verdict::kThin)
     text += ". The evidence is thin: " + explain_thin_evidence(model);

@@ -15,15 +15,29 @@ enum class Verdict : std::uint8_t {
   kPassed,
 };
 
+/// How a model's results are compared with the float model's. Agreement is from 0 to 100.
+struct Metric {
+  std::string_view name;
+  double ruin = 70;  ///< An agreement below this is that of a ruined model.
+  /// What --precision auto aims at on the calibration samples. A detector's agreement on other
+  /// pictures is up to two points lower, and is to be 95.
+  double goal = 97.3;
+  /// Whether agreement is a mean average precision, for which faint detections can stand in where
+  /// samples show few objects.
+  bool ranks_detections = true;
+};
+
+Metric metric_of(const Model& model);
+
 Verdict judge_model(const Model& model);
 
 /// The figures, what they were measured on, and why they are thin evidence if they are.
 std::string describe_verdict(const Model& model);
 
 /// Whether the figures are as low as those of a ruined model.
-bool is_poor(const Accuracy& accuracy);
+bool is_poor(const Model& model, const Accuracy& accuracy);
 
 /// As "agreement with float 97.1, SQNR 28.4 dB".
-std::string describe(const Accuracy& accuracy);
+std::string describe(const Model& model, const Accuracy& accuracy);
 
 }  // namespace npu

@@ -75,7 +75,7 @@ SampleFile::SampleFile(std::map<std::string, ArrayReader> found, std::string nam
 
 void SampleFile::check_shape(const Port& port, const ArrayReader& reader) {
   std::int64_t count = count_samples(reader.shape(), port.shape);
-  if (count == 0 && spec_.picture) {
+  if (count == 0 && spec_.picture && &port == spec_.ports.data()) {
     count =
         count_samples(reader.shape(), picture_shape(*spec_.picture, !spec_.picture->channels_last));
     has_other_layout_ = true;
@@ -102,6 +102,7 @@ Array SampleFile::read_picture(ArrayReader& reader, const Preprocessing& steps) 
   const bool is_suspect = is_float_model && looks_like_pixels(array, steps);
   const bool holds_pixels =
       (is_float_model && traits(array.type).kind == 'u') || (is_suspect && has_other_layout_);
+  held_pixels_ = holds_pixels;
   if (holds_pixels) {
     assumption_ =
         fmt::format("\"{}\" holds {} pixel values, so they are normalised as a picture's are",
@@ -121,8 +122,9 @@ NamedArrays SampleFile::read() {
   NamedArrays sample;
   for (const Port& port : spec_.ports) {
     ArrayReader& reader = readers_.at(port.name);
-    sample[port.name] = spec_.picture ? read_picture(reader, *spec_.picture)
-                                      : conform(reader.read(port.shape), port);
+    sample[port.name] = spec_.picture && &port == spec_.ports.data()
+                            ? read_picture(reader, *spec_.picture)
+                            : conform(reader.read(port.shape), port);
   }
   return sample;
 }
@@ -143,7 +145,10 @@ NamedArrays read_raw_frame(const std::filesystem::path& path, const InputSpec& s
         "Give one frame of the model's size a file, and check --raw.");
   }
   std::ranges::copy(bytes, array.bytes.begin());
-  return {{spec.ports[0].name, arrange_picture(array, true, true, spec.ports[0], steps)}};
+  NamedArrays sample = {
+      {spec.ports[0].name, arrange_picture(array, true, true, spec.ports[0], steps)}};
+  add_other_inputs(steps, spec.ports, sample);
+  return sample;
 }
 
 }  // namespace npu

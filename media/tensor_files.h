@@ -31,6 +31,8 @@ class SampleFile {
   /// What had to be assumed of the samples read so far. Empty where they were just what the model
   /// takes.
   [[nodiscard]] const std::string& assumption() const { return assumption_; }
+  /// Whether those held a picture's pixels, which have been normalised.
+  [[nodiscard]] bool held_pixels() const { return held_pixels_; }
 
  private:
   void check_shape(const Port& port, const ArrayReader& reader);
@@ -41,6 +43,7 @@ class SampleFile {
   std::map<std::string, ArrayReader> readers_;  ///< By input.
   std::int64_t count_ = 0;
   bool has_other_layout_ = false;
+  bool held_pixels_ = false;
   std::string assumption_;
 };
 

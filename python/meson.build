@@ -8,6 +8,7 @@ python.install_sources(
   'gstnpu/__init__.py',
   'gstnpu/_arrays.py',
   'gstnpu/_compile.py',
+  'gstnpu/_detections.py',
   'gstnpu/_library.py',
   'gstnpu/_model.py',
   'gstnpu/py.typed',

@@ -55,7 +55,8 @@ std::vector<SampleSource> read_samples(const NpuCompileRequest& given) {
 void compile_into(OwnedCompilation& result, const NpuCompileRequest* given) try {
   require_given(given, "the request");
   require_given(given->model, "the model's path");
-  CompileRequest request{.model = given->model};
+  CompileRequest request;
+  request.model = given->model;
   read_options(given->options, request);
   request.options.samples = read_samples(*given);
   EventRelay relay;

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "compiler/data/augment.h"
+#include "compiler/data/synthetic_text.h"
 #include "media/synthetic.h"
 #include "runtime/support/error.h"
 
@@ -25,21 +26,33 @@ constexpr int kFirstCheckSeed = 1000;
 /// Drawing a picture takes longer than running the model on it, so a small one is kept.
 class SyntheticPicture {
  public:
-  SyntheticPicture(const Preprocessing& steps, int seed)
-      : width_(steps.width), height_(steps.height), seed_(seed) {}
+  /// A model that finds or reads text gets pictures of text.
+  SyntheticPicture(const Model& model, int seed)
+      : width_(model.preprocessing->width),
+        height_(model.preprocessing->height),
+        seed_(seed),
+        is_line_(model.head && model.head->is(TaskHead::Task::kText)),
+        has_signs_(model.head && model.head->is(TaskHead::Task::kTextRegions)) {}
 
   std::shared_ptr<const Image> get() {
     const std::lock_guard lock(mutex_);
-    auto image =
-        kept_ ? kept_ : std::make_shared<const Image>(synthetic_image(width_, height_, seed_));
+    auto image = kept_ ? kept_ : std::make_shared<const Image>(draw());
     if (std::int64_t{width_} * height_ <= kLargestKeptPicture) kept_ = image;
     return image;
   }
 
  private:
+  [[nodiscard]] Image draw() const {
+    if (is_line_) return write_line(width_, height_, seed_).image;
+    Image image = synthetic_image(width_, height_, seed_);
+    return has_signs_ ? write_signs(std::move(image), seed_).image : image;
+  }
+
   int width_;
   int height_;
   int seed_;
+  bool is_line_;
+  bool has_signs_;
   std::mutex mutex_;
   std::shared_ptr<const Image> kept_;
 };
@@ -76,19 +89,24 @@ std::optional<PixelRange> find_pixel_levels(const OwnSamples& own, const InputSp
   return is_deep ? levels : PixelRange{0, 255};
 }
 
-std::vector<Sample> widen_samples(const std::vector<Sample>& own, const InputSpec& spec,
+std::vector<Sample> widen_samples(const std::vector<Sample>& own, const Model& model,
                                   const PixelRange& levels, int count, int first_seed) {
+  const InputSpec spec{model.inputs, model.preprocessing};
   std::vector<Sample> widened;
   const std::string& input = spec.ports[0].name;
   for (int i = 0; !own.empty() && i < count; ++i) {
     const Sample& source = own[i * own.size() / count];
     widened.push_back({source.name + ", altered", [=, seed = first_seed + i] {
-                         return NamedArrays{{input, augment_picture(source.load().at(input),
-                                                                    *spec.picture, levels, seed)}};
+                         NamedArrays sample = source.load();
+                         sample[input] =
+                             augment_picture(sample.at(input), *spec.picture, levels, seed);
+                         return sample;
                        }});
   }
-  for (int seed = first_seed; seed < first_seed + count; ++seed) {
-    const auto picture = std::make_shared<SyntheticPicture>(*spec.picture, seed);
+  // A line has few characters, and each is a result that may change.
+  const int drawn = model.head && model.head->is(TaskHead::Task::kText) ? 6 * count : count;
+  for (int seed = first_seed; seed < first_seed + drawn; ++seed) {
+    const auto picture = std::make_shared<SyntheticPicture>(model, seed);
     widened.push_back({fmt::format("synthetic sample {}", seed), [=] {
                          NamedArrays sample = prepare_frame(picture->get()->frame(), spec);
                          stretch_pixels(sample.at(input), *spec.picture, levels);
@@ -163,10 +181,10 @@ Samples divide_samples(const OwnSamples& own, const Graph& graph, const Model& m
   if (levels) {
     const auto count = static_cast<int>(std::clamp<std::int64_t>(
         kWidenedMacs / (count_macs(model) + 1), kFewestWidened, kMostWidened));
-    samples.calibration.widened = widen_samples(samples.calibration.own, spec, *levels,
+    samples.calibration.widened = widen_samples(samples.calibration.own, model, *levels,
                                                 own.all.empty() ? kMostWidened : count, 0);
     samples.check.widened =
-        widen_samples(samples.check.own, spec, *levels, count / 2, kFirstCheckSeed);
+        widen_samples(samples.check.own, model, *levels, count / 2, kFirstCheckSeed);
   } else if (own.all.empty()) {
     samples.calibration.widened = make_synthetic_tensors(graph);
   }

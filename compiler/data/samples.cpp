@@ -4,6 +4,7 @@
 #include <cmath>
 #include <memory>
 
+#include "compiler/data/data_set.h"
 #include "media/image.h"
 #include "media/video.h"
 #include "runtime/engine/picture_input.h"
@@ -36,6 +37,7 @@ NamedArrays from_pixels(const std::vector<std::uint8_t>& pixels, const InputSpec
   NamedArrays sample;
   normalize_pixels(require_picture_input(spec), spec.ports[0], pixels.data(),
                    sample[spec.ports[0].name]);
+  add_other_inputs(*spec.picture, spec.ports, sample);
   return sample;
 }
 
@@ -54,12 +56,6 @@ void require_finite(const NamedArrays& sample, const std::string& name) {
   }
 }
 
-bool holds_arrays(const SampleSource& source) {
-  const auto* file = std::get_if<InputFile>(&source);
-  return file != nullptr ? file->kind == InputFile::Kind::kArrays
-                         : std::holds_alternative<NamedViews>(source);
-}
-
 /// Reads one source's share of the samples.
 struct SourceLoader {
   std::shared_ptr<const InputSpec> spec;
@@ -68,6 +64,7 @@ struct SourceLoader {
   std::vector<Sample> samples{};
   std::string assumption{};
   bool are_pixels = true;
+  bool were_normalized = true;
 
   void add_frame(const Frame& frame, const std::string& name) {
     if (is_raw_frame(frame, require_picture_input(*spec))) {
@@ -106,6 +103,7 @@ struct SourceLoader {
                          [sample] { return *sample; }});
     }
     assumption = file.assumption();
+    were_normalized = file.held_pixels();
   }
 
   void add_still(const InputFile& file) {
@@ -150,17 +148,26 @@ std::int64_t count_wanted(const InputSpec& spec, std::int64_t macs,
 
 }  // namespace
 
+bool holds_arrays(const SampleSource& source) {
+  const auto* file = std::get_if<InputFile>(&source);
+  return file != nullptr ? file->kind == InputFile::Kind::kArrays
+                         : std::holds_alternative<NamedViews>(source);
+}
+
 NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec) {
   const Preprocessing& steps = require_picture_input(spec);
   if (!is_raw_frame(frame, steps)) return from_pixels(prepare_pixels(frame, spec), spec);
   NamedArrays sample;
   normalize_raw_frame(steps, spec.ports[0], frame, sample[spec.ports[0].name]);
+  add_other_inputs(*spec.picture, spec.ports, sample);
   return sample;
 }
 
 std::vector<SampleSource> list_sources(const std::filesystem::path& path, Reporter& reporter) {
   if (path.empty()) return {};
-  const std::vector<InputFile> files = list_input_files({path}, reporter);
+  const std::vector<InputFile> files = list_input_files(
+      is_data_set(path) ? DataSet(path).find_pictures({"train", "val"}) : std::vector{path},
+      reporter);
   return {files.begin(), files.end()};
 }
 
@@ -200,6 +207,7 @@ OwnSamples load_samples(const std::vector<SampleSource>& sources, const Model& m
     }
     samples.all.insert(samples.all.end(), loaders[i].samples.begin(), loaders[i].samples.end());
     samples.are_pixels = samples.are_pixels && loaders[i].are_pixels;
+    samples.were_normalized = samples.were_normalized || loaders[i].were_normalized;
     if (assumption.empty()) assumption = loaders[i].assumption;
   }
   if (samples.all.empty()) throw Error(errors.at(0).what(), errors.at(0).advice());

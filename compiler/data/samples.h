@@ -25,15 +25,21 @@ struct Sample {
 struct OwnSamples {
   std::vector<Sample> all;
   bool are_pixels = false;  ///< Whether all came as 8-bit pictures.
+  /// Whether any came as pixels, in pictures or in arrays, so that the preprocessing has touched
+  /// it.
+  bool were_normalized = false;
 };
 
 /// A file, or a picture or tensors in the caller's memory. Tensors are one sample or a stack.
 using SampleSource = std::variant<InputFile, Frame, NamedViews>;
 
+bool holds_arrays(const SampleSource& source);
+
 /// This many samples are read, whatever the model's size.
 inline constexpr int kFewestSamples = 8;
 
-/// The files that a path stands for. An empty path has none.
+/// The files that a path stands for. An empty path has none, and a data set's YAML file has
+/// its training pictures.
 std::vector<SampleSource> list_sources(const std::filesystem::path& path, Reporter& reporter);
 
 /// Takes a bounded number of samples, evenly spread, so that neither time nor memory grows with

@@ -86,6 +86,30 @@ const std::filesystem::path* find_picture(
   return found == end ? nullptr : &found->second;
 }
 
+TrueObject read_object(const Json& json, int class_id) {
+  const auto [x, y, width, height] = json.at("bbox").get<std::array<float, 4>>();
+  const Json crowd = json.value("iscrowd", Json(0));
+  TrueObject object{class_id, {x, y, x + width, y + height}, crowd == 1 || crowd == true};
+  if (const Json area = json.value("area", Json()); area.is_number()) object.area = area;
+  const Json points = json.value("keypoints", Json());
+  for (std::size_t i = 2; points.is_array() && i < points.size(); i += 3)
+    object.keypoints.push_back({points[i - 2], points[i - 1], points[i]});
+  const Json mask = json.value("segmentation", Json());
+  if (mask.is_object()) {
+    const Json& counts = mask.at("counts");
+    object.runs = counts.is_string() ? unpack_runs(counts.get<std::string>())
+                                     : counts.get<std::vector<std::int64_t>>();
+    return object;
+  }
+  for (const Json& numbers : mask) {
+    if (!numbers.is_array() || numbers.size() < 6) continue;
+    Polygon& outline = object.outlines.emplace_back();
+    for (std::size_t i = 1; i < numbers.size(); i += 2)
+      outline.push_back({numbers[i - 1], numbers[i]});
+  }
+  return object;
+}
+
 Annotations read_dataset(const Json& dataset, const std::vector<std::filesystem::path>& pictures,
                          const std::vector<std::string>& labels, Reporter& reporter) {
   std::multimap<std::string, std::filesystem::path> by_name;
@@ -102,10 +126,7 @@ Annotations read_dataset(const Json& dataset, const std::vector<std::filesystem:
     const auto picture = by_id.find(each.at("image_id"));
     const auto class_id = classes.find(each.at("category_id"));
     if (picture == by_id.end() || class_id == classes.end()) continue;
-    const auto [x, y, width, height] = each.at("bbox").get<std::array<float, 4>>();
-    const Json crowd = each.value("iscrowd", Json(0));
-    picture->second.boxes.push_back(
-        {class_id->second, {x, y, x + width, y + height}, crowd == 1 || crowd == true});
+    picture->second.boxes.push_back(read_object(each, class_id->second));
   }
   if (!by_id.empty() && by_id.size() < std::max(pictures.size(), dataset["images"].size())) {
     reporter.warn(fmt::format("{} pictures are judged: {} are annotated, and {} were given",

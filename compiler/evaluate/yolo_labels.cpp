@@ -6,7 +6,6 @@
 
 #include "compiler/evaluate/annotations.h"
 #include "runtime/detections/labels.h"
-#include "runtime/detections/suppression.h"
 #include "runtime/support/error.h"
 #include "runtime/support/text.h"
 
@@ -45,11 +44,24 @@ Box stated_box(const LabelNumbers& numbers) {
           numbers[2] + numbers[4] / 2};
 }
 
-Box hull_of_points(const LabelNumbers& numbers) {
-  Box hull{numbers[1], numbers[2], numbers[1], numbers[2]};
-  for (std::size_t i = 3; i < numbers.size(); i += 2)
-    hull = unite(hull, {numbers[i], numbers[i + 1], numbers[i], numbers[i + 1]});
-  return hull;
+Polygon read_outline(const LabelNumbers& numbers) {
+  Polygon outline;
+  for (std::size_t i = 2; i < numbers.size(); i += 2)
+    outline.push_back({numbers[i - 1], numbers[i]});
+  return outline;
+}
+
+/// With a `step` of 3 each has its visibility. Otherwise one at 0, 0 is not labelled.
+std::vector<Keypoint> read_keypoints(const LabelNumbers& numbers, std::size_t step) {
+  std::vector<Keypoint> points;
+  for (std::size_t i = 5; i + step <= numbers.size(); i += step) {
+    const bool is_placed = numbers[i] > 0 || numbers[i + 1] > 0;
+    points.push_back({numbers[i], numbers[i + 1],
+                      step == 3   ? numbers[i + 2]
+                      : is_placed ? 1.0F
+                                  : 0.0F});
+  }
+  return points;
 }
 
 /// Whether the line reads as a box in the picture, with most of its keypoints in or near it. An
@@ -80,7 +92,6 @@ bool is_parallelogram(const LabelNumbers& n) {
 
 /// A line may read as a pose or as an outline, but all poses of a data set have the same length.
 bool are_poses(const std::vector<LabelLine>& lines, const Model& model) {
-  const auto* head = model.grid_head();
   std::set<std::size_t> lengths;
   int votes = 0;
   for (const LabelLine& line : lines) {
@@ -93,15 +104,37 @@ bool are_poses(const std::vector<LabelLine>& lines, const Model& model) {
         !is_parallelogram(numbers) && (reads_as_pose(numbers, 2) || reads_as_pose(numbers, 3));
     votes += is_pose ? 1 : -9;
   }
-  const bool gives_masks = head != nullptr && head->prototypes;
-  const bool gives_keypoints = head != nullptr && head->keypoint_length > 0;
+  const bool gives_masks =
+      model.head && (model.head->gives_masks() || model.head->gives_polygons());
+  const bool gives_keypoints = model.head && model.head->gives_keypoints();
   return lengths.size() == 1 && (gives_keypoints || (votes > 0 && !gives_masks));
 }
 
-TrueBox read_true_box(const LabelLine& line, bool is_pose, std::optional<int> classes) {
+/// 3 where every third number of every pose is a visibility, and else 2.
+std::size_t count_keypoint_numbers(const std::vector<LabelLine>& lines) {
+  for (const LabelLine& line : lines) {
+    if ((line.numbers.size() - 5) % 3 != 0) return 2;
+    for (std::size_t i = 7; i < line.numbers.size(); i += 3) {
+      if (line.numbers[i] != std::round(line.numbers[i])) return 2;
+    }
+  }
+  return 3;
+}
+
+/// The file beside the picture, or in "labels" where the picture is in "images".
+std::filesystem::path find_sibling_label(const std::filesystem::path& picture) {
+  std::string text = "/" + picture.string();
+  if (const std::size_t place = text.rfind("/images/"); place != std::string::npos)
+    text.replace(place, 8, "/labels/");
+  return std::filesystem::path(text.substr(1)).replace_extension(".txt");
+}
+
+/// `pose_step` is 0 where the lines are no poses.
+TrueObject read_true_box(const LabelLine& line, std::size_t pose_step, std::optional<int> classes) {
+  const bool is_pose = pose_step > 0;
   const LabelNumbers& numbers = line.numbers;
   const bool is_outline = !is_pose && numbers.size() > 5 && numbers.size() % 2 == 1;
-  const Box box = is_outline ? hull_of_points(numbers) : stated_box(numbers);
+  const Box box = is_outline ? hull_of(read_outline(numbers)) : stated_box(numbers);
   if (box.width() < 0 || box.height() < 0 || std::max(box.right, box.bottom) > 2)
     throw refuse_label(line.file, line.text);
   const auto class_id = static_cast<int>(numbers[0]);
@@ -110,7 +143,10 @@ TrueBox read_true_box(const LabelLine& line, bool is_pose, std::optional<int> cl
                             line.file.string(), class_id, *classes - 1),
                 "Give the labels that the model was trained for.");
   }
-  return {class_id, box};
+  TrueObject object{class_id, box};
+  if (is_outline) object.outlines = {read_outline(numbers)};
+  if (is_pose) object.keypoints = read_keypoints(numbers, pose_step);
+  return object;
 }
 
 }  // namespace
@@ -125,8 +161,9 @@ Annotations read_yolo_labels(const std::filesystem::path& folder, const std::fil
     annotations.pictures.push_back({picture});
     std::error_code ignored;
     std::filesystem::path file =
-        (folder / picture.lexically_relative(root)).replace_extension(".txt");
-    if (!std::filesystem::is_regular_file(file, ignored))
+        folder.empty() ? find_sibling_label(picture)
+                       : (folder / picture.lexically_relative(root)).replace_extension(".txt");
+    if (!folder.empty() && !std::filesystem::is_regular_file(file, ignored))
       file = (folder / picture.filename()).replace_extension(".txt");
     if (!std::filesystem::is_regular_file(file, ignored)) {
       ++missing;
@@ -139,14 +176,17 @@ Annotations read_yolo_labels(const std::filesystem::path& folder, const std::fil
       lines.push_back({*numbers, annotations.pictures.size() - 1, file, text.substr(0, 60)});
     }
   }
-  const bool is_pose = are_poses(lines, model);
+  const std::size_t pose_step = are_poses(lines, model) ? count_keypoint_numbers(lines) : 0;
   for (const LabelLine& line : lines)
     annotations.pictures[line.picture].boxes.push_back(
-        read_true_box(line, is_pose, count_classes(model)));
+        read_true_box(line, pose_step, count_classes(model)));
   if (missing == pictures.size()) {
-    throw Error(fmt::format(R"("{}" has a label file for none of the pictures, such as "{}.txt")",
-                            folder.string(), pictures.at(0).stem().string()),
-                "Give the folder of labels that belongs to these pictures.");
+    throw Error(
+        fmt::format(
+            R"("{}" has a label file for none of the pictures, such as "{}.txt")",
+            (folder.empty() ? find_sibling_label(pictures.at(0)).parent_path() : folder).string(),
+            pictures.at(0).stem().string()),
+        "Give the folder of labels that belongs to these pictures.");
   }
   if (missing > 0)
     reporter.inform(

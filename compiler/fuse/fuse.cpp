@@ -41,7 +41,7 @@ class Assembler {
   /// Points the head's views at the tensors that hold its sources.
   void add_head(const FoundHead& found) {
     Head& head = model_.head.emplace(found.head);
-    auto* grid = std::get_if<GridHead>(&head);
+    auto* grid = std::get_if<CellHead>(&head.recipe);
     if (grid == nullptr) return;
     std::vector<View> sources;
     for (const FoundHead::Source& source : found.sources) {
@@ -55,13 +55,27 @@ class Assembler {
     const auto redirect = [&](View& view) {
       view = selected(sources[view.tensor], 2, index_range(view.offset, view.channels()));
     };
-    for (GridHead::Level& level : grid->levels) {
+    for (CellHead::Level& level : grid->levels) {
       redirect(level.boxes);
       redirect(level.classes);
       if (level.objectness) redirect(*level.objectness);
       if (level.extras) redirect(*level.extras);
     }
     if (grid->prototypes) redirect(*grid->prototypes);
+  }
+
+  /// Keeps the nodes of `whole` that the head stands in for.
+  void add_output_graph(const Graph& whole, const FoundHead& found) {
+    OutputGraph& kept = model_.output_graph.emplace();
+    std::set<std::string> starts;
+    for (const FoundHead::Source& source : found.sources)
+      starts.insert(source.branch.empty() ? source.name : source.branch);
+    for (const std::string& name : starts) {
+      kept.inputs.push_back(
+          {{name, ElementType::kFloat32, *graph_.shape(name)}, builder_.concatenation(name)});
+    }
+    kept.host = {
+        extract_onnx(whole, found.outputs, starts), {starts.begin(), starts.end()}, found.outputs};
   }
 
   void add_output(const Port& port, bool comes_from_head) {
@@ -149,11 +163,12 @@ class Assembler {
 
 Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
              const std::optional<FoundHead>& head, bool all_on_host) {
-  const std::vector<Port> outputs = graph.outputs;
+  const Graph whole = graph;
   const auto comes_from_head = [&](const Port& port) {
-    return head && !all_on_host && port.name == head->output;
+    return head && !all_on_host && std::ranges::count(head->outputs, port.name) > 0;
   };
-  if (std::ranges::any_of(outputs, comes_from_head)) graph.outputs.clear();
+  const bool has_output_graph =
+      std::erase_if(graph.outputs, comes_from_head) > 0 && !head->reproduces_output;
   for (const FoundHead::Source& source : head ? head->sources : std::vector<FoundHead::Source>{}) {
     graph.outputs.push_back({source.name, ElementType::kFloat32, *graph.shape(source.name)});
   }
@@ -166,7 +181,8 @@ Network fuse(Graph& graph, const std::optional<Preprocessing>& picture,
   Assembler assembler(graph, network, all_on_host);
   assembler.add_segments();
   if (head) assembler.add_head(*head);
-  for (const Port& port : outputs) assembler.add_output(port, comes_from_head(port));
+  if (has_output_graph) assembler.add_output_graph(whole, *head);
+  for (const Port& port : whole.outputs) assembler.add_output(port, comes_from_head(port));
   assembler.add_host_graphs();
   return network;
 }

@@ -1,12 +1,13 @@
-// The end of a detector: its last convolutions, and the nodes that decode them.
+// The end of a detector: its last convolutions, and what a recipe can make of them.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "compiler/head/recognize.h"
+#include "compiler/head/recipe.h"
 
 namespace npu {
 
@@ -14,49 +15,30 @@ struct HeadLayout {
   /// A learned convolution that no other learned one follows.
   struct Branch {
     Node convolution;
-    std::string value;  ///< Its result, after any bias that is a node of its own.
+    std::string value;  ///< Its result, after any bias or gain that is a node of its own.
     Shape shape;        ///< Height, width, channels.
     /// Where the branch is joined from convolutions with scales of their own: each one's value, by
     /// the channels that it gives.
     std::map<std::vector<int>, std::string> parts{};
   };
-  /// The branches of one size, in the graph's order.
-  struct Grid {
-    int stride = 0;
-    std::vector<int> branches;
-  };
 
   std::vector<Branch> branches;
-  std::vector<Grid> grids;  ///< The finest first.
+  /// The branches of each size, the finest first and each in the graph's order.
+  std::vector<std::vector<int>> grids;
+  std::optional<Port> prototypes;  ///< An output that is no part of any grid.
+  std::vector<Port> outputs;       ///< The graph's, without the prototypes.
   /// Whether decoding was cut off: the outputs are the branches, at most activated or reshaped.
   bool is_cut = false;
+
+  [[nodiscard]] std::set<std::string> values() const;
 };
 
-/// Returns nothing unless all outputs come from grids that divide the picture evenly.
-std::optional<HeadLayout> find_head_layout(const Graph& graph, const Preprocessing& picture);
+/// The ways to read the graph's end: as it is, and with its largest output map as prototypes.
+std::vector<HeadLayout> find_head_layouts(const Graph& graph);
 
-/// Runs the graph's decoding nodes on test logits, to compare them with a head's decoder.
-class DecoderProbe {
- public:
-  /// The graph must have one output.
-  DecoderProbe(const Graph& graph, const HeadLayout& layout);
-
-  /// The output where every branch is 0.
-  [[nodiscard]] std::optional<Array> output_for_zeros() const;
-
-  /// Whether both decode alike. In the head's views, `tensor` is the index of a branch.
-  [[nodiscard]] bool agrees_with(const GridHead& head) const;
-
- private:
-  [[nodiscard]] std::optional<Array> run(const std::vector<std::vector<float>>& branches) const;
-
-  const HeadLayout& layout_;
-  Port output_;
-  std::string onnx_;
-};
-
-/// Names the sources of a head whose views are of the layout's branches. Boxes and scores never
-/// share a scale, so a convolution that gives both is added to the graph again as two.
-FoundHead split_branches(Graph& graph, const HeadLayout& layout, GridHead head);
+/// Every way in which the recipe fits the branches' channels. In the views, `tensor` is the index
+/// of a branch, and the prototypes come after the last. An anchor that is not known is 0.
+std::vector<CellHead> place_recipe(const Recipe& recipe, const HeadLayout& layout,
+                                   const Preprocessing& picture);
 
 }  // namespace npu

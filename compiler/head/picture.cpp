@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ranges>
 
 #include "runtime/format/validate.h"
 #include "runtime/support/error.h"
@@ -11,31 +13,22 @@
 namespace npu {
 namespace {
 
-void apply_family_defaults(const Graph& graph, const Head* head, Preprocessing& steps) {
-  const bool is_colored = steps.color != ColorOrder::kGray;
-  const auto* grid = std::get_if<GridHead>(head);
-  const auto* list = std::get_if<BoxList>(head);
-  const bool is_yolo = grid != nullptr || (list != nullptr && graph.outputs.size() == 1);
-  steps.resize = is_yolo ? ResizeMode::kLetterbox : ResizeMode::kStretch;
-  steps.mean = {0};
-  steps.deviation = {255};
-  if (grid != nullptr && grid->family == GridHead::Family::kYolox) {
-    if (is_colored) steps.color = ColorOrder::kBgr;
-    steps.resize = ResizeMode::kLetterboxTopLeft;
-    steps.deviation = {1};
+bool is_pair(const Port& port) {
+  return count_elements(port.shape) == 2 && port.type != ElementType::kString;
+}
+
+/// A size is the width and then the height, unless its name calls it a shape, as Paddle's does.
+std::vector<float> fill_pairs(const Graph& graph, const Preprocessing& steps) {
+  std::vector<float> numbers;
+  for (const Port& port : graph.inputs | std::views::drop(1)) {
+    const auto is_called = [&](const char* word) {
+      return port.name.find(word) != std::string::npos;
+    };
+    for (const int side : is_called("shape") ? std::array{steps.height, steps.width}
+                                             : std::array{steps.width, steps.height})
+      numbers.push_back(is_called("scale") ? 1 : static_cast<float>(side));
   }
-  if (std::get_if<Classifier>(head) != nullptr) {
-    steps.resize = ResizeMode::kCrop;
-    // Ultralytics, which writes this key, trains its classifiers without ImageNet's statistics.
-    if (is_colored && !graph.metadata.contains("imgsz")) {
-      steps.mean = {123.675F, 116.28F, 103.53F};
-      steps.deviation = {58.395F, 57.12F, 57.375F};
-    }
-  }
-  if (traits(graph.inputs[0].type).kind != 'f') {
-    steps.mean = {graph.inputs[0].type == ElementType::kInt8 ? 128.0F : 0.0F};
-    steps.deviation = {1};
-  }
+  return numbers;
 }
 
 void spread_over_channels(std::vector<float>& values, int channels, const char* option) {
@@ -48,8 +41,32 @@ void spread_over_channels(std::vector<float>& values, int channels, const char* 
 
 }  // namespace
 
+PictureOptions PictureOptions::or_else(const PictureOptions& others) const {
+  const PictureOptions& numbers = normalizes() ? *this : others;
+  return {numbers.mean,
+          numbers.deviation,
+          color ? color : others.color,
+          resize ? resize : others.resize,
+          raw_type ? raw_type : others.raw_type,
+          pad_value ? pad_value : others.pad_value};
+}
+
+PictureOptions PictureOptions::of(const Preprocessing& steps) {
+  return {steps.mean, steps.deviation, steps.color, steps.resize, steps.raw_type, steps.pad_value};
+}
+
+PictureOptions ultralytics_picture() {
+  return {{0}, {255}, ColorOrder::kRgb, ResizeMode::kLetterbox};
+}
+
+void put_picture_first(Graph& graph) {
+  if (std::ranges::count_if(graph.inputs, is_pair) + 1 == std::ssize(graph.inputs))
+    std::ranges::stable_sort(graph.inputs, {}, is_pair);
+}
+
 std::optional<Preprocessing> find_picture_input(const Graph& graph) {
-  if (graph.inputs.size() != 1) return std::nullopt;
+  if (graph.inputs.empty() || !std::ranges::all_of(graph.inputs | std::views::drop(1), is_pair))
+    return std::nullopt;
   const Port& input = graph.inputs[0];
   const bool holds_pixels = traits(input.type).kind == 'f' || input.type == ElementType::kUint8 ||
                             input.type == ElementType::kInt8 || input.type == ElementType::kUint16;
@@ -70,41 +87,37 @@ std::optional<Preprocessing> find_picture_input(const Graph& graph) {
   steps.color = shape[1] == 1 ? ColorOrder::kGray : ColorOrder::kRgb;
   steps.height = static_cast<int>(shape[2]);
   steps.width = static_cast<int>(shape[3]);
+  steps.other_inputs = fill_pairs(graph, steps);
   return steps;
 }
 
-std::optional<Preprocessing> choose_preprocessing(const Graph& graph, const Head* head,
-                                                  const PictureOptions& options) {
-  std::optional<Preprocessing> steps = find_picture_input(graph);
-  const bool normalizes = !options.mean.empty() || !options.deviation.empty();
-  if (!steps) {
-    if (!normalizes && !options.color && !options.resize && !options.raw_type) return std::nullopt;
-    throw Error(
-        "--mean, --std, --color, --resize and --raw are for a model whose only input is "
-        "one picture of 1 or 3 channels",
-        "Leave them out, and give the model .npy or .npz files of what it takes.");
+Preprocessing complete_preprocessing(Preprocessing steps, const PictureOptions& given,
+                                     PictureOptions usual) {
+  const int channels = steps.channels();
+  if (channels == 1) {
+    usual.color.reset();
+    if (usual.mean.size() > 1) usual.mean = usual.deviation = {};
   }
-  const int channels = steps->channels();
-  apply_family_defaults(graph, head, *steps);
-  if (normalizes) {
-    steps->mean = options.mean.empty() ? std::vector{0.0F} : options.mean;
-    steps->deviation = options.deviation.empty() ? std::vector{1.0F} : options.deviation;
-  }
-  steps->color = options.color.value_or(steps->color);
-  steps->resize = options.resize.value_or(steps->resize);
-  steps->raw_type = options.raw_type;
-  if (steps->channels() != channels) {
+  const PictureOptions options =
+      given.or_else(usual).or_else({{0}, {255}, steps.color, ResizeMode::kStretch});
+  steps.mean = options.mean.empty() ? std::vector{0.0F} : options.mean;
+  steps.deviation = options.deviation.empty() ? std::vector{1.0F} : options.deviation;
+  steps.color = *options.color;
+  steps.resize = *options.resize;
+  steps.raw_type = options.raw_type;
+  steps.pad_value = options.pad_value.value_or(steps.pad_value);
+  if (steps.channels() != channels) {
     throw Error(fmt::format("--color {} does not fit the input, which has {} channel{}",
-                            color_names()[static_cast<int>(steps->color)], channels,
+                            color_names()[static_cast<int>(steps.color)], channels,
                             channels == 1 ? "" : "s"),
                 channels == 1 ? "Use --color gray." : "Use --color rgb or --color bgr.");
   }
-  spread_over_channels(steps->mean, channels, "--mean");
-  spread_over_channels(steps->deviation, channels, "--std");
+  spread_over_channels(steps.mean, channels, "--mean");
+  spread_over_channels(steps.deviation, channels, "--std");
   for (int i = 0; i < channels; ++i) {
-    if (std::isnormal(steps->deviation[i]) && std::isfinite(steps->normalize(65535, i))) continue;
+    if (std::isnormal(steps.deviation[i]) && std::isfinite(steps.normalize(65535, i))) continue;
     throw Error(fmt::format("a mean of {} and a deviation of {} give no finite input",
-                            steps->mean[i], steps->deviation[i]),
+                            steps.mean[i], steps.deviation[i]),
                 "The input is (pixel - mean) / std, in pixel units: --std 255 gives 0 to 1.");
   }
   return steps;

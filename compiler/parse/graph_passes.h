@@ -61,6 +61,9 @@ void check_weights(const Graph& graph);
 /// Fills Graph::weight_steps in, before folding turns the weights into floats.
 void note_stated_weights(Graph& graph);
 
+/// Gives the products of a dynamically quantized model their float weights and inputs back.
+void undo_dynamic_quantization(Graph& graph);
+
 /// Takes each pair of QuantizeLinear and DequantizeLinear on an activation out of the graph, and
 /// notes its scale in Graph::quantized.
 void absorb_quantization(Graph& graph);

@@ -55,9 +55,11 @@ class InputSizer {
       }
     }
     if (has_rank() && std::ranges::count(input_.shape, -1) == 0) {
-      throw Error(cause,
-                  "Its size was fixed when it was exported. Leave --input-shape out, or export the "
-                  "model at the new size.");
+      throw FixedSizeError(
+          {cause,
+           "Its size was fixed when it was exported. Leave --input-shape out, or export the "
+           "model at the new size."},
+          given);
     }
     throw Error(cause, "Give a size above 0 for every axis, as in " + option(example()));
   }

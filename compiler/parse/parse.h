@@ -7,6 +7,7 @@
 
 #include "compiler/graph/graph.h"
 #include "compiler/support/workers.h"
+#include "runtime/support/error.h"
 
 namespace npu {
 
@@ -14,6 +15,13 @@ struct ParseOptions {
   std::vector<std::string> input_shapes;  ///< Each as "[NAME=]1,3,480,640".
   std::vector<std::string> start_nodes;
   std::vector<std::string> end_nodes;
+};
+
+/// Is thrown where an input's sizes are fixed, and others were asked for.
+struct FixedSizeError : Error {
+  FixedSizeError(const Error& error, Shape shape) : Error(error), wanted(std::move(shape)) {}
+
+  Shape wanted;
 };
 
 /// The files in which a model keeps external weights.

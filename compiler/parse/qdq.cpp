@@ -75,6 +75,7 @@ void note_stated_weights(Graph& graph) {
 }
 
 void absorb_quantization(Graph& graph) {
+  undo_dynamic_quantization(graph);
   const GraphIndex links(graph);
   std::vector<std::string> reshaped;
   // The domain is not checked, since some tools write these operators in their own.

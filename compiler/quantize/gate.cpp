@@ -11,7 +11,7 @@ namespace {
 std::string list_worst_layers(const Graph& graph, const Model& model, const Samples& samples,
                               const Workers& workers) {
   std::vector<Sample> failed =
-      is_poor(model.check->own) ? samples.check.own : samples.check.widened;
+      is_poor(model, model.check->own) ? samples.check.own : samples.check.widened;
   failed.resize(std::min<std::size_t>(failed.size(), 8));
   std::vector<TensorError> errors =
       compare_tensors(graph, std::make_shared<const Model>(model), "cpu", failed, workers);

@@ -24,9 +24,9 @@ Widths stated_widths(const Graph& graph, const Network& network) {
 /// At 8 bits a keypoint would move in steps of several pixels, which no box shows.
 void widen_keypoints(const Network& network, Widths& widths) {
   const Model& model = network.model;
-  const auto* head = model.grid_head();
-  if (head == nullptr || head->keypoint_length == 0) return;
-  for (const GridHead::Level& level : head->levels) {
+  const auto* head = model.cell_head();
+  if (head == nullptr || head->extras != CellHead::Extras::kKeypoints) return;
+  for (const CellHead::Level& level : head->levels) {
     if (!level.extras) continue;
     widths.tensors.insert(network.scale_owner(level.extras->tensor));
     const auto layer = std::ranges::find(model.layers, level.extras->tensor, &Layer::output);

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/quantize/run_result.h"
 #include "compiler/verify/device_model.h"
-#include "compiler/verify/noise.h"
 #include "runtime/arithmetic/real.h"
-#include "runtime/heads/decoder.h"
 
 namespace npu {
 namespace {
@@ -15,56 +14,6 @@ namespace {
 /// The cost of all runs together, in the time of an 8-bit MAC: about a minute of one core.
 constexpr double kRunBudget = 1e13;
 constexpr int kMostSamples = 8;
-
-/// The boxes or the outputs of one run.
-class RunResult {
- public:
-  RunResult(const Results& results, const std::vector<std::string>& names) {
-    const Model& model = *results.model();
-    if (model.head && std::holds_alternative<GridHead>(*model.head)) {
-      const std::unique_ptr<HeadDecoder> decoder = make_decoder(model, *model.head);
-      std::vector<Candidate> candidates;
-      decoder->find_candidates(results, kLeastScore, candidates);
-      for (const auto& [score, cell, class_id] : candidates) {
-        boxes_[{cell, class_id}] = {class_id, score, decoder->box(results, cell)};
-      }
-    }
-    for (const Output& output : model.outputs) {
-      if (std::ranges::count(names, output.port.name) > 0)
-        results.read_output(output, values_.emplace_back());
-    }
-  }
-
-  /// For boxes: how far the likely ones' scores and sides have moved. Else noise over signal.
-  [[nodiscard]] double loss_in(const RunResult& other) const {
-    double loss = 0;
-    for (const auto& [key, wanted] : boxes_) {
-      const auto found = other.boxes_.find(key);
-      const Detection got =
-          found == other.boxes_.end() ? Detection{0, kLeastScore, wanted.box} : found->second;
-      const auto moved = [&](float Box::* side, float size) {
-        return std::min(std::pow((got.box.*side - wanted.box.*side) / std::max(size, 1.0F), 2.0),
-                        0.04);
-      };
-      const Box& box = wanted.box;
-      loss += wanted.score * (0.5 * std::pow(got.score - wanted.score, 2.0) +
-                              moved(&Box::left, box.width()) + moved(&Box::right, box.width()) +
-                              moved(&Box::top, box.height()) + moved(&Box::bottom, box.height()));
-    }
-    for (std::size_t i = 0; boxes_.empty() && i < values_.size(); ++i) {
-      Noise noise;
-      noise.add(values_[i], other.values_[i]);
-      if (noise.signal > 0) loss += noise.error / noise.signal;
-    }
-    return loss;
-  }
-
- private:
-  static constexpr float kLeastScore = 0.05F;
-
-  std::map<std::pair<int, int>, Detection> boxes_;
-  std::vector<Array> values_;
-};
 
 /// Rounds a 16-bit tensor to the steps of its 8-bit self, and returns the mean square of the
 /// change.
@@ -91,7 +40,7 @@ std::vector<NamedArrays> choose_inputs(const Judge& judge, int count) {
   std::vector<int> order(judge.samples().size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{},
-                           [&](int i) { return judge.float_boxes()[i].size(); });
+                           [&](int i) { return judge.float_boxes(i).size(); });
   order.resize(std::min<std::size_t>(order.size(), count));
   std::vector<NamedArrays> inputs;
   inputs.reserve(order.size());

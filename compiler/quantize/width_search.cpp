@@ -12,9 +12,6 @@
 namespace npu {
 namespace {
 
-/// Agreement on other pictures is up to two points below this one on calibration's, and is to
-/// be 95.
-constexpr double kWantedAgreement = 97.3;
 /// Where the samples show hardly an object, faint boxes say less about real ones, so the margin is
 /// wider.
 constexpr double kFewObjectsAgreement = 99;
@@ -63,16 +60,15 @@ bool reaches(const Accuracy& accuracy, const Accuracy& goal) {
 }
 
 /// `judge` has the samples, the user's first.
-double choose_agreement(const SampleSet& samples, const Judge& judge) {
+double choose_agreement(const Metric& metric, const SampleSet& samples, const Judge& judge) {
+  if (!metric.ranks_detections) return metric.goal;
   if (samples.own.empty()) return kSyntheticAgreement;
   std::ptrdiff_t objects = 0;
   for (std::size_t i = 0; i < samples.own.size(); ++i) {
-    objects += std::ranges::count_if(judge.float_boxes()[i], [](const Detection& box) {
-      return box.score > Thresholds().score;
-    });
+    objects += std::ranges::count_if(
+        judge.float_boxes(i), [](const Detection& box) { return box.score > Thresholds().score; });
   }
-  return samples.widened.empty() || objects >= kFewestObjects ? kWantedAgreement
-                                                              : kFewObjectsAgreement;
+  return samples.widened.empty() || objects >= kFewestObjects ? metric.goal : kFewObjectsAgreement;
 }
 
 /// Up to `most` indices, evenly spread from `first` up to `end`.
@@ -91,22 +87,24 @@ class WidthSearch {
         options_(options),
         judge_(judge),
         workers_(workers),
+        metric_(metric_of(network.model)),
         are_pixels_(samples.are_pixels),
         quantized_(quantized),
         least_(quantized.widths),
         exact_input_(find_exact_input()) {
     const Model& model = network.model;
-    goal_.agreement = choose_agreement(samples.calibration, judge);
-    goal_.sqnr = model.head              ? kWantedHeadDecibels
-                 : !gives_picture(model) ? kWantedDecibels
-                 : samples.are_pixels    ? kWantedPictureDecibels
-                                         : kWantedDeepPictureDecibels;
+    goal_.agreement = choose_agreement(metric_, samples.calibration, judge);
+    goal_.sqnr = model.gives_detections() ? kWantedHeadDecibels
+                 : !gives_picture(model)  ? kWantedDecibels
+                 : samples.are_pixels     ? kWantedPictureDecibels
+                                          : kWantedDeepPictureDecibels;
     // Agreement needs all the pictures that it can get. Noise is steady on a few.
-    const double most = std::min(kTryBudget / estimate_wide_cost(model), model.head ? 1e9 : 16);
+    const double most =
+        std::min(kTryBudget / estimate_wide_cost(model), model.gives_detections() ? 1e9 : 16);
     const auto count = std::max<std::ptrdiff_t>(std::lround(most), kFewestTried);
     const std::ptrdiff_t own = std::ssize(samples.calibration.own);
     const std::ptrdiff_t all = std::ssize(judge.samples());
-    if (model.head || own == 0 || own == all) {
+    if (model.gives_detections() || own == 0 || own == all) {
       groups_ = {spread_indices(0, all, count)};
     } else {
       groups_ = {spread_indices(0, own, count), spread_indices(own, all, kFewestTried)};
@@ -117,7 +115,8 @@ class WidthSearch {
     if (is_enough(least_)) return least_;
     const Model wide = lower_with(Widths::all_wide(network_));
     const Accuracy best = measure(wide);
-    goal_.agreement = std::min(*goal_.agreement, best.agreement.value_or(100) - 1);
+    const double slack = metric_.ranks_detections ? 1 : (100 - metric_.goal) / 2;
+    goal_.agreement = std::min(*goal_.agreement, best.agreement.value_or(100) - slack);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
     choose_medium_layers(best);
     const std::vector<Widths> choices =
@@ -127,7 +126,7 @@ class WidthSearch {
       return std::partition_point(first, last,
                                   [&](const Widths& widths) { return !is_enough(settle(widths)); });
     };
-    if (!best.agreement || options_.least_wide_weights > 0)
+    if (!best.agreement || !metric_.ranks_detections || options_.least_wide_weights > 0)
       return settle(*first_enough(choices.begin(), choices.end() - 1));
     const auto last_affordable =
         std::partition_point(choices.begin() + 1, choices.end(),
@@ -234,7 +233,7 @@ class WidthSearch {
     if (groups_.size() > 1)
       accuracy.sqnr = std::min(accuracy.sqnr, judge_.measure(model, groups_[1], workers_).sqnr);
     workers_.reporter.detail(fmt::format("with {:.0f}% of the MACs at 16 bits: {}",
-                                         100 * wide_share(model), describe(accuracy)));
+                                         100 * wide_share(model), describe(model, accuracy)));
     return accuracy;
   }
 
@@ -242,6 +241,7 @@ class WidthSearch {
   const QuantizeOptions& options_;
   const Judge& judge_;
   const Workers& workers_;
+  Metric metric_;
   bool are_pixels_;
   Quantized quantized_;
   Widths least_;

@@ -89,7 +89,7 @@ std::string show_detections(const Compiled& compiled, const std::shared_ptr<cons
         link_picture(samples[i].load().at(model->inputs[0].name), *model->preprocessing,
                      fmt::format("sample{}", i + 1), save);
     html += show_pair(i, *model->preprocessing,
-                      {picture + draw_boxes(judge.float_boxes()[i], *model),
+                      {picture + draw_boxes(judge.float_boxes(i), *model),
                        picture + draw_boxes(found[i], *model)});
   }
   return html;
@@ -125,7 +125,7 @@ std::string show_outputs(const Graph& graph, const std::shared_ptr<const Model>&
 std::string show_results(const Compiled& compiled, const std::vector<Sample>& samples,
                          const SavePicture& save, const Workers& workers) {
   const auto model = std::make_shared<const Model>(compiled.quantized.model);
-  if (model->head && model->preprocessing)
+  if (model->gives_detections() && model->preprocessing)
     return show_detections(compiled, model, samples, save, workers);
   const std::optional<Preprocessing> layout = as_picture_layout(model->outputs[0].port, *model);
   return layout ? show_outputs(compiled.planned.graph, model, *layout, samples, save, workers) : "";

@@ -132,7 +132,7 @@ bool change_output_activation(const ScriptCommand& command, const Head* head, Gr
   const std::vector<std::string> patterns =
       named != nullptr ? named->words() : std::vector<std::string>{"*"};
   std::vector<std::string> unknown;
-  if (head != nullptr && !std::holds_alternative<Classifier>(*head)) {
+  if (head != nullptr && head->task() == nullptr) {
     std::ranges::copy_if(patterns, std::back_inserter(unknown), [&](const std::string& pattern) {
       return std::ranges::none_of(graph.nodes, [&](const Node& node) {
         return matches_layer(pattern, node.name) || matches_layer(pattern, node.outputs[0]);

@@ -49,7 +49,7 @@ void apply_input_conversion(const OptionCommand& call) {
   const bool swaps = kind == "bgr_to_rgb" || kind == "rgb_to_bgr";
   if (call.asked.picture.color) {
     call.outcome.warn("ignored: --color takes its place");
-  } else if (kind == "bgr_to_rgb" && std::get_if<GridHead>(call.head) != nullptr) {
+  } else if (kind == "bgr_to_rgb" && call.head != nullptr && call.head->cells() != nullptr) {
     call.outcome.say(
         "frames of any colour order are converted to the one that this head's family takes; "
         "--color changes that");
@@ -172,11 +172,11 @@ ScriptCommand with_nms_file(const OptionCommand& call) {
 }
 
 void apply_nms(const OptionCommand& call) {
-  if (call.head == nullptr || std::holds_alternative<Classifier>(*call.head)) {
+  if (call.head == nullptr || call.head->task() != nullptr) {
     call.outcome.warn("ignored: no detector's head was recognised, so the binary gives tensors");
     return;
   }
-  const std::string_view found = head_name(*call.head);
+  const std::string_view found = call.head->name;
   call.outcome.say(fmt::format("the runtime decodes the {} head, and suppresses", found));
   const ScriptCommand command = with_nms_file(call);
   const std::string family = command.word("meta_arch", 1);
@@ -194,7 +194,7 @@ void apply_nms(const OptionCommand& call) {
   };
   take("nms_scores_th", "--score", &CompileOptions::score);
   take("nms_iou_th", "--iou", &CompileOptions::iou);
-  const auto* grid = std::get_if<GridHead>(call.head);
+  const auto* grid = call.head->cells();
   const std::optional<float> classes = command.number("classes", 0, 1e6F);
   if (grid != nullptr && classes && static_cast<int>(*classes) != grid->classes()) {
     call.outcome.warn(fmt::format("it says {} classes, but the head has {}, and those count",

@@ -52,8 +52,9 @@ Noise measure_tensor(const Model& model, const View& view, const Memory& memory,
 }  // namespace
 
 bool holds_scores(const Model& model, int tensor) {
-  const auto* head = model.grid_head();
-  return head != nullptr && std::ranges::any_of(head->levels, [&](const GridHead::Level& level) {
+  const auto* head = model.cell_head();
+  return head != nullptr && head->scores != CellHead::Scores::kSoftmax &&
+         std::ranges::any_of(head->levels, [&](const CellHead::Level& level) {
            return level.classes.tensor == tensor ||
                   (level.objectness && level.objectness->tensor == tensor);
          });

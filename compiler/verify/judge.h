@@ -8,7 +8,7 @@
 
 #include "compiler/data/samples.h"
 #include "compiler/fuse/network.h"
-#include "runtime/detections/detection.h"
+#include "compiler/verify/agreement.h"
 
 namespace npu {
 
@@ -36,15 +36,17 @@ class Judge {
 
   [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// The float model's boxes by sample, in the model's pixels. Without a head there are none.
-  [[nodiscard]] const std::vector<std::vector<Detection>>& float_boxes() const { return boxes_; }
+  /// The float model's boxes in a sample, in the model's pixels. Without a head there are none.
+  [[nodiscard]] const std::vector<Detection>& float_boxes(std::size_t sample) const {
+    return truths_[sample].boxes;
+  }
 
  private:
   std::vector<Sample> samples_;
   bool are_widened_;
   std::vector<std::string> names_;
   std::vector<NamedArrays> values_;
-  std::vector<std::vector<Detection>> boxes_;
+  std::vector<Truth> truths_;
 };
 
 }  // namespace npu

@@ -40,6 +40,7 @@ double Properties::number(const std::string& name) const {
   if (G_VALUE_HOLDS_BOOLEAN(value)) return g_value_get_boolean(value);
   if (G_VALUE_HOLDS_INT(value)) return g_value_get_int(value);
   if (G_VALUE_HOLDS_ENUM(value)) return g_value_get_enum(value);
+  if (G_VALUE_HOLDS_FLAGS(value)) return g_value_get_flags(value);
   return g_value_get_float(value);
 }
 

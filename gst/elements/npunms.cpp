@@ -31,6 +31,15 @@ bool observe_query(GstQuery* query, Properties& properties) {
   return true;
 }
 
+void describe_box(Annotation& box, TaskHead::Task task, Annotation found) {
+  using enum TaskHead::Task;
+  if (task == kClasses)
+    box.attributes.push_back({found.detection.class_id, found.detection.score, found.label});
+  if (task == kEmbedding) box.embedding = std::move(found.embedding);
+  if (task == kText) box.text = std::move(found.text);
+  if (task == kHeatmaps) box.keypoints = std::move(found.keypoints);
+}
+
 class Nms final : public Filter {
  public:
   explicit Nms(const Context& context) : Filter(context), decoding_(context) {}
@@ -93,7 +102,8 @@ class Nms final : public Filter {
     return boxes;
   }
 
-  /// A classifier's results become attributes of their box, and a detector's its children.
+  /// What a model says of the whole of a box goes on that box. What it finds inside becomes
+  /// children.
   std::vector<Annotation> decode_boxes(const Inference& inference, const Mapping& mapping,
                                        FrameDetections& detections) {
     std::vector<Annotation> children;
@@ -104,13 +114,13 @@ class Nms final : public Filter {
           inference.is_late ? Mapping::between(part.box->detection.box, parent->detection.box)
                             : mapping;
       const std::optional<Head>& head = part.results->model()->head;
+      const TaskHead* task = head ? head->task() : nullptr;
       for (Annotation& found : decode(inference, part, 1).boxes) {
-        if (head && std::holds_alternative<Classifier>(*head)) {
-          parent->attributes.push_back(
-              {found.detection.class_id, found.detection.score, found.label});
+        to_parent.apply(found);
+        if (task != nullptr && task->describes_picture()) {
+          describe_box(*parent, task->task, std::move(found));
           continue;
         }
-        to_parent.apply(found);
         found.parent_id = parent->id;
         children.push_back(std::move(found));
       }

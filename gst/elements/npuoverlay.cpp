@@ -18,7 +18,7 @@ class Overlay final : public Filter {
     const UprightMapping mapping(display, picture);
     std::vector<Annotation> boxes = choose_boxes(buffer, picture);
     for (Annotation& box : boxes) mapping.to_upright(box);
-    std::vector<PlacedSprite> sprites = painter_.paint(boxes, mapping.upright());
+    std::vector<PlacedSprite> sprites = painter_.paint(boxes, mapping.upright(), read_style());
     for (PlacedSprite& placed : sprites) placed = to_stored(placed, display, picture);
     if (sprites.empty()) return;
     blender_.draw(sprites, MappedFrame(buffer, info, GST_MAP_READWRITE), info, picture);
@@ -27,6 +27,12 @@ class Overlay final : public Filter {
   void flush() override { held_.clear(); }
 
  private:
+  [[nodiscard]] Style read_style() const {
+    return {static_cast<int>(properties().number("line-width")), properties().text("font"),
+            static_cast<unsigned>(properties().number("labels")),
+            properties().number("color-by") != 0};
+  }
+
   /// A frame that was not inferred shows the last boxes again for a while, or they would flicker.
   std::vector<Annotation> choose_boxes(GstBuffer* buffer, const Rectangle& picture) {
     constexpr GstClockTime kLongestHold = 2 * GST_SECOND;
@@ -48,6 +54,31 @@ class Overlay final : public Filter {
   GstClockTime held_since_ = 0;
 };
 
+std::vector<GParamSpec*> list_overlay_properties() {
+  static constexpr auto kParts = std::to_array<GFlagsValue>(
+      {{0, "No caption", "none"},
+       {Style::kLabel, "The class's label", "class"},
+       {Style::kTrack, "The track's number", "track"},
+       {Style::kScore, "The score", "score"},
+       {Style::kAttributes, "What a classifier says of the box", "attributes"},
+       {Style::kText, "The text that was read", "text"},
+       {}});
+  static constexpr auto kColors = std::to_array<GEnumValue>(
+      {{0, "A colour for each class", "class"}, {1, "A colour for each track", "track"}, {}});
+  return {g_param_spec_int("line-width", "Line width",
+                           "In pixels; 0 for one that suits the picture", 0, 64, 0, kSetAnyTime),
+          g_param_spec_string("font", "Font",
+                              "As \"Serif Bold 20\", with the size in pixels; without a size, one "
+                              "that suits the picture",
+                              Style().font.c_str(), kSetAnyTime),
+          g_param_spec_flags("labels", "Labels", "What a box's caption says, as class+score",
+                             g_flags_register_static("GstNpuOverlayLabels", kParts.data()),
+                             Style::kAllParts, kSetAnyTime),
+          g_param_spec_enum("color-by", "Colour by", "What a box's colour stands for",
+                            g_enum_register_static("GstNpuOverlayColor", kColors.data()), 0,
+                            kSetAnyTime)};
+}
+
 }  // namespace
 
 constinit const ElementDescription kOverlay{
@@ -55,9 +86,9 @@ constinit const ElementDescription kOverlay{
     "GstNpuOverlay",
     "Detection overlay",
     "Filter/Editor/Video",
-    "Draws boxes, labels, tracks, masks and keypoints on the frame",
+    "Draws boxes, labels, tracks, masks, keypoints and text on the frame",
     true,
-    [] { return std::vector<GParamSpec*>{}; },
+    list_overlay_properties,
     start_filter<Overlay>};
 
 }  // namespace npu::gst

@@ -26,6 +26,12 @@ class Track final : public Filter {
     now_ = pts ? 1e-9 * static_cast<double>(*pts)
                : now_ + (info.fps_n > 0 ? 1.0 * info.fps_d / info.fps_n : 1 / kAssumedRate);
 
+    tracker_.options = {static_cast<float>(properties().number("weak-threshold")),
+                        static_cast<float>(properties().number("new-track-threshold")),
+                        properties().number("iou-threshold"),
+                        static_cast<int>(properties().number("min-hits")),
+                        properties().number("memory")};
+
     FrameDetections detections = read_detections(buffer, picture);
     if (!detections.is_inferred) {
       if (detections.boxes.empty()) detections.boxes = tracker_.predict(now_);
@@ -52,6 +58,27 @@ class Track final : public Filter {
   double now_ = 0;
 };
 
+std::vector<GParamSpec*> list_track_properties() {
+  const TrackerOptions usual;
+  return {
+      g_param_spec_float(
+          "weak-threshold", "Weak score threshold",
+          "A box that scores above this keeps a track alive, even where npunms drops "
+          "it",
+          0, 1, usual.weak_score, kSetAnyTime),
+      g_param_spec_float("new-track-threshold", "New track threshold",
+                         "A box that scores less starts no track", 0, 1, usual.new_track_score,
+                         kSetAnyTime),
+      g_param_spec_float("iou-threshold", "Overlap threshold",
+                         "A box that overlaps a track's expected one by more is matched first", 0,
+                         1, static_cast<float>(usual.least_overlap), kSetAnyTime),
+      g_param_spec_int("min-hits", "Least hits", "How many boxes a track needs to get its number",
+                       1, G_MAXINT, usual.hits, kSetAnyTime),
+      g_param_spec_float("memory", "Memory",
+                         "For how many seconds an object that is not seen keeps its number", 0,
+                         3600, static_cast<float>(usual.seconds_remembered), kSetAnyTime)};
+}
+
 }  // namespace
 
 constinit const ElementDescription kTrack{
@@ -61,10 +88,10 @@ constinit const ElementDescription kTrack{
     "Filter/Analyzer/Video",
     "Gives boxes identities that last, and carries them across frames that were not inferred",
     false,
-    [] { return std::vector<GParamSpec*>{}; },
+    list_track_properties,
     start_filter<Track>,
-    [](GstQuery* query, Properties& /*properties*/) {
-      state_score(query, kLeastTrackedScore);
+    [](GstQuery* query, Properties& properties) {
+      state_score(query, properties.number("weak-threshold"));
       return true;
     }};
 

@@ -1,6 +1,7 @@
 #include "gst/infer/model_runner.h"
 
 #include "gst/base/queries.h"
+#include "gst/infer/straighten.h"
 
 namespace npu::gst {
 
@@ -89,7 +90,16 @@ void ModelRunner::infer(Stream& stream, Request& request, const std::stop_token&
     frame.area = {frame.area.x + part.area.x, frame.area.y + part.area.y, part.area.width,
                   part.area.height};
     const std::shared_ptr<Results> results = pool_->take();
-    stream.run(request.inference.display.upright(frame), *results);
+    frame = request.inference.display.upright(frame);
+    std::vector<std::uint8_t> straightened;
+    const std::optional<Head>& head = stream.model().head;
+    if (head && head->is(TaskHead::Task::kText) && part.box && part.box->polygon.size() == 4) {
+      Annotation line = *part.box;
+      Mapping{1, 1, -1.0 * part.area.x, -1.0 * part.area.y}.apply(line);
+      UprightMapping(request.inference.display, part.area).to_upright(line);
+      frame = straighten(frame, line.polygon, straightened);
+    }
+    stream.run(frame, *results);
     part.results = results;
     if (stop.stop_requested()) return;
   }

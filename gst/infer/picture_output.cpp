@@ -6,23 +6,11 @@
 #include "runtime/detections/annotation.h"
 #include "runtime/detections/suppression.h"
 #include "runtime/engine/picture_input.h"
+#include "runtime/heads/outputs.h"
 #include "runtime/support/error.h"
 
 namespace npu::gst {
 namespace {
-
-/// The height, width and channels of the model's output, if that is a picture.
-std::optional<std::array<std::int64_t, 3>> find_picture_shape(const Model& model) {
-  if (model.outputs.size() != 1 || !model.preprocessing) return std::nullopt;
-  const Port& port = model.outputs[0].port;
-  const Shape& shape = port.shape;
-  if (shape.size() != 4 || shape[0] != 1 || std::ranges::min(shape) < 1 ||
-      port.type == ElementType::kString)
-    return std::nullopt;
-  const auto sizes = model.preprocessing->channels_last ? std::array{shape[1], shape[2], shape[3]}
-                                                        : std::array{shape[2], shape[3], shape[1]};
-  return sizes[2] == model.preprocessing->channels() ? std::optional(sizes) : std::nullopt;
-}
 
 Rectangle rounded(const Box& box) {
   const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
@@ -32,7 +20,7 @@ Rectangle rounded(const Box& box) {
 
 /// Writes the upright `output` into a picture that is stored as `back` turns it.
 template <typename T>
-void denormalize(const Array& output, const Preprocessing& steps, const Orientation& back,
+void denormalize(const OutputPicture& output, const Orientation& back,
                  const GstVideoFrame& picture) {
   const GstVideoInfo& info = picture.info;
   const int width = back.transposes ? info.height : info.width;
@@ -43,19 +31,14 @@ void denormalize(const Array& output, const Preprocessing& steps, const Orientat
            std::ptrdiff_t{place.x} * info.finfo->pixel_stride[0];
   };
   const std::ptrdiff_t step = offset(1, 0) - offset(0, 0);
-  const std::int64_t channels = steps.channels();
-  const std::span<const float> values = output.as<float>();
-  for (int channel = 0; channel < channels; ++channel) {
+  const Preprocessing& steps = output.layout;
+  for (int channel = 0; channel < steps.channels(); ++channel) {
     guint8* first = GST_VIDEO_FRAME_COMP_DATA(
         &picture, steps.color == ColorOrder::kBgr ? 2 - channel : channel);
     for (int y = 0; y < height; ++y) {
       guint8* row = first + offset(0, y);
       for (std::int64_t x = 0, i = std::int64_t{y} * width; x < width; ++x, ++i) {
-        const float pixel =
-            values[steps.channels_last ? i * channels + channel
-                                       : std::int64_t{channel} * width * height + i] *
-                steps.deviation[channel] +
-            steps.mean[channel] + 0.5F;
+        const float pixel = output.pixel(i, channel) + 0.5F;
         *reinterpret_cast<T*>(row + x * step) =
             static_cast<T>(pixel > 0 ? std::min<float>(pixel, std::numeric_limits<T>::max()) : 0);
       }
@@ -66,26 +49,21 @@ void denormalize(const Array& output, const Preprocessing& steps, const Orientat
 }  // namespace
 
 void require_picture_output(const Model& model) {
-  if (find_picture_shape(model)) return;
+  if (find_output_picture(model)) return;
   throw Error(
-      "output=picture needs a model whose one output has the layout and channels of its input",
+      "output=picture needs a model that gives a depth map, a matte, or one output with the layout "
+      "and channels of its input",
       "`npu inspect` shows this one's. Leave `output` unset to get tensors.");
 }
 
 void write_picture(const Results& results, const Frame& stored, const Orientation& orientation,
                    const MappedFrame& frame) {
-  const Model& model = *results.model();
-  const auto shape = find_picture_shape(model);
-  if (!shape || !model.preprocessing) return;
-  const Preprocessing& steps = *model.preprocessing;
-  Array output;
-  results.read_output(model.outputs[0], output);
-  if (output.type != ElementType::kFloat32) output = output.converted(ElementType::kFloat32);
-
-  const bool is_raw = is_raw_frame(stored, steps);
-  const bool is_gray = steps.channels() == 1;
+  const OutputPicture output = read_output_picture(results);
+  const Preprocessing& steps = results.model()->preprocessing.value();
+  const bool is_raw = is_raw_frame(stored, output.layout);
+  const bool is_gray = output.layout.channels() == 1;
   const Orientation back = orientation.inverse();
-  const Rectangle made{0, 0, static_cast<int>((*shape)[1]), static_cast<int>((*shape)[0])};
+  const Rectangle made{0, 0, output.layout.width, output.layout.height};
   const Rectangle size = back(made, made.width, made.height);
   GstVideoFrame source{};
   gst_video_info_set_format(&source.info,
@@ -95,7 +73,7 @@ void write_picture(const Results& results, const Frame& stored, const Orientatio
                             size.width, size.height);
   std::vector<std::uint16_t> pixels((source.info.size + 1) / 2, 0xFFFF);  // Any alpha is opaque.
   source.data[0] = pixels.data();
-  (is_raw ? denormalize<std::uint16_t> : denormalize<std::uint8_t>)(output, steps, back, source);
+  (is_raw ? denormalize<std::uint16_t> : denormalize<std::uint8_t>)(output, back, source);
 
   const Rectangle& visible = stored.area;
   const Rectangle upright = orientation.turned(visible.width, visible.height);

@@ -7,7 +7,7 @@
 
 namespace npu::gst {
 
-/// Throws unless the model's one output has the layout and the channels of its input.
+/// Throws unless the model's result is a picture.
 void require_picture_output(const Model& model);
 
 /// Writes the output into `frame`, which is mapped for writing, undoing the model's normalisation,

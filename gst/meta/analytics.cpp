@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "runtime/heads/detector.h"
+#include "runtime/heads/outputs.h"
 #include "runtime/support/text.h"
 
 namespace npu::gst {
@@ -72,10 +73,10 @@ namespace {
 constexpr const char* kYoloTensor = "yolo-v8-out";
 
 bool is_plain_yolov8(const Model& model) {
-  const GridHead* head = model.grid_head();
-  return head != nullptr && head->family == GridHead::Family::kYolov8 && head->extras() == 0 &&
-         head->form == GridHead::Form::kDecoded && model.outputs.size() == 1 &&
-         model.outputs[0].port.shape == head->output_shape();
+  const CellHead* head = model.cell_head();
+  return head != nullptr && head->puts_cells_last() && head->count_extras() == 0 &&
+         head->form == CellHead::Form::kDecoded && !model.output_graph &&
+         model.outputs.size() == 1 && model.outputs[0].port.shape == head->output_shape();
 }
 
 /// Maps YOLOv8's boxes, the first four rows (centre and size), to the frame's stored pixels.

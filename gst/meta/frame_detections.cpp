@@ -157,6 +157,10 @@ void write_region(const Annotation& annotation, Region& region) {
     stated = add("detection", annotation.detection.class_id, annotation.detection.score);
   gst_structure_remove_field(stated, "track");
   if (annotation.track) gst_structure_set(stated, "track", G_TYPE_INT, *annotation.track, nullptr);
+  if (annotation.text) {
+    gst_structure_set(stated, "text", G_TYPE_STRING,
+                      valid_utf8(annotation.text->characters).c_str(), nullptr);
+  }
   std::size_t known = 0;
   for (const GList* item = region.params; item != nullptr; item = item->next)
     known += gst_structure_has_name(static_cast<const GstStructure*>(item->data), "attribute");
@@ -175,6 +179,15 @@ void require_decoded(GstBuffer* buffer, const char* element) {
     return;
   throw Error(fmt::format("{} got a frame with tensors, but no boxes", element),
               "Put npunms between npuinfer and it.");
+}
+
+Rectangle picture_of_detections(GstBuffer* buffer) {
+  if (const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer)) {
+    return {static_cast<int>(crop->x), static_cast<int>(crop->y), static_cast<int>(crop->width),
+            static_cast<int>(crop->height)};
+  }
+  const DetectionsMeta* meta = DetectionsMeta::find(buffer);
+  return meta != nullptr ? meta->placement.picture : Rectangle{0, 0, 1 << 30, 1 << 30};
 }
 
 FrameDetections read_detections(GstBuffer* buffer, const Rectangle& picture) {

@@ -23,6 +23,9 @@ struct FrameDetections {
 /// Throws for a frame whose tensors nothing has decoded, which would pass for one without boxes.
 void require_decoded(GstBuffer* buffer, const char* element);
 
+/// The visible picture, for a reader that has no caps.
+Rectangle picture_of_detections(GstBuffer* buffer);
+
 /// The buffer must be writable, since regions that share an id are given unique ones.
 FrameDetections read_detections(GstBuffer* buffer, const Rectangle& picture);
 

@@ -70,6 +70,10 @@ class Frame(Structure):
     )
 
 
+class Attribute(Structure):
+    _fields_ = (("label", c_char_p), ("class_id", c_int), ("score", c_float))
+
+
 class Detection(Structure):
     _fields_ = (
         ("label", c_char_p),
@@ -80,6 +84,17 @@ class Detection(Structure):
         ("keypoints", c_void_p),
         ("mask_box", c_int * 4),
         ("mask", c_void_p),
+        ("corner_count", c_size_t),
+        ("polygon", c_void_p),
+        ("embedding_size", c_size_t),
+        ("embedding", c_void_p),
+        ("text", c_char_p),
+        ("text_score", c_float),
+        ("id", c_int),
+        ("parent_id", c_int),
+        ("track", c_int),
+        ("attribute_count", c_size_t),
+        ("attributes", POINTER(Attribute)),
     )
 
 
@@ -116,6 +131,10 @@ class Compilation(Structure):
     _fields_ = (("status", c_int), ("error", c_char_p), ("binary", c_void_p), ("size", c_size_t))
 
 
+def to_text(raw: bytes) -> str:
+    return raw.decode(errors="replace")
+
+
 def find(name: str) -> str:
     """The wheel's own copy of a file, or else the name for the system to look up."""
     own = Path(__file__).parent / name
@@ -145,6 +164,7 @@ def _load() -> CDLL:
         "npu_describe": (POINTER(Description), [c_void_p]),
         "npu_run_frame": (POINTER(Result), [c_void_p, POINTER(Frame), *choices]),
         "npu_run_tensors": (POINTER(Result), [c_void_p, POINTER(Tensor), c_size_t, *choices]),
+        "npu_read_buffer": (POINTER(Result), [c_void_p]),
         "npu_free_result": (None, [POINTER(Result)]),
     }
     for name, (answer, arguments) in signatures.items():

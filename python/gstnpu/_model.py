@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _library as c
 from ._arrays import Owner, is_picture, to_frame, to_tensor
-from ._library import Error, library
+from ._detections import Detection, to_detections
+from ._library import Error, library, to_text
 
 Inputs = ArrayLike | Mapping[str, ArrayLike]
 Color = Literal["rgb", "bgr"]
@@ -25,43 +26,9 @@ class Port:
     shape: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Detection:
-    """In the pixels of the picture, and clipped to it."""
-
-    label: str
-    class_id: int
-    score: float
-    box: tuple[float, float, float, float]
-    """x, y, width and height."""
-    keypoints: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
-    """A row of x, y and score for each."""
-    mask: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
-    """The box's pixels, from `mask_origin` on."""
-    mask_origin: tuple[int, int] | None = field(default=None, compare=False, repr=False)
-
-
-def _text(raw: bytes) -> str:
-    return raw.decode(errors="replace")
-
-
 def _to_port(tensor: c.Tensor) -> Port:
     return Port(
-        _text(tensor.name), np.dtype(c.TYPES[tensor.type]), tuple(tensor.shape[: tensor.rank])
-    )
-
-
-def _to_detection(found: c.Detection, result: Owner) -> Detection:
-    x, y, width, height = found.mask_box
-    count = found.keypoint_count
-    return Detection(
-        _text(found.label),
-        found.class_id,
-        found.score,
-        tuple(found.box),
-        result.view(found.keypoints, (count, 3), np.float32) if count else None,
-        result.view(found.mask, (height, width), np.bool_) if found.mask else None,
-        (x, y) if found.mask else None,
+        to_text(tensor.name), np.dtype(c.TYPES[tensor.type]), tuple(tensor.shape[: tensor.rank])
     )
 
 
@@ -79,8 +46,8 @@ class Model:
         about = library.npu_describe(pointer).contents
         self.inputs: tuple[Port, ...] = tuple(map(_to_port, about.inputs[: about.input_count]))
         self.outputs: tuple[Port, ...] = tuple(map(_to_port, about.outputs[: about.output_count]))
-        self.labels: tuple[str, ...] = tuple(map(_text, about.labels[: about.label_count]))
-        self.head: str | None = _text(about.head) if about.head else None
+        self.labels: tuple[str, ...] = tuple(map(to_text, about.labels[: about.label_count]))
+        self.head: str | None = to_text(about.head) if about.head else None
         self.size: tuple[int, int] | None = (about.width, about.height) if about.width else None
         self._thresholds = c.Thresholds.from_buffer_copy(about.thresholds)
 
@@ -112,12 +79,7 @@ class Model:
             own.max_detections if max_detections is None else min(max_detections, 2**31 - 1),
         )
         wanted = c.DETECTIONS | (c.MULTI_LABEL if multi_label else 0)
-        result = self._run(inputs, color, wanted, thresholds)
-        answer = result.pointer.contents
-        return [
-            _to_detection(each.contents, result)
-            for each in answer.detections[: answer.detection_count]
-        ]
+        return to_detections(self._run(inputs, color, wanted, thresholds))
 
     def close(self) -> None:
         """Frees the model once no run is under way. Its results stay valid."""

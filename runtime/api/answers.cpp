@@ -24,10 +24,7 @@ Description::Description(const Model& model) : NpuDescription() {
   outputs = outputs_.data();
   label_count = labels_.size();
   labels = labels_.data();
-  if (model.head) {
-    head_ = head_name(*model.head);
-    head = head_.c_str();
-  }
+  if (model.head) head = model.head->name.c_str();
   if (model.preprocessing) {
     width = model.preprocessing->width;
     height = model.preprocessing->height;
@@ -38,7 +35,10 @@ Description::Description(const Model& model) : NpuDescription() {
 void Result::add_detection(const Annotation& annotation) {
   const auto& [class_id, score, box, cell] = annotation.detection;
   Found& found = found_.emplace_back();
-  found.label = annotation.label;
+  const Annotation& kept = found.annotation = annotation;
+  for (const auto& [x, y] : kept.polygon) found.polygon.insert(found.polygon.end(), {x, y});
+  for (const Attribute& each : kept.attributes)
+    found.attributes.push_back({each.label.c_str(), each.class_id, each.score});
   for (const Keypoint& point : annotation.keypoints)
     found.keypoints.insert(found.keypoints.end(), {point.x, point.y, point.score});
   if (annotation.mask) {
@@ -46,7 +46,7 @@ void Result::add_detection(const Annotation& annotation) {
     found.mask.marks.reserve(1);  // Even an empty mask must not be NULL.
   }
   const Rectangle& area = found.mask.area;
-  found.shown = {found.label.c_str(),
+  found.shown = {kept.label.c_str(),
                  class_id,
                  score,
                  box.left,
@@ -59,10 +59,27 @@ void Result::add_detection(const Annotation& annotation) {
                  area.y,
                  area.width,
                  area.height,
-                 found.mask.marks.data()};
+                 found.mask.marks.data(),
+                 kept.polygon.size(),
+                 found.polygon.data(),
+                 kept.embedding.size(),
+                 kept.embedding.data(),
+                 kept.text ? kept.text->characters.c_str() : nullptr,
+                 kept.text ? kept.text->score : 0,
+                 kept.id,
+                 kept.parent_id,
+                 kept.track.value_or(-1),
+                 found.attributes.size(),
+                 found.attributes.data()};
   detections_.push_back(&found.shown);
   detection_count = detections_.size();
   detections = detections_.data();
+}
+
+void Result::show_detections_of(std::shared_ptr<const NpuResult> other) {
+  other_ = std::move(other);
+  detection_count = other_->detection_count;
+  detections = other_->detections;
 }
 
 void Result::add_output(const std::string& name, Array array) {

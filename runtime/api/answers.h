@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "include/gst-npu.h"
 #include "runtime/detections/annotation.h"
@@ -21,7 +22,6 @@ class Description : public NpuDescription {
   std::vector<NpuTensor> inputs_;
   std::vector<NpuTensor> outputs_;
   std::vector<const char*> labels_;
-  std::string head_;
 };
 
 class Result : public NpuResult {
@@ -33,12 +33,16 @@ class Result : public NpuResult {
 
   void add_detection(const Annotation& annotation);
   void add_output(const std::string& name, Array array);
+  /// Shows the detections of another result in place of its own, and keeps that one alive.
+  void show_detections_of(std::shared_ptr<const NpuResult> other);
 
  private:
   struct Found {
     NpuDetection shown{};
-    std::string label;
+    Annotation annotation;
     std::vector<float> keypoints;
+    std::vector<float> polygon;
+    std::vector<NpuAttribute> attributes;
     Bitmap mask;
   };
 
@@ -47,6 +51,18 @@ class Result : public NpuResult {
   std::deque<std::pair<std::string, Array>> arrays_;
   std::vector<const NpuDetection*> detections_;
   std::vector<NpuTensor> outputs_;
+  std::shared_ptr<const NpuResult> other_;
+};
+
+/// How the C library gets a buffer's detections from the plugin, which may be of another version.
+/// Only C types pass between them.
+struct BufferReader {
+  static constexpr const char* kSymbol = "gst_npu_buffer_reader";
+
+  std::size_t detection_size;  ///< Of the plugin's NpuDetection.
+  /// Gives null where memory runs out.
+  const NpuResult* (*read)(const void* buffer);
+  void (*release)(const NpuResult* result);
 };
 
 }  // namespace npu::api

@@ -1,4 +1,6 @@
 // The header's functions. No exception leaves them.
+#include <dlfcn.h>
+
 #include "runtime/api/arguments.h"
 #include "runtime/api/open_model.h"
 #include "runtime/format/binary.h"
@@ -32,6 +34,20 @@ EngineOptions read_options(const char* device, int threads) {
                 fmt::format("Give 1 to {}, or 0 for one on each processor.", kMaxThreads));
   }
   return {device == nullptr ? "auto" : device, threads};
+}
+
+/// Uses the plugin that the program has loaded, so that this library needs no GStreamer.
+const BufferReader& find_buffer_reader() {
+  void* plugin = dlopen("libgstnpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (plugin == nullptr) {
+    throw Error("this process has not loaded the npu plugin of GStreamer",
+                "Give a buffer of a pipeline that has npuinfer and npunms.");
+  }
+  const auto* reader = static_cast<const BufferReader*>(dlsym(plugin, BufferReader::kSymbol));
+  dlclose(plugin);  // GStreamer keeps it loaded.
+  if (reader != nullptr && reader->detection_size >= sizeof(NpuDetection)) return *reader;
+  throw Error("the npu plugin of GStreamer is older than this library",
+              fmt::format("Install its version {}.", version()));
 }
 
 template <typename Input>
@@ -100,6 +116,19 @@ const NpuResult* npu_run_tensors(NpuModel* model, const NpuTensor* inputs, size_
     if (count > 0) require_given(inputs, "the list of inputs");
     return run_on(*model, npu::api::read_tensors({inputs, count}, model->model()), wanted,
                   thresholds);
+  });
+}
+
+const NpuResult* npu_read_buffer(const void* buffer) {
+  return guarded([&]() -> const NpuResult* {
+    require_given(buffer, "the buffer");
+    const npu::api::BufferReader& reader = npu::api::find_buffer_reader();
+    const NpuResult* found = reader.read(buffer);
+    if (found == nullptr) throw std::bad_alloc();
+    std::shared_ptr<const NpuResult> owned(found, reader.release);
+    auto result = std::make_unique<npu::api::Result>();
+    result->show_detections_of(std::move(owned));
+    return result.release();
   });
 }
 

@@ -12,8 +12,8 @@ public_library += {'install': true, 'install_dir': library_folder}
 
 api = shared_library(
   'gst-npu',
-  ['answers.cpp', 'functions.cpp', 'open_model.cpp'],
-  dependencies: api_base,
+  ['functions.cpp', 'open_model.cpp'],
+  dependencies: [api_base, dependency('dl')],
   override_options: runtime_options,
   kwargs: public_library,
 )

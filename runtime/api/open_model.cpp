@@ -1,5 +1,6 @@
 #include "runtime/api/open_model.h"
 
+#include "runtime/heads/outputs.h"
 #include "runtime/support/error.h"
 
 std::unique_ptr<npu::api::Result> NpuModel::run(
@@ -24,8 +25,9 @@ std::unique_ptr<npu::api::Result> NpuModel::run(
       result->add_detection(detector_->annotate(results_, each, model_->labels));
   }
   if (wants_outputs) {
+    npu::NamedArrays arrays = npu::model_outputs(results_);
     for (const npu::Output& output : model_->outputs)
-      result->add_output(output.port.name, npu::model_output(results_, output));
+      result->add_output(output.port.name, std::move(arrays.at(output.port.name)));
   }
   return result;
 }

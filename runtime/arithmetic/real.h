@@ -29,6 +29,19 @@ constexpr double sigmoid(double x) {
   return 1 / (1 + exponential(-x));
 }
 
+/// The cosine and the sine, within 1e-12 for an angle of up to 100 radians either way.
+constexpr std::array<double, 2> unit_vector(double angle) {
+  constexpr int kHalvings = 10;
+  constexpr int kSeriesOrder = 12;
+  const double small = std::clamp(angle, -100.0, 100.0) / (1 << kHalvings);
+  std::array<double, 2> power = {1, 0};
+  for (int order = kSeriesOrder; order > 0; --order)
+    power = {1 - power[1] * small / order, power[0] * small / order};
+  for (int i = 0; i < kHalvings; ++i)
+    power = {power[0] * power[0] - power[1] * power[1], 2 * power[0] * power[1]};
+  return power;
+}
+
 /// The nearest value of the tensor, with halves rounded up. Not-a-number gives 0.
 inline int quantize(double real, const Tensor& tensor) {
   const double steps = real / tensor.scale + tensor.zero_point + 0.5;

@@ -51,10 +51,13 @@ struct PictureTurn {
 
   void apply(Annotation& annotation) const {
     annotation.detection.box = (*this)(annotation.detection.box);
-    for (Keypoint& point : annotation.keypoints) {
+    const auto move = [&](auto& point) {
       const Box moved = (*this)({point.x, point.y, point.x, point.y});
-      point = {moved.left, moved.top, point.score};
-    }
+      point.x = moved.left;
+      point.y = moved.top;
+    };
+    std::ranges::for_each(annotation.keypoints, move);
+    std::ranges::for_each(annotation.polygon, move);
     if (annotation.mask) annotation.mask->area = (*this)(annotation.mask->area);
     if (annotation.mask && orientation != Orientation{}) turn_mask(*annotation.mask, orientation);
     clip(annotation, to.width, to.height);
@@ -94,6 +97,7 @@ Mapping Mapping::then(const Mapping& next) const {
 void Mapping::apply(Annotation& annotation) const {
   annotation.detection.box = (*this)(annotation.detection.box);
   for (Keypoint& point : annotation.keypoints) point = {x(point.x), y(point.y), point.score};
+  for (Point& point : annotation.polygon) point = {x(point.x), y(point.y)};
   if (annotation.mask) annotation.mask->area = (*this)(annotation.mask->area);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/detections/detection.h"
+#include "runtime/detections/polygon.h"
 #include "runtime/preprocess/orientation.h"
 
 namespace npu {
@@ -32,6 +32,12 @@ struct Attribute {
   std::string label;
 };
 
+/// A line of text that a model has read.
+struct Text {
+  std::string characters;
+  float score = 0;
+};
+
 struct Annotation {
   Detection detection;  ///< A class or a score that is not known is −1.
   std::string label;
@@ -39,6 +45,9 @@ struct Annotation {
   std::vector<Keypoint> keypoints{};
   std::optional<Mask> mask{};
   std::vector<Attribute> attributes{};
+  Polygon polygon{};  ///< Its hull is the box, before that is clipped.
+  std::vector<float> embedding{};
+  std::optional<Text> text{};
   int id = -1;  ///< Unique within a frame, once it is attached to one.
   int parent_id = -1;
 };
@@ -85,7 +94,8 @@ class UprightMapping {
   Rectangle upright_;
 };
 
-/// Clips to a picture of this size. Returns whether any of the box is left.
+/// Clips the box and the keypoints to a picture of this size. Returns whether any of the box is
+/// left.
 bool clip(Annotation& annotation, int width, int height);
 
 /// A mask at full resolution, over the whole pixels of its box.

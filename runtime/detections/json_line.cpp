@@ -49,6 +49,13 @@ Json describe_annotation(const Annotation& annotation, int width, int height) {
   if (annotation.track) json["track"] = *annotation.track;
   for (const auto& [x, y, score] : annotation.keypoints)
     json["keypoints"].push_back({rounded(x, 100), rounded(y, 100), rounded(score, 10000)});
+  for (const auto& [x, y] : annotation.polygon)
+    json["polygon"].push_back({rounded(x, 100), rounded(y, 100)});
+  for (const float number : annotation.embedding) json["embedding"].push_back(as_written(number));
+  if (annotation.text) {
+    json["text"] = annotation.text->characters;
+    json["text_score"] = as_written(annotation.text->score);
+  }
   if (annotation.mask) {
     json["mask"] = {
         {"size", {height, width}},

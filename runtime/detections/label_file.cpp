@@ -76,10 +76,15 @@ LabelsByClass read_in_order(const std::vector<std::string>& lines, std::optional
 
 std::vector<std::string> read_labels(const std::filesystem::path& path, const Model& model) {
   const std::vector<std::string> lines = read_lines(path, "label file");
+  if (std::ranges::any_of(lines, [](const auto& line) { return line.starts_with("names:"); })) {
+    throw Error(fmt::format("the label file \"{}\" is a data set's YAML file", path.string()),
+                "Name it .yaml, and give it to `npu compile --labels`, which keeps its names in "
+                "the binary.");
+  }
   const std::optional<int> classes = count_classes(model);
   LabelsByClass found = read_numbered(lines, classes);
   if (found.empty()) {
-    // A BoxList head does not say how many classes there are, but the model's own labels may.
+    // Not every head says how many classes there are, but the model's own labels may.
     const auto filled = std::ssize(lines) - std::ranges::count(lines, "");
     found = read_in_order(lines, !classes && filled == std::ssize(model.labels)
                                      ? std::optional<int>(filled)

@@ -6,9 +6,16 @@
 namespace npu {
 
 std::optional<int> count_classes(const Model& model) {
-  if (!model.head || std::holds_alternative<BoxList>(*model.head)) return std::nullopt;
-  if (const GridHead* grid = model.grid_head()) return grid->classes();
-  return static_cast<int>(count_elements(model.outputs[0].port.shape));
+  if (!model.head) return std::nullopt;
+  if (const CellHead* cells = model.head->cells()) return cells->classes();
+  if (const RowHead* rows = model.head->rows())
+    return rows->label ? std::nullopt : std::optional(rows->classes);
+  const TaskHead& head = *model.head->task();
+  const Shape& shape = model.outputs[head.output].port.shape;
+  if (head.task == TaskHead::Task::kClasses) return static_cast<int>(count_elements(shape));
+  if (head.task != TaskHead::Task::kClassMap) return 1;
+  const int channels = MapLayout::of(head, shape).value_or(MapLayout()).channels;
+  return channels > 1 ? std::optional(channels) : std::nullopt;
 }
 
 std::vector<int> parse_classes(std::string_view list, const std::vector<std::string>& labels,

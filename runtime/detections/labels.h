@@ -10,7 +10,7 @@
 
 namespace npu {
 
-/// How many classes the head tells apart. Unknown for a BoxList head.
+/// How many classes the head tells apart. Unknown where the model gives their numbers.
 std::optional<int> count_classes(const Model& model);
 
 /// The classes of a list of labels or numbers with commas between them.

@@ -35,7 +35,8 @@ void keep_best_classes(std::vector<Candidate>& candidates) {
 }
 
 void suppress(std::vector<Candidate>& candidates, const std::function<Box(int cell)>& box_of,
-              const Thresholds& thresholds, std::vector<Detection>& kept) {
+              const Thresholds& thresholds, std::vector<Detection>& kept,
+              const std::function<Polygon(int cell)>& polygon_of) {
   const auto is_better = [](const Candidate& a, const Candidate& b) {
     return std::tie(b.score, a.cell, a.class_id) < std::tie(a.score, b.cell, b.class_id);
   };
@@ -49,7 +50,11 @@ void suppress(std::vector<Candidate>& candidates, const std::function<Box(int ce
     if (std::ssize(kept) >= thresholds.max_detections) break;
     const Box box = box_of(candidate.cell);
     const auto hides = [&](const Detection& better) {
-      return better.class_id == candidate.class_id && overlap(better.box, box) > thresholds.iou;
+      if (better.class_id != candidate.class_id) return false;
+      const float shared = overlap(better.box, box);
+      return (polygon_of && shared > 0
+                  ? overlap(polygon_of(better.cell), polygon_of(candidate.cell))
+                  : shared) > thresholds.iou;
     };
     if (thresholds.iou >= 1 || std::ranges::none_of(kept, hides)) {
       kept.push_back({candidate.class_id, candidate.score, box, candidate.cell});

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "runtime/detections/detection.h"
+#include "runtime/detections/polygon.h"
 #include "runtime/format/head.h"
 
 namespace npu {
@@ -23,8 +23,10 @@ float overlap(const Box& a, const Box& b);
 void keep_best_classes(std::vector<Candidate>& candidates);
 
 /// Greedy suppression within each class. Equal scores go by cell, then by class. It reorders the
-/// candidates, and asks for the boxes of only those that it reaches.
+/// candidates, and asks for the boxes of only those that it reaches. Where there is a
+/// `polygon_of`, the polygons' overlap counts in place of the boxes'.
 void suppress(std::vector<Candidate>& candidates, const std::function<Box(int cell)>& box_of,
-              const Thresholds& thresholds, std::vector<Detection>& kept);
+              const Thresholds& thresholds, std::vector<Detection>& kept,
+              const std::function<Polygon(int cell)>& polygon_of = {});
 
 }  // namespace npu

@@ -1,4 +1,4 @@
-// Masks and keypoints as sprites, in the pixels of their picture.
+// Masks, polygons and keypoints as sprites, in the pixels of their picture.
 #include "runtime/drawing/sprite.h"
 
 #include <algorithm>
@@ -57,6 +57,31 @@ PlacedSprite draw_mask(const Mask& mask, const Box& box, std::uint32_t color) {
     return (mark * kMaskAlpha) << 24U | (color & kColorBits);
   });
   return {area.x, area.y, sprite};
+}
+
+std::vector<PlacedSprite> draw_polygon(const Polygon& polygon, const Rectangle& picture,
+                                       std::uint32_t color, int line) {
+  // A slanting side is drawn in short strokes, since a sprite covers its stroke's whole hull.
+  constexpr float kLongestStroke = 32;
+  constexpr float kMostStrokes = 1024;
+  const auto is_inside = [&](const Keypoint& point) {
+    return point.x >= -kLongestStroke && point.x <= picture.width + kLongestStroke &&
+           point.y >= -kLongestStroke && point.y <= picture.height + kLongestStroke;
+  };
+  std::vector<PlacedSprite> sprites;
+  for (std::size_t i = 0; i < polygon.size(); ++i) {
+    const Point& from = polygon[i];
+    const Point& to = polygon[(i + 1) % polygon.size()];
+    const float count = std::ceil(std::hypot(to.x - from.x, to.y - from.y) / kLongestStroke);
+    const auto at = [&](int step) {
+      return Keypoint{std::lerp(from.x, to.x, step / count), std::lerp(from.y, to.y, step / count)};
+    };
+    for (int step = 0; count <= kMostStrokes && step < count; ++step) {
+      if (is_inside(at(step)))
+        sprites.push_back(draw_stroke(at(step), at(step + 1), line / 2.0, color));
+    }
+  }
+  return sprites;
 }
 
 std::vector<PlacedSprite> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,

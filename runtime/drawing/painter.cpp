@@ -4,6 +4,7 @@
 #include <pango/pangocairo.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <list>
 #include <ranges>
@@ -17,6 +18,7 @@ namespace npu {
 namespace {
 
 constexpr std::size_t kMaxCaptionsKept = 128;
+constexpr int kLargestText = 512;
 
 template <typename T>
 using Object = std::unique_ptr<T, decltype(&g_object_unref)>;
@@ -41,13 +43,27 @@ Rectangle snap(const Box& box, const Rectangle& picture) {
           round(box.bottom, top + 1, picture.height) - top};
 }
 
-std::string format_caption(const Annotation& annotation) {
-  std::string text = annotation.label;
-  if (annotation.track) text += fmt::format(" #{}", *annotation.track);
+std::string format_caption(const Annotation& annotation, unsigned parts) {
+  std::string text;
+  const auto add = [&](Style::Part part, const char* separator, const std::string& piece) {
+    if ((parts & part) != 0) text += (text.empty() ? "" : separator) + piece;
+  };
+  add(Style::kLabel, "", annotation.label);
+  if (annotation.track) add(Style::kTrack, " ", fmt::format("#{}", *annotation.track));
   if (annotation.detection.score >= 0)
-    text += fmt::format(" {:.0f}%", 100 * annotation.detection.score);
-  for (const Attribute& attribute : annotation.attributes) text += ", " + attribute.label;
+    add(Style::kScore, " ", fmt::format("{:.0f}%", 100 * annotation.detection.score));
+  for (const Attribute& each : annotation.attributes) add(Style::kAttributes, ", ", each.label);
+  if (annotation.text) add(Style::kText, ": ", annotation.text->characters);
   return text;
+}
+
+std::array<PlacedSprite, 4> draw_sides(const Rectangle& box, std::uint32_t color, int line) {
+  const auto across = fill(box.width, std::min(line, box.height), color);
+  const auto down = fill(std::min(line, box.width), box.height, color);
+  return {{{box.x, box.y, across},
+           {box.x, box.y + box.height - across->height, across},
+           {box.x, box.y, down},
+           {box.x + box.width - down->width, box.y, down}}};
 }
 
 }  // namespace
@@ -66,27 +82,29 @@ std::uint32_t class_color(int class_id) {
 /// a thread and a painter may move between threads.
 class Painter::Typesetter {
  public:
-  std::shared_ptr<const Sprite> caption(const std::string& text, std::uint32_t color, int size,
-                                        int max_width) {
-    const Key key{text, color, size, max_width};
+  std::shared_ptr<const Sprite> caption(const std::string& text, std::uint32_t color,
+                                        const std::string& font, int size, int max_width) {
+    const Key key{text, color, font, size, max_width};
     auto kept = std::ranges::find(captions_, key, &Caption::first);
     if (kept == captions_.end()) {
       if (captions_.size() == kMaxCaptionsKept) captions_.pop_back();
-      kept =
-          captions_.emplace(captions_.end(), key, render(valid_utf8(text), color, size, max_width));
+      kept = captions_.emplace(captions_.end(), key,
+                               render(valid_utf8(text), color, font, size, max_width));
     }
     captions_.splice(captions_.begin(), captions_, kept);
     return kept->second;
   }
 
  private:
-  using Key = std::tuple<std::string, std::uint32_t, int, int>;
+  using Key = std::tuple<std::string, std::uint32_t, std::string, int, int>;
   using Caption = std::pair<Key, std::shared_ptr<const Sprite>>;
 
-  std::shared_ptr<Sprite> render(const std::string& text, std::uint32_t color, int size,
-                                 int max_width) {
+  std::shared_ptr<Sprite> render(const std::string& text, std::uint32_t color,
+                                 const std::string& description, int size, int max_width) {
+    PangoFontDescription* font = pango_font_description_from_string(description.c_str());
+    if (const int stated = pango_font_description_get_size(font) / PANGO_SCALE; stated > 0)
+      size = std::min(stated, kLargestText);
     const int margin = size / 4;
-    PangoFontDescription* font = pango_font_description_from_string("Sans");
     pango_font_description_set_absolute_size(font, size * PANGO_SCALE);
     pango_layout_set_font_description(layout_.get(), font);
     pango_font_description_free(font);
@@ -135,38 +153,39 @@ Painter::Painter() : typesetter_(std::make_unique<Typesetter>()) {}
 Painter::~Painter() = default;
 
 std::vector<PlacedSprite> Painter::paint(const std::vector<Annotation>& annotations,
-                                         const Rectangle& picture) {
+                                         const Rectangle& picture, const Style& style) {
   const int side = std::min(picture.width, picture.height);
-  // Lines start on even pixels and have an even width, which keeps their colour in subsampled
-  // video.
-  const int line = 2 * std::max(1, side / 540);
+  // Lines start on even pixels and by default have an even width, which keeps their colour in
+  // subsampled video.
+  const int line = style.line_width > 0 ? style.line_width : 2 * std::max(1, side / 540);
   const int text_size = std::clamp(side / 42, 11, 96);
   std::vector<PlacedSprite> sprites;
   std::vector<PlacedSprite> captions;
   const auto add_figure = [&](const PlacedSprite& placed) {
     if (!placed.sprite->pixels.empty()) sprites.push_back(placed);
   };
+  const auto color_of = [&](const Annotation& each) {
+    return class_color(style.colors_tracks && each.track ? *each.track : each.detection.class_id);
+  };
   for (const Annotation& each : std::views::reverse(annotations)) {
-    if (each.mask)
-      add_figure(draw_mask(*each.mask, each.detection.box, class_color(each.detection.class_id)));
+    if (each.mask) add_figure(draw_mask(*each.mask, each.detection.box, color_of(each)));
   }
   for (const Annotation& annotation : std::views::reverse(annotations)) {
     const Detection& detection = annotation.detection;
     Rectangle box = snap(detection.box, picture);
     box = {box.x & ~1, box.y & ~1, round_up(box.width + (box.x & 1), 2),
            round_up(box.height + (box.y & 1), 2)};
-    const std::uint32_t color = class_color(detection.class_id);
-    const auto across = fill(box.width, std::min(line, box.height), color);
-    const auto down = fill(std::min(line, box.width), box.height, color);
-    sprites.push_back({box.x, box.y, across});
-    sprites.push_back({box.x, box.y + box.height - across->height, across});
-    sprites.push_back({box.x, box.y, down});
-    sprites.push_back({box.x + box.width - down->width, box.y, down});
-
+    const std::uint32_t color = color_of(annotation);
+    if (annotation.polygon.empty()) {
+      std::ranges::for_each(draw_sides(box, color, line), add_figure);
+    } else {
+      std::ranges::for_each(draw_polygon(annotation.polygon, picture, color, line), add_figure);
+    }
     std::ranges::for_each(draw_keypoints(annotation.keypoints, color, line), add_figure);
 
-    auto caption =
-        typesetter_->caption(format_caption(annotation), color, text_size, picture.width);
+    const std::string text = format_caption(annotation, style.caption);
+    if (text.empty()) continue;
+    auto caption = typesetter_->caption(text, color, style.font, text_size, picture.width);
     const int x = std::max(0, std::min(box.x, picture.width - caption->width));
     const int y = box.y >= caption->height ? box.y - caption->height : box.y;
     captions.push_back({x, y, std::move(caption)});

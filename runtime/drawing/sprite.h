@@ -30,6 +30,10 @@ PlacedSprite draw_mask(const Mask& mask, const Box& box, std::uint32_t color);
 std::vector<PlacedSprite> draw_keypoints(const std::vector<Keypoint>& points, std::uint32_t color,
                                          int line);
 
+/// Draws the sides, as far as they lie in a picture of this size.
+std::vector<PlacedSprite> draw_polygon(const Polygon& polygon, const Rectangle& picture,
+                                       std::uint32_t color, int line);
+
 /// Turns and squeezes a sprite for the upright picture as the picture is stored, so that it looks
 /// right when shown. `picture` is the stored picture's place in its frame.
 PlacedSprite to_stored(PlacedSprite placed, const Display& display, const Rectangle& picture);

@@ -72,6 +72,15 @@ void normalize_raw_frame(const Preprocessing& steps, const Port& input, const Fr
   }
 }
 
+void add_other_inputs(const Preprocessing& steps, const std::vector<Port>& inputs,
+                      NamedArrays& values) {
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    Array& array = values[inputs[i].name];
+    array.reset(working_type(inputs[i].type), inputs[i].shape);
+    for (const int k : {0, 1}) array.set(k, steps.other_inputs[2 * (i - 1) + k]);
+  }
+}
+
 PictureInput::PictureInput(const Model& model, const Preprocessing& steps, ThreadTeam& team)
     : steps_(steps),
       port_(model.inputs[0]),

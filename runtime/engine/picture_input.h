@@ -19,6 +19,10 @@ inline bool is_raw_frame(const Frame& frame, const Preprocessing& steps) {
 void normalize_raw_frame(const Preprocessing& steps, const Port& input, const Frame& frame,
                          Array& array);
 
+/// Writes the inputs after the picture, which ask for its size or its scale.
+void add_other_inputs(const Preprocessing& steps, const std::vector<Port>& inputs,
+                      NamedArrays& values);
+
 /// Brings frames to a model that takes pictures, by the shortest way that it allows.
 class PictureInput {
  public:

@@ -54,6 +54,7 @@ void Stream::run(const Frame& frame, Results& results, const TensorObserver& obs
     throw Error("the model takes tensors, not pictures",
                 "Give arrays, or a .npy or .npz file. `npu inspect` lists the inputs.");
   }
+  add_other_inputs(*model_.preprocessing, model_.inputs, values_);
   if (engine_->device->info.takes_pictures && !observer) {
     if (const std::optional<Picture> picture = picture_->describe(frame, activations_->memory())) {
       run_segments({picture_->direct_upload(), &*picture}, results, {});

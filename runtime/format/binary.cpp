@@ -106,7 +106,7 @@ std::string serialize_binary(const Model& model) {
                 "Compile a smaller model, or a part of this one with --end-nodes.");
   }
 
-  Header header{{}, 0, kNeededVersion, file.size(), sections.description.size()};
+  Header header{{}, 0, sections.version, file.size(), sections.description.size()};
   kMagic.copy(header.magic.data(), header.magic.size());
   std::memcpy(file.data(), &header, sizeof header);
   header.checksum = checksum(file);

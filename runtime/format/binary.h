@@ -11,9 +11,7 @@
 namespace npu {
 
 /// The newest format that this runtime reads.
-inline constexpr int kFormatVersion = 1;
-/// The lowest format that has all that a model uses. It is written, so that old runtimes read it.
-inline constexpr int kNeededVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// The version of gst-npu.
 const char* version();
@@ -30,6 +28,7 @@ bool has_binary_magic(std::string_view bytes);
 struct Sections {
   std::string description;  ///< A serialized proto::Model.
   std::string data;         ///< The blobs that it points into.
+  std::uint32_t version;    ///< The lowest format that has all that they use.
 };
 
 Sections write_sections(const Model& model);

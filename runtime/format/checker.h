@@ -35,6 +35,7 @@ class Checker {
   /// Checks that the views, put at `starts`, cover `shape` exactly once.
   void check_tiling(const Shape& shape, const std::vector<Shape>& starts,
                     const std::vector<View>& views) const;
+  void check_thresholds(const Thresholds& thresholds) const;
 
  private:
   const Model& model_;
@@ -43,5 +44,8 @@ class Checker {
 };
 
 void check_layer(Checker& checker, const Layer& layer);
+
+/// The model must have a head.
+void check_head(Checker& checker, const Model& model);
 
 }  // namespace npu

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/format/model.pb.h"
+#include "runtime/format/old_heads.h"
 #include "runtime/format/validate.h"
 #include "runtime/format/wire.h"
 #include "runtime/support/aligned_bytes.h"
@@ -230,10 +230,11 @@ class Mapper {
     NUMBER(width);
     NUMBER(channels_last);
     KIND(color, ColorOrder::kGray);
-    KIND(resize, ResizeMode::kCrop);
+    KIND(resize, ResizeMode::kLine);
     NUMBER(pad_value);
     FIELD(mean);
     FIELD(deviation);
+    FIELD(other_inputs);
     if (is_present(value.raw_type, message.raw_type() != 0)) {
       NUMBER_AS(*value.raw_type, raw_type);
     }
@@ -313,38 +314,85 @@ class Mapper {
     NUMBER(max_detections);
   }
 
-  void map(Ours<GridHead::Level> value, Stored<proto::GridHead::Level> message) {
+  void map(Ours<Size> value, Stored<proto::Size> message) {
+    NUMBER(width);
+    NUMBER(height);
+  }
+
+  void map(Ours<CellHead::Level> value, Stored<proto::CellHead::Level> message) {
     FIELD(boxes);
     OPTIONAL(objectness);
     FIELD(classes);
-    NUMBER(stride);
-    NUMBER(anchor_width);
-    NUMBER(anchor_height);
+    FIELD(stride);
+    FIELD(anchor);
     OPTIONAL(extras);
   }
 
-  void map(Ours<GridHead> value, Stored<proto::GridHead> message) {
-    KIND(family, GridHead::Family::kYolox);
-    KIND(form, GridHead::Form::kSuppressed);
-    FIELD(built_in);
-    FIELD(levels);
-    OPTIONAL(prototypes);
-    NUMBER(keypoint_length);
+  void map(Ours<CellHead::Keypoints> value, Stored<proto::CellHead::Keypoints> message) {
+    NUMBER(length);
+    NUMBER(gain);
+    NUMBER(centre);
   }
 
-  void map(Ours<BoxList::Field> value, Stored<proto::BoxList::Field> message) {
+  void map(Ours<CellHead> value, Stored<proto::CellHead> message) {
+    KIND(coding, CellHead::Coding::kDarknet);
+    NUMBER(centre);
+    NUMBER(shift);
+    KIND(scores, CellHead::Scores::kSoftmax);
+    KIND(extras, CellHead::Extras::kAngleLogit);
+    FIELD(keypoints);
+    FIELD(levels);
+    OPTIONAL(prototypes);
+    KIND(form, CellHead::Form::kSuppressed);
+    FIELD(built_in);
+    FIELD(branches);
+  }
+
+  void map(Ours<RowHead::Field> value, Stored<proto::RowHead::Field> message) {
     NUMBER(output);
     NUMBER(row_length);
     NUMBER(column);
+    NUMBER(is_transposed);
   }
 
-  void map(Ours<BoxList> value, Stored<proto::BoxList> message) {
-    FIELD(corners);
-    FIELD(score);
-    FIELD(label);
+  void map(Ours<RowHead> value, Stored<proto::RowHead> message) {
+    FIELD(boxes);
+    FIELD(scores);
+    OPTIONAL(label);
+    KIND(coding, RowHead::Coding::kCornerAndSize);
+    FIELD(order);
+    NUMBER(are_fractions);
+    NUMBER(classes);
+    KIND(activation, RowHead::Activation::kSoftmax);
+    if (is_present(value.background, message.has_background())) {
+      NUMBER_AS(*value.background, background);
+    }
+    OPTIONAL(objectness);
+    OPTIONAL(keypoints);
+    NUMBER(keypoint_count);
+    NUMBER(keypoint_length);
   }
 
-  void map(Ours<Classifier> value, Stored<proto::Classifier> message) { NUMBER(gives_logits); }
+  void map(Ours<TaskHead> value, Stored<proto::TaskHead> message) {
+    KIND(task, TaskHead::Task::kHeatmaps);
+    NUMBER(output);
+    NUMBER(gives_logits);
+    NUMBER(channels_last);
+    FIELD(alphabet);
+  }
+
+  void map(Ours<Head> value, Stored<proto::Head> message) {
+    FIELD(name);
+    CHOICE(recipe, CellHead, cells);
+    CHOICE(recipe, RowHead, rows);
+    CHOICE(recipe, TaskHead, task);
+    require_known(message.recipe_case() != 0);
+  }
+
+  void map(Ours<OutputGraph> value, Stored<proto::OutputGraph> message) {
+    FIELD(inputs);
+    FIELD(host);
+  }
 
   void map(Ours<Model> value, Stored<proto::Model> message) {
     FIELD(compiler_version);
@@ -359,10 +407,8 @@ class Mapper {
     NUMBER(device_macs);
     OPTIONAL(schedule);
     OPTIONAL(check);
-    if (!is_present(value.head, message.head_case() != 0)) return;
-    CHOICE(head.value(), GridHead, grid_head);
-    CHOICE(head.value(), BoxList, box_list);
-    CHOICE(head.value(), Classifier, classifier);
+    OPTIONAL(head);
+    OPTIONAL(output_graph);
   }
 
   std::conditional_t<kReads, std::string_view, std::string> data;
@@ -379,7 +425,9 @@ class Mapper {
   void map(auto& values, const google::protobuf::RepeatedField<T>& stored)
     requires kReads
   {
-    values.assign(stored.begin(), stored.end());
+    if constexpr (requires { values.resize(0); }) values.resize(stored.size());
+    if (std::ssize(values) != stored.size()) throw InvalidModel("a list has a wrong size");
+    std::copy(stored.begin(), stored.end(), values.begin());
   }
   template <typename T>
   void map(const auto& values, google::protobuf::RepeatedField<T>& stored)
@@ -446,7 +494,12 @@ Sections write_sections(const Model& model) {
   Mapper<false> writer;
   proto::Model message;
   writer.map(model, message);
-  return {message.SerializeAsString(), std::move(writer.data)};
+  downgrade_head(message);
+  const std::optional<Preprocessing>& steps = model.preprocessing;
+  const bool needs_format_2 =
+      message.has_head() || message.has_output_graph() ||
+      (steps && (steps->resize == ResizeMode::kLine || !steps->other_inputs.empty()));
+  return {message.SerializeAsString(), std::move(writer.data), needs_format_2 ? 2U : 1U};
 }
 
 Model read_sections(std::string_view description, std::string_view data) {
@@ -458,6 +511,7 @@ Model read_sections(std::string_view description, std::string_view data) {
   proto::Model message;
   if (!message.ParseFromArray(description.data(), static_cast<int>(description.size())))
     throw InvalidModel("the description does not parse");
+  upgrade_head(message);
   Mapper<true> reader;
   reader.data = data;
   Model model;

@@ -1,20 +1,24 @@
 #include "runtime/format/head.h"
 
+#include <algorithm>
+
+#include "runtime/format/limits.h"
+
 namespace npu {
 
-std::int64_t GridHead::cells() const {
+std::int64_t CellHead::cells() const {
   std::int64_t count = 0;
   for (const Level& level : levels) count += level.classes.rows();
   return count;
 }
 
-Shape GridHead::output_shape() const {
+Shape CellHead::output_shape() const {
   if (form == Form::kSuppressed) return {1, built_in.max_detections, 6};
-  if (family == Family::kYolov8) return {1, 4 + classes() + extras(), cells()};
-  return {1, cells(), 5 + classes()};
+  if (puts_cells_last()) return {1, 4 + classes() + count_extras(), cells()};
+  return {1, cells(), 5 + classes() + count_extras()};
 }
 
-std::vector<int> GridHead::tensors() const {
+std::vector<int> CellHead::tensors() const {
   std::vector<int> list;
   for (const Level& level : levels) {
     list.insert(list.end(), {level.boxes.tensor, level.classes.tensor});
@@ -25,12 +29,35 @@ std::vector<int> GridHead::tensors() const {
   return list;
 }
 
-std::string_view head_name(const Head& head) {
-  const auto* grid = std::get_if<GridHead>(&head);
-  if (grid == nullptr) return std::holds_alternative<BoxList>(head) ? "ready boxes" : "classifier";
-  if (grid->extras() > 0) return grid->prototypes ? "YOLOv8 with masks" : "YOLOv8 with keypoints";
-  if (grid->family == GridHead::Family::kYolov8) return "YOLOv8";
-  return grid->family == GridHead::Family::kYolov5 ? "YOLOv5" : "YOLOX";
+std::optional<MapLayout> MapLayout::of(const TaskHead& head, Shape shape) {
+  if (shape.empty() || std::ranges::min(shape) < 1 || count_elements(shape) > kMaxElements)
+    return std::nullopt;
+  if (head.task == TaskHead::Task::kText) {
+    std::erase(shape, 1);
+    if (shape.size() != 2) return std::nullopt;
+    shape.insert(shape.begin() + (head.channels_last ? 0 : 1), 1);
+  } else {
+    while (shape.size() > 2 && shape[0] == 1) shape.erase(shape.begin());
+    if (shape.size() == 2) shape.insert(head.channels_last ? shape.end() : shape.begin(), 1);
+    if (shape.size() != 3) return std::nullopt;
+  }
+  if (!head.channels_last) shape = {shape[1], shape[2], shape[0]};
+  return MapLayout{static_cast<int>(shape[0]), static_cast<int>(shape[1]),
+                   static_cast<int>(shape[2]), head.channels_last};
+}
+
+bool Head::gives_masks() const {
+  return (cells() != nullptr && cells()->extras == CellHead::Extras::kMask) ||
+         is(TaskHead::Task::kClassMap) || is(TaskHead::Task::kMatte);
+}
+
+bool Head::gives_keypoints() const {
+  return (cells() != nullptr && cells()->extras == CellHead::Extras::kKeypoints) ||
+         (rows() != nullptr && rows()->keypoints) || is(TaskHead::Task::kHeatmaps);
+}
+
+bool Head::gives_polygons() const {
+  return (cells() != nullptr && cells()->is_oriented()) || is(TaskHead::Task::kTextRegions);
 }
 
 }  // namespace npu

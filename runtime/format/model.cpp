@@ -59,8 +59,14 @@ std::vector<int> result_tensors(const Model& model) {
     for (const Concatenation::Piece& piece : output.concatenation.pieces)
       tensors.insert(piece.view.tensor);
   }
-  if (const GridHead* head = model.grid_head()) {
+  if (const CellHead* head = model.cell_head()) {
     for (const int tensor : head->tensors()) tensors.insert(tensor);
+  }
+  if (model.output_graph) {
+    for (const Download& input : model.output_graph->inputs) {
+      for (const Concatenation::Piece& piece : input.concatenation.pieces)
+        tensors.insert(piece.view.tensor);
+    }
   }
   return {tensors.begin(), tensors.end()};
 }

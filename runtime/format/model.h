@@ -13,9 +13,16 @@
 namespace npu {
 
 enum class ColorOrder : std::uint8_t { kRgb, kBgr, kGray };
-enum class ResizeMode : std::uint8_t { kLetterbox, kLetterboxTopLeft, kStretch, kCrop };
+enum class ResizeMode : std::uint8_t {
+  kLetterbox,
+  kLetterboxTopLeft,
+  kStretch,
+  kCrop,
+  kLine,  ///< Fills the height. A wider picture is squeezed, and a narrower one padded on the
+          ///< right.
+};
 
-/// How a picture becomes the model's only input, which is (pixel − mean) / deviation.
+/// How a picture becomes the model's first input, which is (pixel − mean) / deviation.
 struct Preprocessing {
   int height = 0;
   int width = 0;
@@ -26,6 +33,8 @@ struct Preprocessing {
   std::vector<float> mean;  ///< One a channel, in the model's order.
   std::vector<float> deviation;
   std::optional<ElementType> raw_type;  ///< The pixel type of a file with no header.
+  /// Two numbers for each further input, which asks for the picture's size or its scale.
+  std::vector<float> other_inputs{};
 
   [[nodiscard]] int channels() const { return color == ColorOrder::kGray ? 1 : 3; }
   [[nodiscard]] bool takes_deep_pixels() const {
@@ -80,7 +89,15 @@ struct Segment {
   std::vector<Download> downloads;  ///< For later host graphs.
 };
 
+/// The ONNX model's own decoding nodes, for which a head stands in. They run only where the
+/// outputs themselves are asked for.
+struct OutputGraph {
+  std::vector<Download> inputs;
+  HostGraph host;
+};
+
 struct Output {
+  /// The head's outputs come from the model's OutputGraph if it has one, and else from the decoder.
   enum class Source : std::uint8_t { kDevice, kHost, kHead };
   Port port;
   Source source = Source::kDevice;
@@ -98,8 +115,8 @@ struct ScheduleSection {
 /// How close the integer model came to the float one on some samples.
 struct Accuracy {
   int samples = 0;
-  int boxes = 0;                      ///< The float model's, which agreement takes as the truth.
-  std::optional<double> agreement{};  ///< COCO's mAP against those boxes. Absent without any.
+  int boxes = 0;  ///< The float model's detections, which are taken as the truth.
+  std::optional<double> agreement{};  ///< With those, in the head's metric. Absent without any.
   double sqnr = 0;                    ///< Of the worst output, in decibels.
 };
 
@@ -121,16 +138,16 @@ struct Model {
   std::vector<Segment> segments;
   std::vector<Output> outputs;
   std::optional<Head> head;
+  std::optional<OutputGraph> output_graph;
   Thresholds thresholds;
   std::vector<std::string> labels;  ///< By class. A class beyond them goes by its number.
   std::int64_t device_macs = 0;     ///< The MACs of the ONNX nodes that the layers stand for.
   std::optional<ScheduleSection> schedule;
   std::optional<AccuracyCheck> check;
 
-  /// Null unless the head is a GridHead.
-  [[nodiscard]] const GridHead* grid_head() const {
-    return head ? std::get_if<GridHead>(&*head) : nullptr;
-  }
+  /// Null unless the head is a CellHead.
+  [[nodiscard]] const CellHead* cell_head() const { return head ? head->cells() : nullptr; }
+  [[nodiscard]] bool gives_detections() const { return head && !head->is(TaskHead::Task::kDepth); }
 };
 
 /// The name of a layer's first ONNX node, or else that of its output tensor.

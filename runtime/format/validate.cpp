@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "runtime/format/checker.h"
@@ -26,11 +27,9 @@ class Validator : Checker {
     require(all_written(), "has a tensor that nothing writes");
     require(!model_.outputs.empty(), "has no output");
     check_macs(model_.device_macs);
-    check(model_.thresholds);
-    if (model_.head) {
-      set_subject("the head");
-      std::visit([&](const auto& head) { this->check(head); }, *model_.head);
-    }
+    check_thresholds(model_.thresholds);
+    if (model_.head) check_head(*this, model_);
+    if (model_.output_graph) check(*model_.output_graph);
     for (const Output& output : model_.outputs) check(output);
   }
 
@@ -73,10 +72,15 @@ class Validator : Checker {
     set_subject("the preprocessing");
     const int channels = steps.channels();
     require(within(steps.height, 1, kMaxSide) && within(steps.width, 1, kMaxSide) &&
-                model_.inputs.size() == 1 && model_.inputs[0].type != ElementType::kString &&
+                2 * model_.inputs.size() == steps.other_inputs.size() + 2 &&
+                model_.inputs[0].type != ElementType::kString &&
                 count_elements(model_.inputs[0].shape) ==
                     count_elements({steps.height, steps.width, channels}),
             "does not fit the input");
+    for (const Port& input : model_.inputs | std::views::drop(1)) {
+      require(count_elements(input.shape) == 2 && input.type != ElementType::kString,
+              "does not fit the input");
+    }
     require(within(steps.pad_value, 0, 255) && steps.raw_type != ElementType::kString,
             "has a padding value or a raw type that is out of range");
     require(std::ssize(steps.mean) == channels && std::ssize(steps.deviation) == channels,
@@ -143,75 +147,12 @@ class Validator : Checker {
     }
   }
 
-  void check(const Thresholds& thresholds) const {
-    require(within(thresholds.score, 0.0F, 1.0F) && within(thresholds.iou, 0.0F, 1.0F) &&
-                within(thresholds.max_detections, 1, kMaxRun),
-            "has a threshold that is out of range");
+  void check(const OutputGraph& graph) {
+    set_subject("the graph of the outputs");
+    if (const auto reference = find_outside_reference(graph.host.onnx))
+      throw InvalidModel(fmt::format("a host graph {}", *reference));
+    for (const Download& input : graph.inputs) check(input.port, input.concatenation);
   }
-
-  void check(const GridHead& head, const GridHead::Level& level) const {
-    const auto check_grid = [&](const View& view, int channels) {
-      check_read(view);
-      const Shape shape = level.classes.shape();
-      require(shape.size() == 3 && view.shape() == Shape{shape[0], shape[1], channels} &&
-                  view.axes[2].is_contiguous(),
-              "has tensors of the wrong shape");
-    };
-    const bool has_bins = head.family == GridHead::Family::kYolov8;
-    check_read(level.boxes);
-    check_read(head.levels[0].classes);
-    check_grid(level.classes, head.classes());
-    check_grid(level.boxes, has_bins ? 4 * std::min(level.boxes.channels() / 4, kMaxBins) : 4);
-    require(level.objectness.has_value() != has_bins, "has the wrong tensors for its family");
-    if (level.objectness) check_grid(*level.objectness, 1);
-    require(level.extras.has_value() == (head.prototypes || head.keypoint_length != 0),
-            "has the wrong tensors for its masks or keypoints");
-    if (level.extras) {
-      check_read(*level.extras);
-      check_grid(*level.extras, head.extras());
-    }
-    require(within(level.stride, 1, kMaxSide) && within(level.anchor_width, 0.0F, 1e6F) &&
-                within(level.anchor_height, 0.0F, 1e6F),
-            "has a stride or an anchor that is out of range");
-  }
-
-  void check(const GridHead& head) const {
-    require(within(std::ssize(head.levels), 1, kMaxPieces), "has no levels, or too many");
-    for (const GridHead::Level& level : head.levels) check(head, level);
-    check(head.built_in);
-    require(head.extras() == 0 ||
-                (head.family == GridHead::Family::kYolov8 && head.form == GridHead::Form::kDecoded),
-            "has masks or keypoints, which its family does not have");
-    if (head.prototypes) {
-      check_read(*head.prototypes);
-      require(head.prototypes->axes.size() == 3 && head.prototypes->channels() == head.extras() &&
-                  head.prototypes->axes[2].is_contiguous() && model_.preprocessing,
-              "has prototypes of the wrong shape");
-    }
-    require(head.keypoint_length == 0 || (within(head.keypoint_length, 2, 3) && !head.prototypes &&
-                                          head.extras() % head.keypoint_length == 0),
-            "has keypoints of the wrong length");
-    require(count_elements({head.cells(), std::int64_t{head.classes()} + head.extras() + 5}) <=
-                kMaxElements,
-            "has more than 2^28 scores");
-  }
-
-  void check_head_reads(int output) const {
-    require(within<std::int64_t>(output, 0, std::ssize(model_.outputs) - 1) &&
-                model_.outputs[output].port.type != ElementType::kString,
-            "reads an output that is not there");
-  }
-
-  void check(const BoxList& head) const {
-    for (const BoxList::Field* field : {&head.corners, &head.score, &head.label}) {
-      check_head_reads(field->output);
-      require(within(field->row_length, 1, kMaxRun) &&
-                  within(field->column, 0, field->row_length - (field == &head.corners ? 4 : 1)),
-              "reads columns that are not there");
-    }
-  }
-
-  void check(const Classifier& /*head*/) const { check_head_reads(0); }
 
   void check(const Output& output) {
     set_subject(fmt::format("the output \"{}\"", output.port.name));
@@ -224,7 +165,12 @@ class Validator : Checker {
       check_host_value(output.port.name);
       return;
     }
-    const GridHead* head = model_.grid_head();
+    if (model_.output_graph) {
+      require(std::ranges::count(model_.output_graph->host.outputs, output.port.name) > 0,
+              "is not one of those that its graph gives");
+      return;
+    }
+    const CellHead* head = model_.cell_head();
     require(head != nullptr && head->output_shape() == output.port.shape &&
                 output.port.type != ElementType::kString,
             "does not fit the head");

@@ -16,7 +16,7 @@ Mapping to_source(const Fit& fit);
 struct ClassChoice {
   std::vector<int> only{};        ///< The ids of the classes to keep. Empty for all.
   std::map<int, float> scores{};  ///< Thresholds that take the place of the common one.
-  bool is_multi_label = false;    ///< Whether a grid's cell may give more than its best class.
+  bool is_multi_label = false;    ///< Whether a cell or a row may give more than its best class.
 
   [[nodiscard]] float score_of(int class_id, float common) const {
     return scores.contains(class_id) ? scores.at(class_id) : common;
@@ -35,7 +35,7 @@ class Detector {
   const std::vector<Detection>& detect(const Results& results, const Thresholds& thresholds,
                                        const ClassChoice& classes = {});
 
-  /// Adds the label, mask and keypoints to a detection from the last detect().
+  /// Adds the label, and all else that the head gives, to a detection from the last detect().
   [[nodiscard]] Annotation annotate(const Results& results, const Detection& detection,
                                     const std::vector<std::string>& labels) const;
 
@@ -45,11 +45,5 @@ class Detector {
   std::vector<Candidate> candidates_;
   std::vector<Detection> detections_;
 };
-
-/// An output of the ONNX model, with its own shape and type.
-Array model_output(const Results& results, const Output& output);
-
-/// All outputs of the ONNX model, by name.
-NamedArrays model_outputs(const Results& results);
 
 }  // namespace npu

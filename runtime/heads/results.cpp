@@ -1,6 +1,7 @@
 #include "runtime/heads/results.h"
 
 #include "runtime/arithmetic/transfer.h"
+#include "runtime/support/error.h"
 
 namespace npu {
 
@@ -11,6 +12,7 @@ void Results::keep(const std::shared_ptr<const Model>& model, const Memory& devi
     copies_.resize(kept_.size());
     addresses_.assign(model->tensors.size(), nullptr);
     host_outputs.clear();
+    output_session.reset();
   }
   for (std::size_t i = 0; i < kept_.size(); ++i) {
     const std::uint8_t* bytes = device.addresses[kept_[i]];
@@ -19,6 +21,12 @@ void Results::keep(const std::shared_ptr<const Model>& model, const Memory& devi
     copies_[i].assign(bytes, bytes + model->tensors[kept_[i]].size_in_bytes());
     addresses_[kept_[i]] = copies_[i].data();
   }
+}
+
+void Results::require_boxes_above(float score) const {
+  if (score >= least_score) return;
+  throw Error(fmt::format("the run left out the boxes that score up to {}", least_score),
+              "Have the stream skip fewer, or none.");
 }
 
 void Results::read_output(const Output& output, Array& array) const {

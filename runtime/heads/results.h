@@ -10,6 +10,8 @@
 
 namespace npu {
 
+class OnnxSession;
+
 /// What a run leaves: enough for the detections, and for the ONNX model's outputs. It is
 /// independent of the stream, and a later run into it reuses its memory.
 class Results {
@@ -31,6 +33,8 @@ class Results {
 
   /// Reads into `array` an output that does not come from the head.
   void read_output(const Output& output, Array& array) const;
+  /// Throws where the run has left out boxes that score above this.
+  void require_boxes_above(float score) const;
 
   Fit fit;
   /// Cells in which no class scores above this may have no box. 0 where the tensors are whole.
@@ -40,6 +44,8 @@ class Results {
   bool is_decoded = false;
   std::vector<Proposal> proposals;  ///< The device's candidates, sorted by cell and class.
   NamedArrays host_outputs;
+  /// The model's OutputGraph, which model_outputs() loads when it first needs it.
+  mutable std::shared_ptr<const OnnxSession> output_session;
 
  private:
   std::shared_ptr<const Model> model_;

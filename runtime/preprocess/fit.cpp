@@ -22,6 +22,11 @@ Fit fit_picture(const Preprocessing& steps, int width, int height) {
   if (steps.resize == ResizeMode::kStretch) {
     return {width, height, {0, 0, steps.width, steps.height}, scale_x, scale_y};
   }
+  if (steps.resize == ResizeMode::kLine) {
+    const auto across =
+        static_cast<int>(std::min<double>(std::ceil(width * scale_y - 1e-9), steps.width));
+    return {width, height, {0, 0, across, steps.height}, 1.0 * across / width, scale_y};
+  }
   const double scale =
       steps.resize == ResizeMode::kCrop ? std::max(scale_x, scale_y) : std::min(scale_x, scale_y);
   // Halves go to the even side, as in the Python that the models were trained with.

@@ -27,6 +27,9 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
+/// How many bytes must be inserted, removed or replaced to turn one text into the other.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// Up to three of the candidates that are spelled most like `word`, the nearest first.
 std::vector<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 

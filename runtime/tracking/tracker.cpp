@@ -13,12 +13,9 @@
 namespace npu {
 namespace {
 
-/// A track gets its identity with this many strong boxes, so that a flicker gets none.
-constexpr int kMinHits = 3;
-/// Where updates are further apart than kSecondsRemembered, a gap counts as a pause only if it is
-/// this many times the last interval.
+/// Where updates are further apart than an object is remembered, a gap counts as a pause only if it
+/// is this many times the last interval.
 constexpr double kStepsOfAPause = 3;
-constexpr double kLeastStrongOverlap = 0.2;
 constexpr double kLeastWeakOverlap = 0.4;
 /// A box that overlaps no track may still match one: within this many standard deviations,
 constexpr double kFarthestDeviation = 3;
@@ -99,14 +96,20 @@ void Tracker::match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes
                         time_);
     if (!are_strong) continue;
     box.track = track.last.track;
-    if (!box.track && ++track.hits >= kMinHits)
-      box.track = last_identity_ = last_identity_ % std::numeric_limits<int>::max() + 1;
     if (box.attributes.empty()) box.attributes = track.last.attributes;
-    track.last = box;
+    if (box.embedding.empty()) box.embedding = track.last.embedding;
+    if (!box.text) box.text = track.last.text;
+    confirm(track, box);
     track.is_shown = true;
   }
   std::erase(tracks, nullptr);
   std::erase(boxes, nullptr);
+}
+
+void Tracker::confirm(Track& track, Annotation& box) {
+  if (!box.track && ++track.hits >= options.hits)
+    box.track = last_identity_ = last_identity_ % std::numeric_limits<int>::max() + 1;
+  track.last = box;
 }
 
 void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak,
@@ -114,11 +117,12 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   const double previous = std::exchange(time_, time);
   const auto was_just_seen = [&](const Track& track) { return track.motion.time() >= previous; };
   const double step = time - previous;
-  if (step < 0 || step > std::max(kSecondsRemembered, kStepsOfAPause * step_)) tracks_.clear();
+  if (step < 0 || step > std::max(options.seconds_remembered, kStepsOfAPause * step_))
+    tracks_.clear();
   step_ = std::exchange(has_updated_, true) ? step : 0;
   std::erase_if(tracks_, [&](const Track& track) {
     return !was_just_seen(track) &&
-           (!track.last.track || time - track.motion.time() > kSecondsRemembered);
+           (!track.last.track || time - track.motion.time() > options.seconds_remembered);
   });
   std::vector<Track*> confirmed;
   std::vector<Track*> tentative;
@@ -135,8 +139,10 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   std::vector<Annotation*> faint;
   weak_boxes.reserve(weak.size());
   faint.reserve(weak.size());
-  for (const Detection& each : weak)
-    faint.push_back(&weak_boxes.emplace_back(Annotation{each, ""}));
+  for (const Detection& each : weak) {
+    if (each.score > options.weak_score)
+      faint.push_back(&weak_boxes.emplace_back(Annotation{each, ""}));
+  }
 
   const auto overlaps = [&](double least) {
     return [&, least](const Track& track, const Box& box) {
@@ -147,14 +153,18 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   const auto is_near = [&](const Track& track, const Box& box) {
     return nearness(track.motion, box, time);
   };
-  match(confirmed, strong, true, overlaps(kLeastStrongOverlap));
-  match(confirmed, faint, false, overlaps(kLeastWeakOverlap));
+  match(confirmed, strong, true, overlaps(options.least_overlap));
+  match(confirmed, faint, false, overlaps(std::max(kLeastWeakOverlap, options.least_overlap)));
   drop_parts(strong, boxes);
   match(confirmed, strong, true, is_near);
-  match(tentative, strong, true, overlaps(kLeastStrongOverlap));
+  match(tentative, strong, true, overlaps(options.least_overlap));
   match(tentative, strong, true, is_near);
-  match(tentative, faint, false, overlaps(kLeastWeakOverlap));
-  for (const Annotation* box : strong) tracks_.push_back({{box->detection.box, time}, *box});
+  match(tentative, faint, false, overlaps(std::max(kLeastWeakOverlap, options.least_overlap)));
+  for (Annotation* box : strong) {
+    const Detection& found = box->detection;
+    if (found.score < 0 || found.score >= options.new_track_score)
+      confirm(tracks_.emplace_back(Track{{found.box, time}, {}}), *box);
+  }
 }
 
 void Tracker::carry(const Track& track, Annotation& box, double time) const {
@@ -173,7 +183,7 @@ void Tracker::carry(std::vector<Annotation>& boxes, double time) const {
 std::vector<Annotation> Tracker::predict(double time) const {
   std::vector<Annotation> boxes;
   for (const Track& track : tracks_) {
-    if (!track.is_shown || time < time_ || time - time_ > kSecondsRemembered) continue;
+    if (!track.is_shown || time < time_ || time - time_ > options.seconds_remembered) continue;
     carry(track, boxes.emplace_back(track.last), time);
     boxes.back().id = boxes.back().parent_id = -1;
   }

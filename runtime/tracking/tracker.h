@@ -7,15 +7,25 @@
 
 namespace npu {
 
-/// Boxes that score above this, but not above the threshold, keep a track alive.
-inline constexpr float kLeastTrackedScore = 0.1F;
 /// How long an object that is not seen may still be the same one.
 inline constexpr double kSecondsRemembered = 3;
+
+struct TrackerOptions {
+  /// Boxes that score above this, but not above the threshold, keep a track alive.
+  float weak_score = 0.1F;
+  float new_track_score = 0;   ///< A box that scores less starts no track.
+  double least_overlap = 0.2;  ///< Of a strong box with where its track was expected.
+  /// A track gets its identity with this many strong boxes, so that a flicker gets none.
+  int hits = 3;
+  double seconds_remembered = kSecondsRemembered;
+};
 
 /// Gives boxes identities that last, after ByteTrack: strong boxes are matched with the tracks
 /// first, and weak ones with those that are left. Times are in seconds.
 class Tracker {
  public:
+  TrackerOptions options;
+
   /// Sets the track of each box whose object has been seen often enough. No track outlasts a
   /// pause in the updates.
   void update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak, double time);
@@ -36,13 +46,16 @@ class Tracker {
   struct Track {
     Motion motion;
     Annotation last;
-    int hits = 1;
+    int hits = 0;
     bool is_shown = true;  ///< Whether the last update had a strong box for it.
   };
 
   template <typename Gain>
   void match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes, bool are_strong,
              const Gain& gain);
+
+  /// Gives the track its identity once it has been seen often enough.
+  void confirm(Track& track, Annotation& box);
 
   void carry(const Track& track, Annotation& box, double time) const;
 

@@ -96,19 +96,23 @@ TEST(Histograms, ClipRareOutliersAndKnowTheExtremes) {
   EXPECT_GT(histogram.least_error_range(65535).high, 39);
 }
 
+std::optional<AveragePrecision> precision_of(const std::vector<Instance>& truth,
+                                             const std::vector<Instance>& found) {
+  PrecisionMeter meter;
+  meter.add(truth, found);
+  return meter.result();
+}
+
 TEST(AveragePrecision, CountsOverlapsMissesAndCrowds) {
-  const Box box{0, 0, 10, 10};
-  const Box elsewhere{50, 50, 60, 60};
-  EXPECT_NEAR(average_precision({{{{0, box}}, {{0, 0.9F, box}}}})->over_thresholds, 100, 1e-9);
-  EXPECT_NEAR(average_precision({{{{0, box}}, {{0, 0.9F, {0, 0, 10, 7.2F}}}}})->over_thresholds, 50,
-              1e-9);
-  EXPECT_NEAR(average_precision({{{{0, box}}, {{0, 0.9F, elsewhere}, {0, 0.5F, box}}}})->at_half,
-              50, 1e-9);
-  EXPECT_NEAR(average_precision(
-                  {{{{0, box}, {0, elsewhere, true}}, {{0, 0.9F, elsewhere}, {0, 0.5F, box}}}})
-                  ->at_half,
-              100, 1e-9);
-  EXPECT_FALSE(average_precision({{{}, {{0, 0.9F, box}}}}));
+  const Instance box{{0, 0.5F, {0, 0, 10, 10}}};
+  const Instance elsewhere{{0, 0.9F, {50, 50, 60, 60}}};
+  const Instance shorter{{0, 0.9F, {0, 0, 10, 7.2F}}};
+  const Instance crowd{elsewhere.detection, true};
+  EXPECT_NEAR(precision_of({box}, {box})->over_thresholds, 100, 1e-9);
+  EXPECT_NEAR(precision_of({box}, {shorter})->over_thresholds, 50, 1e-9);
+  EXPECT_NEAR(precision_of({box}, {elsewhere, box})->at_half, 50, 1e-9);
+  EXPECT_NEAR(precision_of({box, crowd}, {elsewhere, box})->at_half, 100, 1e-9);
+  EXPECT_FALSE(precision_of({}, {box}));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "runtime/accelerator/program.h"
 #include "runtime/engine/stream.h"
 #include "runtime/heads/detector.h"
+#include "runtime/heads/outputs.h"
 #include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"

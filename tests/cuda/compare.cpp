@@ -41,7 +41,7 @@ testing::AssertionResult have_same_detections(const Results& got, const Results&
                                               float score) {
   const auto detect = [&](const Results& results) {
     const Model& model = *results.model();
-    const std::unique_ptr<HeadDecoder> decoder = make_decoder(model, model.head.value());
+    const std::unique_ptr<HeadDecoder> decoder = make_decoder(model);
     std::vector<Candidate> candidates;
     decoder->find_candidates(results, score, candidates);
     std::vector<Detection> detections;
@@ -79,8 +79,8 @@ Frame ToyPicture::frame() const {
 Model random_head(int seed) {
   Random random(seed);
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random.below(most)); };
-  GridHead head{static_cast<GridHead::Family>(seed % 3)};
-  const bool has_bins = head.family == GridHead::Family::kYolov8;
+  CellHead head{static_cast<CellHead::Coding>(seed % 3)};
+  const bool has_bins = head.coding == CellHead::Coding::kDistances;
   const int box_numbers = has_bins ? 4 * std::array{1, 5, 16}[seed / 6 % 3] : 4;
   const int classes = up_to(2) == 1 ? 4 * up_to(5) : up_to(20);
   const int channels = box_numbers + 4 + classes;
@@ -101,11 +101,12 @@ Model random_head(int seed) {
     };
     head.levels.push_back({part(0, box_numbers),
                            has_bins ? std::nullopt : std::optional(part(box_numbers, 1)),
-                           part(box_numbers + 4, classes), 8 * step,
-                           1.5F * static_cast<float>(up_to(30)), static_cast<float>(up_to(30))});
+                           part(box_numbers + 4, classes),
+                           {8.0F * step, 8.0F * step},
+                           {1.5F * static_cast<float>(up_to(30)), static_cast<float>(up_to(30))}});
   }
   model.outputs = {{{"output", ElementType::kFloat32, head.output_shape()}, Output::Source::kHead}};
-  model.head = head;
+  model.head = {"random", head};
   return model;
 }
 

@@ -158,7 +158,7 @@ TEST_F(OnGpu, DecodesHeadsAsTheHostDoes) {
 
 TEST_F(OnGpu, LosesNoCandidateWhenThereAreVeryMany) {
   Model model = random_head(0);
-  auto& head = std::get<GridHead>(model.head.value());
+  auto& head = std::get<CellHead>(model.head.value().recipe);
   head.levels.resize(70, head.levels[0]);
   model.outputs[0].port.shape = head.output_shape();
   Pair pair(model);

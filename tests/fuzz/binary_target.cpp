@@ -8,6 +8,7 @@
 #include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
+#include "runtime/heads/outputs.h"
 #include "runtime/support/error.h"
 #include "runtime/support/rounding.h"
 #include "tests/fuzz/targets.h"
@@ -55,8 +56,8 @@ bool is_quick(const Model& model) {
     if (segment.host) return false;
     for (const Download& download : segment.downloads) add(1, download.concatenation.shape);
   }
-  if (const auto* head = model.grid_head())
-    add(head->classes() + head->extras() + 5, {head->cells()});
+  if (const auto* head = model.cell_head())
+    add(head->classes() + head->count_extras() + 5, {head->cells()});
   return work < 150'000;
 }
 

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "compiler/data/data_set.h"
 #include "compiler/graph/export.h"
 #include "compiler/head/recognize.h"
 #include "compiler/options.h"
@@ -51,8 +52,11 @@ void fuzz_arrays(const std::filesystem::path& file) {
 void fuzz_labels(const std::filesystem::path& file) {
   const std::string text = read_text(file, "text");
   parse_metadata_labels(text);
+  attempt([&] { parse_recipe(text, "head"); });
+  attempt([&] { DataSet{file}; });
   attempt([&] { parse_class_scores(text); });
-  attempt([&] { read_labels(file, {.outputs = {{{.shape = {2}}}}, .head = Classifier()}); });
+  attempt(
+      [&] { read_labels(file, {.outputs = {{{.shape = {2}}}}, .head = Head{"", TaskHead()}}); });
   const std::vector<std::string> labels = read_labels(file, Model());
   attempt([&] { parse_classes(labels.back(), {labels[0], "other"}, 2); });
   const std::vector<Annotation> found = {{{0, 1, {0, 0, 9, 9}}, labels[0]}};
@@ -91,7 +95,7 @@ void fuzz_script(const std::filesystem::path& file) {
       script.fill_options(head, options);
       script.choose_layers(planned.network, options.quantize);
       script.report(silent);
-      choose_preprocessing(graph, head, options.picture);
+      complete_preprocessing(find_picture_input(graph).value(), options.picture);
     });
   }
 }

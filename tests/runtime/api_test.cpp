@@ -7,6 +7,7 @@
 #include "runtime/engine/stream.h"
 #include "runtime/format/binary.h"
 #include "runtime/heads/detector.h"
+#include "runtime/heads/outputs.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"
 

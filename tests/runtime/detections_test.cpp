@@ -140,7 +140,7 @@ TEST(JsonLines, HaveTheDocumentedFieldsAndKeepTextText) {
 std::vector<std::string> labels_in(const std::string& text, std::optional<int> classes,
                                    const std::vector<std::string>& own = {}) {
   Model model{.labels = own};
-  if (classes) model = {.outputs = {{{.shape = {*classes}}}}, .head = Classifier()};
+  if (classes) model = {.outputs = {{{.shape = {*classes}}}}, .head = Head{"", TaskHead()}};
   return read_labels(TemporaryFolder().write("labels.txt", text), model);
 }
 

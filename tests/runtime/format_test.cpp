@@ -4,6 +4,7 @@
 #include "runtime/format/binary.h"
 #include "runtime/format/validate.h"
 #include "runtime/heads/detector.h"
+#include "runtime/heads/outputs.h"
 #include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 #include "tests/support/models.h"

@@ -55,11 +55,13 @@ Model toy_detector() {
       {{"boxes"}, {pixels}, 1, cell_convolution({4, {0, 0, 0}}, 4 * 128)},
       {{"classes"}, {pixels}, 2, cell_convolution({{1, -1, -1}, {-1, -1, 1}}, -98 * 128)}};
   model.segments = {{std::nullopt, {{"images", pixels}}, 2, {}}};
-  GridHead head;
-  head.levels = {{dense_view(1, {kCells, kCells, 4}), std::nullopt,
-                  dense_view(2, {kCells, kCells, 2}), kToyCell}};
+  CellHead head;
+  head.levels = {{dense_view(1, {kCells, kCells, 4}),
+                  std::nullopt,
+                  dense_view(2, {kCells, kCells, 2}),
+                  {kToyCell, kToyCell}}};
   model.outputs = {{{"output", ElementType::kFloat32, head.output_shape()}, Output::Source::kHead}};
-  model.head = head;
+  model.head = {"YOLOv8", head};
   model.labels = {"red", "blue"};
   return model;
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "runtime/heads/grid_decoder.h"
+#include "runtime/heads/cell_decoder.h"
 
 namespace npu::cpu {
 namespace {
 
 /// How often each tensor is read by a layer, an output or a level of the head.
-std::vector<int> count_readers(const Model& model, const GridHead& head) {
+std::vector<int> count_readers(const Model& model, const CellHead& head) {
   std::vector<int> readers(model.tensors.size());
   for (const Layer& layer : model.layers) {
     for (const int tensor : tensors_read(layer)) ++readers[tensor];
@@ -60,11 +60,11 @@ bool is_whole_picture(const View& view, const Shape& shape) {
 }  // namespace
 
 BoxBranches::BoxBranches(const Model& model) : model_(model) {
-  const GridHead* head = model.grid_head();
+  const CellHead* head = model.cell_head();
   std::vector<bool> is_lazy(model.layers.size());
-  if (head != nullptr && model.segments.size() == 1) {
+  if (head != nullptr && head->scores == CellHead::Scores::kSigmoid && model.segments.size() == 1) {
     const std::vector<int> readers = count_readers(model, *head);
-    const auto add_branch = [&](const GridHead::Level& level, const View& last) {
+    const auto add_branch = [&](const CellHead::Level& level, const View& last) {
       Branch branch{&level, {}};
       for (const View* view = &last; !level.objectness && readers[view->tensor] == 1;) {
         const auto layer = std::ranges::find(model.layers, view->tensor, &Layer::output);
@@ -79,7 +79,7 @@ BoxBranches::BoxBranches(const Model& model) : model_(model) {
       }
       if (!branch.stages.empty()) branches_.push_back(std::move(branch));
     };
-    for (const GridHead::Level& level : head->levels) {
+    for (const CellHead::Level& level : head->levels) {
       add_branch(level, level.boxes);
       if (level.extras) add_branch(level, *level.extras);
     }

@@ -31,7 +31,7 @@ class BoxBranches {
     std::vector<std::uint8_t> mask;  ///< Marks the output pixels to compute.
   };
   struct Branch {
-    const GridHead::Level* level;
+    const CellHead::Level* level;
     std::vector<Stage> stages;  ///< The last layer first.
   };
 

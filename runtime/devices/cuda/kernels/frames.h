@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/devices/cuda/kernels/operand.h"
-#include "runtime/heads/grid_boxes.h"
+#include "runtime/heads/cell_boxes.h"
 #include "runtime/preprocess/color.h"
 
 namespace npu::cuda {
@@ -53,8 +53,8 @@ struct DecodedLevel {
   Divisor width;
   std::uint32_t cells = 0;
   int first_cell = 0;
-  GridGeometry geometry;
-  GridFunctions functions;
+  CellGeometry geometry;
+  CellFunctions functions;
 };
 
 /// The second axis of the grid counts the levels.

@@ -20,18 +20,20 @@ std::optional<Launch> plan_preprocessing(const Model& model) {
 }
 
 /// The model's head, if the GPU can decode it. Otherwise null.
-const GridHead* find_decoded_head(const Model& model) {
-  const GridHead* head = model.grid_head();
-  if (head == nullptr || model.segments.empty()) return nullptr;
+const CellHead* find_decoded_head(const Model& model) {
+  const CellHead* head = model.cell_head();
+  if (head == nullptr || model.segments.empty() || head->scores != CellHead::Scores::kSigmoid ||
+      head->is_oriented())
+    return nullptr;
   const auto is_short = [&](int tensor) { return model.tensors[tensor].bits <= 16; };
   return std::ranges::all_of(head->tensors(), is_short) ? head : nullptr;
 }
 
-Launch plan_decoding(Layout& layout, const GridHead& head) {
+Launch plan_decoding(Layout& layout, const CellHead& head) {
   std::vector<DecodedLevel> levels;
   std::int64_t first_cell = 0;
   std::int64_t most_cells = 0;
-  for (const GridHead::Level& level : head.levels) {
+  for (const CellHead::Level& level : head.levels) {
     const std::int64_t cells = level.classes.rows();
     levels.push_back({layout.rows_of(level.boxes),
                       level.objectness ? layout.rows_of(*level.objectness) : Operand{},
@@ -39,8 +41,8 @@ Launch plan_decoding(Layout& layout, const GridHead& head) {
                       layout.tensor(level.boxes.tensor).scale,
                       layout.tensor(level.classes.tensor).scale,
                       Divisor::of(level.classes.axes[1].size), static_cast<std::uint32_t>(cells),
-                      static_cast<int>(first_cell), GridGeometry::of(head, level),
-                      GridFunctions::of(layout.model(), level)});
+                      static_cast<int>(first_cell), CellGeometry::of(head, level),
+                      CellFunctions::of(layout.model(), level)});
     first_cell += cells;
     most_cells = std::max(most_cells, cells);
   }
@@ -49,7 +51,7 @@ Launch plan_decoding(Layout& layout, const GridHead& head) {
 }
 
 /// The tensors that the host reads even where the GPU decodes the head.
-std::set<int> find_always_read(const Model& model, const GridHead& head) {
+std::set<int> find_always_read(const Model& model, const CellHead& head) {
   std::set<int> tensors;
   const auto add = [&](const Concatenation& concatenation) {
     for (const Concatenation::Piece& piece : concatenation.pieces)
@@ -60,14 +62,14 @@ std::set<int> find_always_read(const Model& model, const GridHead& head) {
     for (const Download& download : segment.downloads) add(download.concatenation);
   }
   if (head.prototypes) tensors.insert(head.prototypes->tensor);
-  for (const GridHead::Level& level : head.levels) {
+  for (const CellHead::Level& level : head.levels) {
     if (level.extras) tensors.insert(level.extras->tensor);
   }
   return tensors;
 }
 
 /// A tensor is downloaded after the segment that writes it.
-std::vector<Traffic> plan_traffic(const Model& model, const GridHead* head) {
+std::vector<Traffic> plan_traffic(const Model& model, const CellHead* head) {
   const std::vector<int> listed = leaving_tensors(model);
   const std::set<int> leaving(listed.begin(), listed.end());
   const std::set<int> always_read = head != nullptr ? find_always_read(model, *head) : leaving;
@@ -94,7 +96,7 @@ std::vector<Traffic> plan_traffic(const Model& model, const GridHead* head) {
 
 Plan make_plan(const Model& model) {
   Layout layout(model);
-  const GridHead* head = find_decoded_head(model);
+  const CellHead* head = find_decoded_head(model);
   Plan plan{.places = layout.places(),
             .segments = plan_traffic(model, head),
             .preprocessing = plan_preprocessing(model)};

@@ -1,4 +1,4 @@
-// The arithmetic of YOLO heads. It is constexpr, so that a GPU runs the same code.
+// The arithmetic of cell heads. It is constexpr, so that a GPU runs the same code.
 #pragma once
 
 #include <algorithm>
@@ -45,12 +45,12 @@ class QuantizedFunction {
 };
 
 /// What the integers of one level stand for.
-struct GridFunctions {
+struct CellFunctions {
   QuantizedFunction<true> class_score;
   QuantizedFunction<true> objectness;
   QuantizedFunction<false> bin_weight;  ///< Takes a bin's distance below the largest bin.
 
-  static GridFunctions of(const Model& model, const GridHead::Level& level) {
+  static CellFunctions of(const Model& model, const CellHead::Level& level) {
     const Tensor& classes = model.tensors[level.classes.tensor];
     const Tensor& objects = level.objectness ? model.tensors[level.objectness->tensor] : classes;
     return {{classes.scale, classes.zero_point},
@@ -73,32 +73,42 @@ struct GridFunctions {
   }
 };
 
-struct GridGeometry {
-  GridHead::Family family;
-  double stride;
-  double anchor_width;
-  double anchor_height;
+struct CellGeometry {
+  CellHead::Coding coding;
+  double centre;
+  double shift;
+  Size stride;
+  Size anchor;
 
-  static GridGeometry of(const GridHead& head, const GridHead::Level& level) {
-    return {head.family, 1.0 * level.stride, level.anchor_width, level.anchor_height};
+  static CellGeometry of(const CellHead& head, const CellHead::Level& level) {
+    return {head.coding, head.centre, head.shift, level.stride, level.anchor};
   }
 
   /// Centre x and y, width and height, from the four numbers of the cell at `x` and `y`.
-  [[nodiscard]] constexpr BoxNumbers centred(BoxNumbers box, int x, int y) const {
-    if (family == GridHead::Family::kYolov8) {
-      const auto [left, top, right, bottom] = box;
-      return {(x + 0.5 + (right - left) / 2) * stride, (y + 0.5 + (bottom - top) / 2) * stride,
-              (left + right) * stride, (top + bottom) * stride};
+  [[nodiscard]] constexpr BoxNumbers centred(const BoxNumbers& box, int x, int y) const {
+    const auto across = span(box[0], box[2], x + centre, stride.width, anchor.width);
+    const auto down = span(box[1], box[3], y + centre, stride.height, anchor.height);
+    return {across[0] + shift, down[0] + shift, across[1], down[1]};
+  }
+
+ private:
+  /// The middle and the extent along one axis, from that axis's two numbers.
+  [[nodiscard]] constexpr std::array<double, 2> span(double first, double second, double place,
+                                                     double cell, double prior) const {
+    using enum CellHead::Coding;
+    if (coding == kDistances)
+      return {(place + (second - first) / 2) * cell, (first + second) * cell};
+    if (coding == kSigmoids) {
+      const double root = 2 * sigmoid(second);
+      return {(place - 1 + 2 * sigmoid(first)) * cell, root * root * prior};
     }
-    if (family == GridHead::Family::kYolox) {
-      const double largest_logarithm = 20;
-      return {(x + box[0]) * stride, (y + box[1]) * stride,
-              exponential(std::min(box[2], largest_logarithm)) * stride,
-              exponential(std::min(box[3], largest_logarithm)) * stride};
-    }
-    for (double& value : box) value = 2 * sigmoid(value);
-    return {(x - 0.5 + box[0]) * stride, (y - 0.5 + box[1]) * stride,
-            box[2] * box[2] * anchor_width, box[3] * box[3] * anchor_height};
+    const double largest_logarithm = 20;
+    const double growth =
+        exponential(std::min(coding == kPriors ? 0.2 * second : second, largest_logarithm));
+    if (coding == kOffsets) return {(place + first) * cell, growth * cell};
+    return {coding == kPriors ? place * cell + 0.1 * first * prior
+                              : (place - 0.5 + sigmoid(first)) * cell,
+            growth * prior};
   }
 };
 

@@ -1,6 +1,7 @@
-#include "runtime/heads/grid_decoder.h"
+#include "runtime/heads/cell_decoder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -42,21 +43,21 @@ void mark_scoring_cells(const Memory& memory, const View& classes, float thresho
   });
 }
 
-GridDecoder::GridDecoder(const Model& model, const GridHead& head) : head_(head) {
+CellDecoder::CellDecoder(const Model& model, const CellHead& head) : head_(head) {
   int cells = 0;
-  for (const GridHead::Level& level : head.levels) {
-    levels_.push_back({&level, cells, GridFunctions::of(model, level)});
+  for (const CellHead::Level& level : head.levels) {
+    levels_.push_back({&level, cells, CellFunctions::of(model, level)});
     cells += static_cast<int>(level.classes.rows());
   }
 }
 
-double GridDecoder::objectness(const Memory& memory, const Level& level, int cell) {
+double CellDecoder::objectness(const Memory& memory, const Level& level, int cell) {
   const std::optional<View>& view = level.layout->objectness;
   return view ? level.functions.objectness(memory.element(view->tensor, view->row_offset(cell)))
               : 1;
 }
 
-void GridDecoder::find_candidates(const Results& results, float threshold,
+void CellDecoder::find_candidates(const Results& results, float threshold,
                                   std::vector<Candidate>& candidates) {
   if (results.is_decoded) {
     for (const Proposal& proposal : results.proposals) {
@@ -65,19 +66,26 @@ void GridDecoder::find_candidates(const Results& results, float threshold,
     return;
   }
   const Memory memory = results.memory();
+  if (head_.scores == CellHead::Scores::kSoftmax) {
+    find_by_softmax(memory, threshold, candidates);
+    return;
+  }
   const int classes = head_.classes();
+  const bool takes_root = head_.scores == CellHead::Scores::kGeometricMean;
+  const float least_factor = takes_root && threshold > 0 ? threshold * threshold : threshold;
   for (const Level& level : levels_) {
     const View& view = level.layout->classes;
-    const int lowest = lowest_passing(memory.tensors[view.tensor], threshold);
+    const int lowest = lowest_passing(memory.tensors[view.tensor], least_factor);
     memory.with_elements(view.tensor, [&](const auto* elements) {
       for_each_cell(view, [&](int cell, std::int64_t position) {
         const auto* logits = elements + position;
         if (largest_of(logits, classes) < lowest) return;
         const double object = objectness(memory, level, cell);
-        if (static_cast<float>(object) <= threshold) return;
+        if (static_cast<float>(object) <= least_factor) return;
         for (int i = 0; i < classes; ++i) {
           if (logits[i] < lowest) continue;
-          const auto score = static_cast<float>(object * level.functions.class_score(logits[i]));
+          const double product = object * level.functions.class_score(logits[i]);
+          const auto score = static_cast<float>(takes_root ? std::sqrt(product) : product);
           if (score > threshold) candidates.push_back({score, level.first_cell + cell, i});
         }
       });
@@ -85,7 +93,30 @@ void GridDecoder::find_candidates(const Results& results, float threshold,
   }
 }
 
-BoxNumbers GridDecoder::raw_box(const Memory& memory, const Level& level, int cell) {
+void CellDecoder::find_by_softmax(const Memory& memory, float threshold,
+                                  std::vector<Candidate>& candidates) const {
+  const int classes = head_.classes();
+  for (const Level& level : levels_) {
+    const View& view = level.layout->classes;
+    const QuantizedFunction<false> weight(-memory.tensors[view.tensor].scale, 0);
+    memory.with_elements(view.tensor, [&](const auto* elements) {
+      for_each_cell(view, [&](int cell, std::int64_t position) {
+        const auto* logits = elements + position;
+        const int largest = largest_of(logits, classes);
+        if (weight(largest - largest_of(logits + 1, classes - 1)) <= threshold) return;
+        double total = 0;
+        for (int i = 0; i < classes; ++i) total += weight(largest - logits[i]);
+        const double share = objectness(memory, level, cell) / total;
+        for (int i = 1; i < classes; ++i) {
+          const auto score = static_cast<float>(share * weight(largest - logits[i]));
+          if (score > threshold) candidates.push_back({score, level.first_cell + cell, i});
+        }
+      });
+    });
+  }
+}
+
+BoxNumbers CellDecoder::raw_box(const Memory& memory, const Level& level, int cell) {
   const View& view = level.layout->boxes;
   const std::int64_t position = view.row_offset(cell);
   BoxNumbers values{};
@@ -96,7 +127,7 @@ BoxNumbers GridDecoder::raw_box(const Memory& memory, const Level& level, int ce
 }
 
 /// The distances to the box's left, top, right and bottom side, in cells.
-BoxNumbers GridDecoder::distances(const Memory& memory, const Level& level, int cell) {
+BoxNumbers CellDecoder::distances(const Memory& memory, const Level& level, int cell) {
   const View& view = level.layout->boxes;
   const int bins = view.channels() / 4;
   BoxNumbers means{};
@@ -108,46 +139,46 @@ BoxNumbers GridDecoder::distances(const Memory& memory, const Level& level, int 
   return means;
 }
 
-BoxNumbers GridDecoder::centred_box(const Memory& memory, const Level& level, int cell) const {
-  const GridHead::Level& layout = *level.layout;
-  const int width = layout.boxes.axes[1].size;
-  const BoxNumbers numbers =
-      layout.boxes.channels() == 4 ? raw_box(memory, level, cell) : distances(memory, level, cell);
-  return GridGeometry::of(head_, layout).centred(numbers, cell % width, cell / width);
+BoxNumbers CellDecoder::centred_box(const Memory& memory, int cell) const {
+  const Level& level = level_of(cell);
+  const CellHead::Level& layout = *level.layout;
+  const int own = cell - level.first_cell;
+  const int x = own % layout.boxes.axes[1].size;
+  const int y = own / layout.boxes.axes[1].size;
+  const CellGeometry geometry = CellGeometry::of(head_, layout);
+  const BoxNumbers box = geometry.centred(
+      layout.boxes.channels() == 4 ? raw_box(memory, level, own) : distances(memory, level, own), x,
+      y);
+  if (!head_.is_oriented() || head_.coding != CellHead::Coding::kDistances) return box;
+  // The distances are measured along the turned sides, so the box turns about the cell.
+  const BoxNumbers pivot = geometry.centred({}, x, y);
+  const auto [cosine, sine] = unit_vector(extras(memory, cell)[0]);
+  const double along = box[0] - pivot[0];
+  const double across = box[1] - pivot[1];
+  return {pivot[0] + along * cosine - across * sine, pivot[1] + along * sine + across * cosine,
+          box[2], box[3]};
 }
 
-const GridDecoder::Level& GridDecoder::level_of(int cell) const {
+const CellDecoder::Level& CellDecoder::level_of(int cell) const {
   return *std::prev(std::ranges::upper_bound(levels_, cell, {}, &Level::first_cell));
 }
 
-void GridDecoder::add_details(const Results& results, Annotation& annotation) const {
-  const int cell = annotation.detection.cell;
-  const Level& level = level_of(cell);
-  const std::vector<float> extras =
-      decode_extras(head_, *level.layout, results.memory(), cell - level.first_cell);
-  annotation.keypoints = to_keypoints(head_, extras);
-  const std::optional<Preprocessing>& input = results.model()->preprocessing;
-  if (head_.prototypes && input)
-    annotation.mask =
-        make_mask(*head_.prototypes, results.memory(), *input, extras, box(results, cell));
-}
-
-Box GridDecoder::box(const Results& results, int cell) const {
+Box CellDecoder::box(const Results& results, int cell) const {
   if (results.is_decoded) {
     return std::ranges::lower_bound(
                results.proposals, cell, {},
                [](const Proposal& proposal) { return proposal.candidate.cell; })
         ->box;
   }
-  const Level& level = level_of(cell);
-  return corners_of(centred_box(results.memory(), level, cell - level.first_cell));
+  return head_.is_oriented() ? hull_of(polygon(results, cell))
+                             : corners_of(centred_box(results.memory(), cell));
 }
 
-Array GridDecoder::output(const Results& results) {
-  if (head_.form == GridHead::Form::kSuppressed) return suppressed_output(results);
+Array CellDecoder::output(const Results& results) {
+  if (head_.form == CellHead::Form::kSuppressed) return suppressed_output(results);
   const Memory memory = results.memory();
   Array array(ElementType::kFloat32, head_.output_shape());
-  const bool cells_last = head_.family == GridHead::Family::kYolov8;
+  const bool cells_last = head_.puts_cells_last();
   const std::int64_t cell_step = cells_last ? 1 : array.shape[2];
   const std::int64_t value_step = cells_last ? array.shape[2] : 1;
   for (const Level& level : levels_) {
@@ -157,22 +188,22 @@ Array GridDecoder::output(const Results& results) {
       const auto put = [&](double value) {
         array.set(std::exchange(next, next + value_step), value);
       };
-      std::ranges::for_each(head_.form == GridHead::Form::kRawBoxes
+      std::ranges::for_each(head_.form == CellHead::Form::kRawBoxes
                                 ? raw_box(memory, level, cell)
-                                : centred_box(memory, level, cell),
+                                : centred_box(memory, level.first_cell + cell),
                             put);
       if (level.layout->objectness) put(objectness(memory, level, cell));
       for (int i = 0; i < view.channels(); ++i) {
         put(level.functions.class_score(memory.element(view.tensor, position + i)));
       }
-      std::ranges::for_each(decode_extras(head_, *level.layout, memory, cell), put);
+      std::ranges::for_each(extras(memory, level.first_cell + cell), put);
     });
   }
   return array;
 }
 
 /// A model's own suppression gives each cell its best class only, and fills up with zeros.
-Array GridDecoder::suppressed_output(const Results& results) {
+Array CellDecoder::suppressed_output(const Results& results) {
   std::vector<Candidate> best;
   find_candidates(results, head_.built_in.score, best);
   keep_best_classes(best);
