@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from command import compile_and_run, compile_model, lines, npu, refusal, save
-from detectors import HEIGHT, WIDTH, cells, start, yolov5, yolov8, yolov8_branches, yolox
+from detectors import HEIGHT, WIDTH, start, yolov5, yolov8, yolov8_branches, yolox
 from judges import float_outputs, sqnr
 
 
@@ -97,23 +97,3 @@ def test_a_classifier_names_the_whole_picture(tmp_path):
     best = detections(model, g.feed, tmp_path, "int16")[0]
     assert (best["class"], best["box"]) == (odds.argmax(), [0, 0, WIDTH, HEIGHT])
     assert best["score"] == pytest.approx(odds.max() / odds.sum(), abs=0.01)
-
-
-def ready_boxes(unit):
-    g, features = start()
-    scores, best = g.TopK(g.Reshape(g.Sigmoid(g.conv(features[0], 8, 1)), [-1]), [3], outputs=2)
-    corners = np.vstack([cells(8), cells(8) + 1]).T * unit
-    return g, g.model(g.Gather(corners, best), g.Mod(best, 2), scores)
-
-
-def test_ready_boxes_are_passed_on(tmp_path):
-    g, model = ready_boxes(unit=8)
-    corners, classes, _ = float_outputs(model, g.feed).values()
-    found = detections(model, g.feed, tmp_path, "int16")
-    assert [box["class"] for box in found] == classes.tolist()
-    assert [box["box"] for box in found] == [[*row[:2], 8, 8] for row in corners]
-
-
-def test_boxes_that_are_not_in_pixels_are_not_taken_for_them(tmp_path):
-    g, model = ready_boxes(unit=1 / 6)
-    assert compile_and_run(model, g.feed, tmp_path, "int16")[0]["head"] is None

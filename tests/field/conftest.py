@@ -8,17 +8,22 @@ import pytest
 from command import ROOT, call, compile_model, lines, npu
 
 
-def find_tool(shared, name):
-    if not (shared / "tools" / name).exists():
-        pytest.skip(f"an extra that needs tools/{name}: see tests/README.md")
-    return shared / "tools" / name
+@pytest.fixture(scope="session")
+def find_tool(shared):
+    def find(name):
+        if not (shared / "tools" / name).exists():
+            pytest.skip(f"an extra that needs tools/{name}: see tests/README.md")
+        return shared / "tools" / name
+
+    return find
 
 
 class Judge:
     """The outside judge, on the validation pictures. A model is a binary or an ONNX file."""
 
-    def __init__(self, shared, folder):
-        self.reference = (sys.executable, "-B", find_tool(shared, "reference.py"))
+    def __init__(self, shared, find_tool, folder):
+        self.find_tool = find_tool
+        self.reference = (sys.executable, "-B", find_tool("reference.py"))
         self.data, self.folder, self.found = shared / "data/val", folder, {}
 
     def boxes(self, model):
@@ -28,9 +33,18 @@ class Judge:
                 done = npu("run", model, images, "--score", 0.001, "--iou", 0.7, "--multi-label")
             else:
                 done = call(*self.reference, "detect", model, images)
-            self.found[model] = self.folder / f"{len(self.found)}.jsonl"
-            self.found[model].write_text(done.stdout)
+            self.keep(model, done)
         return self.found[model]
+
+    def keep(self, model, done):
+        self.found[model] = self.folder / f"{len(self.found)}.jsonl"
+        self.found[model].write_text(done.stdout)
+
+    def take_family(self, binary, source):
+        """For the families that have another judge, and their own ways to suppress."""
+        images = self.data / "images"
+        self.keep(binary, npu("run", binary, images, "--score", 0.001, "--multi-label"))
+        self.keep(source, call(sys.executable, "-B", self.find_tool("families.py"), source, images))
 
     def agreement(self, model, source, classes=None):
         truth = lines(self.boxes(source).read_text())
@@ -54,8 +68,8 @@ class Judge:
 
 
 @pytest.fixture(scope="session")
-def judge(shared, tmp_path_factory):
-    return Judge(shared, tmp_path_factory.mktemp("judge"))
+def judge(shared, find_tool, tmp_path_factory):
+    return Judge(shared, find_tool, tmp_path_factory.mktemp("judge"))
 
 
 @pytest.fixture(scope="session")
@@ -75,13 +89,13 @@ def few_pictures(shared, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def raw_frames(shared, tmp_path_factory):
+def raw_frames(shared, find_tool, tmp_path_factory):
     """The denoiser's: three noisy ones to calibrate on in seen/, three in noisy/, and clean/."""
     folder = tmp_path_factory.mktemp("raw")
     call(
         sys.executable,
         "-B",
-        find_tool(shared, "denoiser.py"),
+        find_tool("denoiser.py"),
         "frames",
         shared / "data/val/images",
         folder,
@@ -94,7 +108,7 @@ def raw_frames(shared, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def find_model(shared, request):
+def find_model(shared, find_tool, request):
     """A stored model, or one that is generated at its first use and then kept in build/."""
 
     def find(name):
@@ -106,7 +120,7 @@ def find_model(shared, request):
             script = (
                 ROOT / "tests/field/export_public.py"
                 if is_public
-                else find_tool(shared, "make_models.py")
+                else find_tool("make_models.py")
             )
             call(request.getfixturevalue("torch_python"), "-B", script, path.parent, name)
         return path

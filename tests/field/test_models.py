@@ -54,7 +54,7 @@ def make_feed(summary, picture):
     ("name", "options"),
     [
         ("yunet", "--color bgr --std 1"),
-        ("selfie_segmentation", ""),
+        ("selfie_segmentation", "--std 255"),
         ("ppocr_det", f"--input-shape 1,3,480,640 --color bgr {IMAGENET}"),
         ("lyt_net", "--color bgr --mean 127.5 --std 127.5"),
         ("resnet18", ""),

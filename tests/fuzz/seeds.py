@@ -18,6 +18,7 @@ from detectors import start, yolov8
 from graphs import Graph, small_network
 from operator_cases import CASES
 
+FAMILIES = ROOT / "compiler/head/families.json"
 SCRIPT = """# A comment
 norm1 = normalization([0, 0.5, 1e1], [255, +255, 255])
 a, b = input_conversion(input_layer1, bgr_to_rgb); input_conversion(nv12_to_rgb)
@@ -97,6 +98,8 @@ def main(folder):
             "a\nb".encode("utf-16"),
             b"{0: 'a', 1: \"b\\'\"}",
             b"a=0.5, 1=1",
+            b"path: .\ntrain: [a, b]\nval: c\nnames:\n  0: a\n  2: b",
+            *(json.dumps(family).encode() for family in json.loads(FAMILIES.read_text())),
         ],
         "onnx": (model.SerializeToString() for model in list_models()),
         "script": [text.encode() for text in (SCRIPT, *SCRIPT.splitlines())],

@@ -38,6 +38,39 @@ TEST(Overlay, DrawsAnOutlineInItsClassesColor) {
   EXPECT_NE(rgb_at(draw("a", {40, 60, 100, 80}, 1), 40, 100), color);
 }
 
+TEST(Overlay, FollowsItsPropertiesWhilePlaying) {
+  Rig rig("npuoverlay line-width=9 labels=none");
+  rig.set_format("RGBx", kCanvas, kCanvas);
+  const auto drawn = [&](int track) {
+    Buffer frame = frame_with_region(rig, "a", {40, 60, 100, 80});
+    gst_structure_set(gst_video_region_of_interest_meta_get_param(
+                          gst_buffer_get_video_region_of_interest_meta_id(frame.get(), 0), "detection"),
+                      "track", G_TYPE_INT, track, nullptr);
+    return bytes_of(rig.push(std::move(frame)));
+  };
+  const auto count_above_box = [](const std::string& bytes) {
+    int count = 0;
+    for (int i = 0; i < 60 * kCanvas; ++i) count += bytes[4 * i + 1] != 0 ? 1 : 0;
+    return count;
+  };
+  const std::string plain = drawn(1);
+  EXPECT_EQ(rgb_at(plain, 48, 100), rgb_at(plain, 40, 100));
+  EXPECT_EQ(rgb_at(plain, 49, 100), std::string(3, '\0'));
+  EXPECT_EQ(count_above_box(plain), 0);
+  EXPECT_EQ(drawn(2), plain);
+  rig.set("npuoverlay", "color-by", "track");
+  EXPECT_NE(rgb_at(drawn(1), 40, 100), rgb_at(drawn(2), 40, 100));
+
+  int last = 0;
+  for (const auto& [property, value] :
+       {std::pair("labels", "class"), {"labels", "class+track"}, {"font", "Sans 40"}}) {
+    rig.set("npuoverlay", property, value);
+    const int count = count_above_box(drawn(1));
+    EXPECT_GT(count, last) << value;
+    last = count;
+  }
+}
+
 TEST(Overlay, SetsLabelsAsSmoothTextAndNeverAsMarkup) {
   const std::string drawn = draw("<b>é&</b>", {40, 60, 100, 80});
   std::set<std::string> shades;

@@ -64,6 +64,20 @@ TEST(Tracker, FollowsWeakBoxesButStartsNothingFromThem) {
   EXPECT_EQ(boxes[0].track, 1);
 }
 
+TEST(Tracker, FollowsItsOptions) {
+  Tracker tracker;
+  tracker.options = {.new_track_score = 0.5F, .hits = 1, .seconds_remembered = 10};
+  const auto track_at = [&](double time, float score) {
+    std::vector<Annotation> boxes = {walker(0, score)};
+    tracker.update(boxes, {}, time);
+    return boxes[0].track;
+  };
+  EXPECT_EQ(track_at(0, 0.4F), std::nullopt);
+  EXPECT_EQ(track_at(0.1, 0.6F), 1);
+  EXPECT_EQ(track_at(9, 0.6F), 1);
+  EXPECT_EQ(track_at(20, 0.6F), 2);
+}
+
 TEST(Tracker, CarriesBoxesOnAndForgetsThemInTheEnd) {
   Tracker tracker;
   std::vector<Annotation> boxes;

@@ -76,3 +76,104 @@ def yolox(g, features, decoded=False):
             box = g.Mul(g.Concat(g.Add(place, cells(stride)), g.Exp(size), axis=1), float(stride))
         levels.append(g.Concat(box, g.Sigmoid(presence), g.Sigmoid(scores), axis=1))
     return g.Transpose(g.Concat(*levels, axis=2), perm=[0, 2, 1])
+
+
+def flat(g, x, channels):
+    """A convolution's cells as rows."""
+    return g.Transpose(g.Reshape(x, [1, channels, -1]), perm=[0, 2, 1])
+
+
+def from_distances(g, sides, stride, centre=0.5, shift=0.0):
+    near, far = g.Split(g.Mul(sides, float(stride)), axis=2, outputs=2)
+    middle = (cells(stride).T + centre) * stride + shift
+    return g.Concat(g.Sub(middle, near), g.Add(middle, far), axis=2)
+
+
+def from_middles(g, middle, size):
+    half = g.Mul(size, 0.5)
+    return g.Concat(g.Sub(middle, half), g.Add(middle, half), axis=2)
+
+
+# Each of these builds one grid of a family, by its published formulas. It returns the last
+# convolutions, and for each anchor the corners, the scores and any extras, as rows.
+
+
+def yolo26_grid(g, x, stride):
+    boxes, classes = g.conv(x, 8, 4, bias=1.0), g.conv(x, 8, 3, bias=-1.0)
+    rows = from_distances(g, flat(g, boxes, 4), stride), g.Sigmoid(flat(g, classes, 3))
+    return [boxes, classes], [rows]
+
+
+def nanodet_grid(g, x, stride, centre=0.5, shift=-0.5):
+    both = g.conv(x, 8, 3 + 32)
+    classes, bins = g.Split(flat(g, both, 35), [3, 32], axis=2, outputs=2)
+    sides = g.MatMul(g.Softmax(g.Reshape(bins, [1, -1, 4, 8]), axis=3), np.arange(8.0))
+    return [both], [(from_distances(g, sides, stride, centre, shift), g.Sigmoid(classes))]
+
+
+def scrfd_grid(g, x, stride):
+    branches = [g.conv(x, 8, 2, bias=-1.0), g.conv(x, 8, 8, bias=1.0), g.conv(x, 8, 20)]
+    halves = (
+        g.Split(flat(g, each, count), axis=2, outputs=2)
+        for each, count in zip(branches, (2, 8, 20), strict=True)
+    )
+    return branches, [
+        (
+            from_distances(g, sides, stride, centre=0),
+            g.Sigmoid(score),
+            g.Mul(g.Add(points, np.tile(cells(stride).T, 5)), float(stride)),
+        )
+        for score, sides, points in zip(*halves, strict=True)
+    ]
+
+
+def yunet_grid(g, x, stride):
+    counts = (1, 1, 4, 10)
+    branches = [g.conv(x, 8, count) for count in counts]
+    face, presence, box, points = map(flat, [g] * 4, branches, counts)
+    place, size = g.Split(box, axis=2, outputs=2)
+    middle = g.Mul(g.Add(place, cells(stride).T), float(stride))
+    rows = (
+        from_middles(g, middle, g.Mul(g.Exp(size), float(stride))),
+        g.Sqrt(g.Mul(g.Sigmoid(face), g.Sigmoid(presence))),
+        g.Mul(g.Add(points, np.tile(cells(stride).T, 5)), float(stride)),
+    )
+    return branches, [rows]
+
+
+def anchors_of(stride):
+    return np.array([[1.0, 2], [3, 1.5]]) * stride
+
+
+def ssd_grid(g, x, stride):
+    boxes, classes = g.conv(x, 8, 8), g.conv(x, 8, 6)
+    halves = (g.Split(flat(g, *each), axis=2, outputs=2) for each in ((boxes, 8), (classes, 6)))
+    rows = []
+    for anchor, box, logits in zip(anchors_of(stride), *halves, strict=True):
+        place, size = g.Split(box, axis=2, outputs=2)
+        middle = g.Add(g.Mul(place, anchor / 10), (cells(stride).T + 0.5) * stride)
+        corners = from_middles(g, middle, g.Mul(g.Exp(g.Mul(size, 0.2)), anchor))
+        rows.append((corners, g.Softmax(logits, axis=2)))
+    return [boxes, classes], rows
+
+
+def yolov3_grid(g, x, stride):
+    both = g.conv(x, 8, 14)
+    rows = []
+    halves = g.Split(flat(g, both, 14), axis=2, outputs=2)
+    for anchor, own in zip(anchors_of(stride), halves, strict=True):
+        place, size, presence, classes = g.Split(own, [2, 2, 1, 2], axis=2, outputs=4)
+        middle = g.Mul(g.Add(g.Sigmoid(place), cells(stride).T), float(stride))
+        corners = from_middles(g, middle, g.Mul(g.Exp(size), anchor))
+        rows.append((corners, g.Mul(g.Sigmoid(presence), g.Sigmoid(classes))))
+    return [both], rows
+
+
+def build_family(grid, is_cut=False):
+    """The model, and its feed. Its outputs are the corners, the scores and any extras."""
+    g, features = start()
+    grids = [grid(g, x, stride) for x, stride in zip(features, STRIDES, strict=True)]
+    if is_cut:
+        return g.model(*(name for branches, _ in grids for name in branches)), g.feed
+    rows = [row for _, anchors in grids for row in anchors]
+    return g.model(*(g.Concat(*column, axis=1) for column in zip(*rows, strict=True))), g.feed

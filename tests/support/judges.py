@@ -81,13 +81,13 @@ def video_frames(path):
         yield frame
 
 
-def coco_precisions(dataset, results):
+def coco_precisions(dataset, results, kind="bbox"):
     """mAP and mAP50, in points."""
     with contextlib.redirect_stdout(io.StringIO()):
         known = COCO()
         known.dataset = {"info": {}, **copy.deepcopy(dataset)}
         known.createIndex()
-        evaluation = COCOeval(known, known.loadRes(results), "bbox")
+        evaluation = COCOeval(known, known.loadRes(results), kind)
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()
