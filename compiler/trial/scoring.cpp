@@ -224,8 +224,10 @@ class Trial {
     return text.score * (1 - edits / static_cast<double>(plain(truth).size()));
   }
 
-  static double rate_region(const Detection& found, const Box& truth) {
-    return overlap(found.box, truth) > 0.5F ? found.score : 0;
+  /// A map that is high everywhere has found no line, however large the sign is.
+  [[nodiscard]] double rate_region(const Detection& found, const Box& truth) const {
+    const bool is_line = found.box.height() < static_cast<float>(steps_.height);
+    return is_line && overlap(found.box, truth) > 0.5F ? found.score : 0;
   }
 
   /// Calls `visit` with the map and each of its compared pixels. The mirrored series is turned

@@ -102,9 +102,11 @@ void Blender::draw(const std::vector<PlacedSprite>& sprites, const MappedFrame& 
     area.height = std::min(y + sprite->height, picture.y + picture.height) - area.y;
     if (area.width <= 0 || area.height <= 0) continue;
     GstVideoFrame window = frame.window(area);
+    const bool covers_window =
+        x <= area.x && y <= area.y && x + sprite->width >= area.x + area.width;
     if (is_deep) {
       blend_deep(*sprite, x - area.x, y - area.y, window);
-    } else if (sprite->is_plain) {
+    } else if (sprite->is_plain && covers_window) {
       GstVideoFrame corner = frame.window({area.x, area.y, std::min(area.width, 2), 1});
       blend({2, 1, std::vector(2, sprite->pixels[0])}, 0, 0, corner);
       spread_corner(window);

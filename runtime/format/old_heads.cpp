@@ -93,11 +93,14 @@ proto::Head upgraded(const proto::Classifier& old) {
   return head;
 }
 
-/// Whether format 1's checks let these parts go together.
+/// Whether format 1's checks let these parts go together. Its runtimes take the softmax of even a
+/// single bin, so they would read plain distances as 0.
 bool fits_format_1(const proto::CellHead& cells) {
+  if (cells.coding() >= kFamilies.size() || cells.levels().empty()) return false;
   const bool is_yolov8 = cells.coding() == 0;
-  return cells.coding() < kFamilies.size() && cells.levels_size() > 0 &&
-         cells.levels(0).has_objectness() != is_yolov8 &&
+  const auto& axes = cells.levels(0).boxes().axes();
+  const bool has_bins = !axes.empty() && axes.rbegin()->size() > 4;
+  return has_bins == is_yolov8 && cells.levels(0).has_objectness() != is_yolov8 &&
          (cells.extras() == 0 || (is_yolov8 && cells.form() == 0));
 }
 
@@ -127,13 +130,6 @@ proto::BoxList downgraded(const proto::RowHead& rows) {
   return old;
 }
 
-/// All of a recipe that decoding depends on.
-std::string essence_of(proto::Head head) {
-  head.clear_name();
-  if (head.has_cells()) head.mutable_cells()->clear_branches();
-  return head.SerializeAsString();
-}
-
 /// Format 1 takes the softmax of even a single logit.
 bool is_single_logit(const proto::Model& model) {
   if (!model.head().task().gives_logits() || model.outputs().empty()) return false;
@@ -154,7 +150,7 @@ void upgrade_head(proto::Model& model) {
 void downgrade_head(proto::Model& model) {
   const proto::Head head = model.head();
   const auto replace_if_alike = [&](const auto& old, const auto& place) {
-    if (essence_of(upgraded(old)) == essence_of(head)) *(model.*place)() = old;
+    if (upgraded(old).SerializeAsString() == head.SerializeAsString()) *(model.*place)() = old;
   };
   if (head.has_cells() && fits_format_1(head.cells()))
     replace_if_alike(downgraded(head.cells()), &proto::Model::mutable_grid_head);

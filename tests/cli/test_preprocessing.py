@@ -65,4 +65,5 @@ def test_compiling_stops_where_nothing_tells(pictures, tmp_path):
     assert "Give --mean, --std and --color" in refusal(*command, "--calib", pictures)
     assert not (tmp_path / "m.npu").exists()
     assert "takes tensors and no pictures" in npu(*command).stderr
-    assert "--mean" in refusal("run", tmp_path / "m.npu", pictures, "--tensors", tmp_path)
+    command = ("run", tmp_path / "m.npu", pictures / "0.png", "--tensors", tmp_path)
+    assert "--mean" in refusal(*command)

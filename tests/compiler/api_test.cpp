@@ -58,6 +58,7 @@ class CompilerLibrary : public testing::Test {
       image = synthetic_image(20, 12, first_seed++);
       frames.push_back({NPU_BGR, image.width, image.height, 0, {image.pixels.data()}});
     }
+    options.insert(options.begin(), "--std=255");
     options.push_back(nullptr);
     NpuCompileRequest request{model.c_str(), options.data(), frames.data(), frames.size()};
     if (observe) {

@@ -44,7 +44,7 @@ TEST(Binary, OfANewerFormatNamesBothVersions) {
   std::string file = serialize_binary(toy_detector());
   file[12] = 7;
   mend_checksum(file);
-  EXPECT_THAT(refusal_of(file), testing::ContainsRegex("format version 7.*up to version 1"));
+  EXPECT_THAT(refusal_of(file), testing::ContainsRegex("format version 7.*up to version 2"));
 }
 
 TEST(Binary, ThatIsAnOnnxFileSaysHowToCompileIt) {

@@ -75,6 +75,7 @@ TEST(Tracker, FollowsItsOptions) {
   EXPECT_EQ(track_at(0, 0.4F), std::nullopt);
   EXPECT_EQ(track_at(0.1, 0.6F), 1);
   EXPECT_EQ(track_at(9, 0.6F), 1);
+  EXPECT_EQ(track_at(9.1, 0.6F), 1);
   EXPECT_EQ(track_at(20, 0.6F), 2);
 }
 
