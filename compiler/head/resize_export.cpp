@@ -150,7 +150,8 @@ class Regridder {
   }
 
   [[nodiscard]] bool is_map(const Shape& shape) const {
-    return shape.size() == 4 && shape[2] > 0 && from_.height % shape[2] == 0 &&
+    // A convolution that takes the mean of a box's bins gives one channel, of sides by cells.
+    return shape.size() == 4 && shape[1] > 1 && shape[2] > 0 && from_.height % shape[2] == 0 &&
            from_.height / shape[2] * shape[3] == from_.width;
   }
 

@@ -46,7 +46,8 @@ std::shared_ptr<StreamPool> ModelRunner::load() const {
   const Model& model = opened->model();
   if (!model.preprocessing) {
     throw Error(fmt::format("the model \"{}\" takes tensors, not pictures", path),
-                "Run it with `npu run` on .npy or .npz files.");
+                "Run it with `npu run` on .npy or .npz files. If it is a model of pictures, "
+                "compile it again with its --mean and --std.");
   }
   if (shared_ && shared_->model().head && !model.head) {
     throw Error(

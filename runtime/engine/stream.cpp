@@ -52,7 +52,8 @@ Stream::Stream(std::shared_ptr<const Engine> engine)
 void Stream::run(const Frame& frame, Results& results, const TensorObserver& observer) {
   if (!picture_) {
     throw Error("the model takes tensors, not pictures",
-                "Give arrays, or a .npy or .npz file. `npu inspect` lists the inputs.");
+                "Give arrays, or a .npy or .npz file. If it is a model of pictures, compile it "
+                "again with its --mean and --std.");
   }
   add_other_inputs(*model_.preprocessing, model_.inputs, values_);
   if (engine_->device->info.takes_pictures && !observer) {

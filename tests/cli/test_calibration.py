@@ -15,7 +15,8 @@ from judges import float_outputs, worst_sqnr
 @pytest.fixture
 def source(tmp_path):
     g = Graph()
-    return save(g.model(small_network(g, g.input(1, 3, 72, 96))), tmp_path)
+    metadata = {"Image.NominalPixelRange": "Normalized_0_1"}
+    return save(g.model(small_network(g, g.input(1, 3, 72, 96)), **metadata), tmp_path)
 
 
 def binary_from(source, *options):

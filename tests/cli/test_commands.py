@@ -72,7 +72,8 @@ def test_a_picture_is_turned_by_its_exif_orientation(person, frames, tmp_path):
 def test_preprocessing_is_opencvs_within_a_step(pictures, tmp_path):
     g = Graph()
     output = g.Identity(g.input(1, 3, 64, 64))
-    compile_model(save(g.model(output), tmp_path), tmp_path / "m.npu", "--resize", "letterbox")
+    options = ("--resize", "letterbox", "--std", 255)
+    compile_model(save(g.model(output), tmp_path), tmp_path / "m.npu", *options)
     npu("run", tmp_path / "m.npu", pictures / "0.png", "--tensors", tmp_path)
     wanted = letterboxed(cv2.imread(str(pictures / "0.png")), 64)[0]
     assert np.abs(np.load(tmp_path / "0.npz")[output] - wanted).max() < 1.01 / 255

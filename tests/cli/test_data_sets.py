@@ -54,7 +54,9 @@ def test_a_data_set_that_does_not_fit(text, option, words, tmp_path):
     g, features = start()
     source = save(g.model(yolov8(g, features, 2)), tmp_path)
     (tmp_path / "data.yaml").write_text(text)
-    assert words in refusal("compile", source, "-o", tmp_path / "m.npu", option, tmp_path / "data.yaml")
+    assert words in refusal(
+        "compile", source, "-o", tmp_path / "m.npu", option, tmp_path / "data.yaml"
+    )
 
 
 def evaluate_both(binary, pictures, field, spoil, kind):
@@ -70,15 +72,22 @@ def evaluate_both(binary, pictures, field, spoil, kind):
             {"id": i, "file_name": line["file"], "width": line["width"], "height": line["height"]}
             for i, line in enumerate(found)
         ],
-        "categories": [{"id": i, "name": str(i)} for i in {each["category_id"] for each in results}],
+        "categories": [
+            {"id": i, "name": str(i)} for i in {each["category_id"] for each in results}
+        ],
         "annotations": [
-            result | {"id": number, "iscrowd": 0, "bbox": result["each"]["box"]} | spoil(result["each"])
+            result
+            | {"id": number, "iscrowd": 0, "bbox": result["each"]["box"]}
+            | spoil(result["each"])
             for number, result in enumerate(results[::4], 1)
+            if "mask" not in result["each"] or len(result["each"]["mask"]["counts"]) > 1
         ],
     }
     annotations = pictures.with_name("truth.json")
     annotations.write_text(json.dumps(dataset))
-    figures = json.loads(npu("eval", binary, pictures, "--annotations", annotations, "--json").stdout)
+    figures = json.loads(
+        npu("eval", binary, pictures, "--annotations", annotations, "--json").stdout
+    )
     results = [result | field(result["each"]) for result in results]
     return figures, coco_precisions(dataset, results, kind)[0]
 

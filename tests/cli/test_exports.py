@@ -143,7 +143,7 @@ def test_another_tools_qdq_model_needs_no_data(kind, tmp_path):
     path = tmp_path / "qdq.onnx"
     activations = getattr(quantization.QuantType, kind)
     quantization.quantize_static(model, path, reader, per_channel=True, activation_type=activations)
-    done = npu("compile", path, "-o", tmp_path / "m.npu", "--json")
+    done = npu("compile", path, "-o", tmp_path / "m.npu", "--json", "--std", 255)
     assert "warning" not in done.stderr
     assert [layer["precision"] for layer in json.loads(done.stdout)["layers"]] == ["int8"] * 2
     assert worst_sqnr(float_outputs(path, feed), run_tensors(tmp_path / "m.npu", feed)) > 38

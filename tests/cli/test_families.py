@@ -196,7 +196,9 @@ def test_oriented_boxes_have_opencvs_corners(tmp_path):
 def test_a_static_export_is_resized(build, tmp_path, monkeypatch):
     g, features = start()
     source = save(g.model(build(g, features)), tmp_path)
-    assert "Give a height of 48" in refusal("parse", source, "-o", tmp_path / "m.npug", "--input-shape", "1,3,40,80")
+    assert "Give a height of 48" in refusal(
+        "parse", source, "-o", tmp_path / "m.npug", "--input-shape", "1,3,40,80"
+    )
     # The truth is the same network, exported at the other size.
     monkeypatch.setattr("detectors.HEIGHT", 48)
     monkeypatch.setattr("detectors.WIDTH", 32)

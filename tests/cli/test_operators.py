@@ -31,7 +31,8 @@ def test_runs_on_the_device(case, precision, decibels, tmp_path):
 )
 def test_fuses_into_few_layers(case, layers, tmp_path):
     g = Graph()
-    summary, _ = compile_and_run(g.model(CASES[case](g)), g.feed, tmp_path, "int8")
+    options = ("--std", 255) if case == "focus" else ()
+    summary, _ = compile_and_run(g.model(CASES[case](g)), g.feed, tmp_path, "int8", *options)
     assert len(summary["layers"]) == layers
 
 

@@ -22,12 +22,17 @@ def wanting(mean, std):
     """Its first convolution undoes that normalisation, as training would have left it."""
     model = bare_detector()
     first = next(node for node in model.graph.node if node.op_type == "Conv")
+    halves = {node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "Cast"}
     constants = {each.name: each for each in model.graph.initializer}
-    weights, bias = (numpy_helper.to_array(constants[name]) for name in first.input[1:])
+    weights, bias = (
+        np.float32(numpy_helper.to_array(constants[halves.get(name, name)]))
+        for name in first.input[1:]
+    )
     by_channel = (np.reshape(each, (-1, 1, 1)) / 255 for each in (std, mean))
     scaled, moved = (weights * each for each in by_channel)
+    first.input[1:] = "weights", "bias"
     for name, array in zip(first.input[1:], (scaled, bias + moved.sum((1, 2, 3))), strict=True):
-        constants[name].CopyFrom(numpy_helper.from_array(array.astype(weights.dtype), name))
+        model.graph.initializer.append(numpy_helper.from_array(np.float32(array), name))
     return model
 
 

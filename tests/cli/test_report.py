@@ -103,7 +103,9 @@ def test_a_ruined_model_gets_its_report_and_no_binary(tmp_path):
 def test_an_output_that_is_a_picture_is_shown(tmp_path):
     g = Graph()
     source = save(g.model(g.conv(g.input(1, 3, 16, 16), 3, 1, 3)), tmp_path)
-    npu("quantize", source, "-o", tmp_path / "q.onnx", "--report", tmp_path / "r.html")
+    npu(
+        "quantize", source, "-o", tmp_path / "q.onnx", "--report", tmp_path / "r.html", "--std", 255
+    )
     page = Page((tmp_path / "r.html").read_text())
     assert "Not checked on enough" in page.text
     assert page.tags.count("image") == 8

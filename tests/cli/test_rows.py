@@ -63,7 +63,9 @@ def assert_finds_the_patches(source, patches, folder, *options):
     options = ("--calib", pictures, "--std", 255, "--precision", "float", *options)
     summary = compile_model(source, folder / "m.npu", *options)
     assert summary["head"] == "ready boxes"
-    for line, wanted in zip(lines(npu("run", folder / "m.npu", pictures).stdout), boxes, strict=True):
+    for line, wanted in zip(
+        lines(npu("run", folder / "m.npu", pictures).stdout), boxes, strict=True
+    ):
         found = sorted(line["detections"], key=lambda each: each["class"])
         assert [each["class"] for each in found] == [0, 1, 2]
         np.testing.assert_allclose([each["box"] for each in found], wanted, atol=0.1)

@@ -126,7 +126,9 @@ def test_a_forced_range_and_a_swap_of_colours(plain, tmp_path):
     script = (
         "quantization_param(Conv_2, force_range_out=[0, 0.5])\nc = input_conversion(bgr_to_rgb)"
     )
-    summary, got = compile_and_run(*plain, tmp_path, "int8", *script_option(tmp_path, script))
+    summary, got = compile_and_run(
+        *plain, tmp_path, "int8", "--std", 255, *script_option(tmp_path, script)
+    )
     assert (got["Conv_2:0"].min(), got["Conv_2:0"].max()) == (0, pytest.approx(0.5))
     assert summary["preprocessing"]["color"] == "bgr"
 

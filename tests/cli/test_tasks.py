@@ -102,7 +102,9 @@ def test_heatmaps_give_keypoints(tmp_path):
     picture = np.zeros((tasks.HEIGHT, tasks.WIDTH, 3), np.uint8)
     picture[20:24, 40:44, 2] = picture[60:64, 8:12, 0] = 255
     cv2.imwrite(str(tmp_path / "dots.png"), picture)
-    binary = compile_task(tasks.heatmaps(), tmp_path, "--head", "heatmaps", "--precision", "float")[0]
+    binary = compile_task(tasks.heatmaps(), tmp_path, "--head", "heatmaps", "--precision", "float")[
+        0
+    ]
     [found] = detect(binary, tmp_path / "dots.png")
     np.testing.assert_allclose(found["keypoints"], [[42, 22, 1], [10, 62, 1]], atol=0.01)
 

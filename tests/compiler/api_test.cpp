@@ -118,7 +118,7 @@ TEST_F(CompilerLibrary, StopsAtWhicheverEventCancelsItAndWritesNothing) {
 }
 
 TEST_F(CompilerLibrary, RunsTwoAtOnceThatGiveWhatEachGivesAlone) {
-  const std::vector<std::vector<const char*>> options = {{"--precision=int8"}, {"--std", "3"}};
+  const std::vector<std::vector<const char*>> options = {{"--precision=int8"}, {"--mean", "3"}};
   std::latch both_have_begun(2);
   const auto run = [&](int i) {
     bool has_begun = false;

@@ -118,9 +118,7 @@ def find_model(shared, find_tool, request):
         if not path.exists():
             is_public = name in ("resnet18", "vit", "detr")
             script = (
-                ROOT / "tests/field/export_public.py"
-                if is_public
-                else find_tool("make_models.py")
+                ROOT / "tests/field/export_public.py" if is_public else find_tool("make_models.py")
             )
             call(request.getfixturevalue("torch_python"), "-B", script, path.parent, name)
         return path

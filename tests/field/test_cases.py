@@ -47,7 +47,9 @@ def test_a_wrapped_detector_gives_the_plain_ones_boxes(name, classes, least, cas
     assert judge.agreement(compiled(name)[0], case("plain"), classes) >= least
 
 
-@pytest.mark.parametrize(("name", "field"), [("pose", "keypoints"), ("masks", "mask"), ("oriented", "polygon")])
+@pytest.mark.parametrize(
+    ("name", "field"), [("pose", "keypoints"), ("masks", "mask"), ("oriented", "polygon")]
+)
 def test_an_end_to_end_export_gives_its_extras(name, field, compiled, shared):
     binary, summary = compiled(f"end_to_end_{name}")
     print(f"end_to_end_{name}: {summary['verdict']}, {summary['accuracy']}")
@@ -86,7 +88,10 @@ def test_a_classifier_with_one_output_gives_its_probability(case, compiled, shar
     binary, _ = compiled("classifier_one_output")
     session = open_session(case("classifier_one_output"))
     paths, feeds = zip(*cropped(shared, tmp_path), strict=True)
-    got = [line["detections"][0]["score"] for line in lines(npu("run", binary, *paths, "--score", 0).stdout)]
+    got = [
+        line["detections"][0]["score"]
+        for line in lines(npu("run", binary, *paths, "--score", 0).stdout)
+    ]
     mean, std = np.float32([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])
     wanted = [
         session.run(None, {"input": ((feed - mean) / std).transpose(0, 3, 1, 2)})[0].item()

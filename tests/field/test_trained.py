@@ -81,7 +81,8 @@ def run_float(session, array):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("yolo26n", 95), ("nanodet_320", 95), ("scrfd_500m", 95), ("deimv2_atto", 92)]
+    ("name", "least"),
+    [("yolo26n", 95), ("nanodet_320", 95), ("scrfd_500m", 95), ("deimv2_atto", 92)],
 )
 def test_a_detector_agrees_with_float(name, least, compiled, shared, judge):
     source = shared / f"models/{name}.onnx"
@@ -98,10 +99,14 @@ def test_yunet_agrees_with_opencv(compiled, shared, images):
         picture = cv2.imread(str(path))
         scale = 640 / max(picture.shape)
         small = cv2.resize(picture, None, fx=scale, fy=scale)
-        faces = detector.detect(np.pad(small, [(0, 640 - side) for side in small.shape[:2]] + [(0, 0)]))[1]
+        faces = detector.detect(
+            np.pad(small, [(0, 640 - side) for side in small.shape[:2]] + [(0, 0)])
+        )[1]
         truth.append([])
         for face in [] if faces is None else faces.astype(float) / scale:
-            low, high = (end.clip(0, picture.shape[1::-1]) for end in (face[:2], face[:2] + face[2:4]))
+            low, high = (
+                end.clip(0, picture.shape[1::-1]) for end in (face[:2], face[:2] + face[2:4])
+            )
             truth[-1].append({"class": 0, "box": [*low, *(high - low)], "points": face[4:14]})
     found = run(compiled("yunet"), images, "--score", 0.02)
     check("yunet", "agreement", agreement(found, truth), 95)
@@ -113,8 +118,12 @@ def test_yunet_agrees_with_opencv(compiled, shared, images):
     assert np.median(errors) < 1
 
 
-@pytest.mark.parametrize(("name", "kind"), [("yolov8n_segment", "segm"), ("yolo11n_pose", "keypoints")])
-def test_masks_and_keypoints_agree_with_ultralytics(name, kind, compiled, shared, images, torch_python, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "kind"), [("yolov8n_segment", "segm"), ("yolo11n_pose", "keypoints")]
+)
+def test_masks_and_keypoints_agree_with_ultralytics(
+    name, kind, compiled, shared, images, torch_python, tmp_path
+):
     script = ROOT / "tests/field/ultralytics_predictions.py"
     call(torch_python, "-B", script, shared / f"models/{name}.onnx", tmp_path / "truth", *images)
     dataset = json.loads((tmp_path / "truth").read_text())
@@ -146,7 +155,12 @@ def test_osnet_embeds_people_as_float_does(compiled, shared, tmp_path):
         wanted = run_float(session, feed(path, (128, 256), *IMAGENET).transpose(0, 3, 1, 2))
         got = np.array(found["embedding"])
         cosines.append(got @ wanted / np.linalg.norm(got) / np.linalg.norm(wanted))
-    check("osnet", f"over {len(people)} people, at least {min(cosines):.3f}, mean cosine", np.mean(cosines), 0.98)
+    check(
+        "osnet",
+        f"over {len(people)} people, at least {min(cosines):.3f}, mean cosine",
+        np.mean(cosines),
+        0.98,
+    )
 
 
 def test_the_selfie_matte_is_floats(compiled, shared, images):
@@ -198,7 +212,8 @@ def test_two_stages_read_a_sign(compiled, images, tmp_path):
     done = launch(
         f"filesrc location={tmp_path / 'sign.png'} ! pngdec"
         f" ! npuinfer model-file={compiled('ppocr_det')} ! npunms"
-        f" ! npuinfer model-file={compiled('ppocr_rec')} input=boxes ! npunms ! npuexport ! fakesink"
+        f" ! npuinfer model-file={compiled('ppocr_rec')} input=boxes ! npunms"
+        " ! npuexport ! fakesink"
     )
     texts = {each.get("text", "").replace(" ", "") for each in lines(done.stdout)[0]["detections"]}
     print(f"the sign reads {texts}")

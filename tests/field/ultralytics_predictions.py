@@ -1,4 +1,4 @@
-"""What Ultralytics predicts, as COCO annotations: ultralytics_predictions.py MODEL.onnx OUT PICTURE..."""
+"""What Ultralytics predicts, as COCO annotations. The arguments are MODEL.onnx OUT PICTURE..."""
 
 import json
 import sys

@@ -110,6 +110,8 @@ def test_a_released_binary_keeps_its_record_of_the_check():
         npu("inspect", FOLDER.with_name("version-1-check") / "checked.npu", "--json").stdout
     )
     kept = json.loads((FOLDER.with_name("version-1-check") / "checked.json").read_text())
+    for key in ("accuracy", "widened_accuracy"):
+        assert summary[key].pop("metric") == "boxes"
     assert {key: summary[key] for key in kept} == kept
     assert "no check is recorded" in npu("inspect", FOLDER / "yolov8.npu").stdout
 

@@ -43,9 +43,10 @@ TEST(Overlay, FollowsItsPropertiesWhilePlaying) {
   rig.set_format("RGBx", kCanvas, kCanvas);
   const auto drawn = [&](int track) {
     Buffer frame = frame_with_region(rig, "a", {40, 60, 100, 80});
-    gst_structure_set(gst_video_region_of_interest_meta_get_param(
-                          gst_buffer_get_video_region_of_interest_meta_id(frame.get(), 0), "detection"),
-                      "track", G_TYPE_INT, track, nullptr);
+    gst_structure_set(
+        gst_video_region_of_interest_meta_get_param(
+            gst_buffer_get_video_region_of_interest_meta_id(frame.get(), 0), "detection"),
+        "track", G_TYPE_INT, track, nullptr);
     return bytes_of(rig.push(std::move(frame)));
   };
   const auto count_above_box = [](const std::string& bytes) {

@@ -65,7 +65,9 @@ def test_a_picture_model_sees_the_upright_frame_and_gives_it_back_as_stored(tmp_
     g = Graph()
     shade = np.repeat(np.float32([0, 1]), 16)[None, None, :, None]
     binary = tmp_path / "shade.npu"
-    compile_model(save(g.model(g.Mul(g.input(1, 3, 32, 48), shade)), tmp_path), binary)
+    compile_model(
+        save(g.model(g.Mul(g.input(1, 3, 32, 48), shade)), tmp_path), binary, "--std", 255
+    )
     launch(
         "videotestsrc pattern=white num-buffers=1 ! video/x-raw,format=RGB,width=32,height=48"
         f" ! taginject tags=image-orientation=rotate-90 ! npuinfer model-file={binary}"

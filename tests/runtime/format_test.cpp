@@ -22,7 +22,8 @@ TEST(Binary, ReadsBackWhatWasWritten) {
     const std::string file = serialize_binary(model);
     const Model read = parse_binary(file, "m.npu");
     EXPECT_EQ(serialize_binary(read), file);
-    EXPECT_EQ(read.format_version, 1);
+    // The toy's boxes are plain distances, which a runtime of format 1 would read as 0.
+    EXPECT_EQ(read.format_version, seed == 6 ? 2 : 1);
     EXPECT_EQ(read.layers.back().inputs, model.layers.back().inputs);
     EXPECT_EQ(read.labels, model.labels);
   }

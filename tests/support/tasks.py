@@ -8,7 +8,7 @@ HEIGHT, WIDTH = 72, 96
 
 
 def start(weights, bias=0.0, height=HEIGHT, width=WIDTH, cell=(8, 8)):
-    """A graph, and for each row of `weights` a map that mixes each cell's mean red, green and blue."""
+    """A graph, and for each row of `weights` a map that mixes each cell's mean colours."""
     g = Graph()
     kernel = np.float32(weights)[..., None, None] * np.ones(cell) / np.prod(cell)
     biases = np.zeros(len(weights)) + bias
