@@ -15,26 +15,32 @@ from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from command import compile_model, lines, npu, refusal, save
+from detectors import start
 from graphs import Graph
 from operator_cases import CASES
 
-FOLDER = Path(__file__).parent / "version-1"
-NAMES = sorted(path.stem for path in FOLDER.glob("*.npu"))
-SCHEMA = descriptor_pb2.FileDescriptorSet.FromString((FOLDER / "schema.pb").read_bytes())
-MESSAGES = message_factory.GetMessages(SCHEMA.file)
+FOLDERS = {version: Path(__file__).parent / f"version-{version}" for version in (1, 2)}
+FOLDER = FOLDERS[1]
+BINARIES = [path for folder in FOLDERS.values() for path in sorted(folder.glob("*.npu"))]
+MESSAGES = {
+    version: message_factory.GetMessages(
+        descriptor_pb2.FileDescriptorSet.FromString((folder / "schema.pb").read_bytes()).file
+    )
+    for version, folder in FOLDERS.items()
+}
 
 
-def read_as_version_1(path):
-    """The description and the schedule, as the first runtime sees them."""
+def read_as_version(version, path):
+    """The description and the schedule, as the first runtime of that version sees them."""
     data = path.read_bytes()
-    magic, checksum, version, size, length = struct.unpack_from("<8sIIQQ", data)
-    assert (magic, version, size) == (b"\x89NPU\r\n\x1a\n", 1, len(data))
+    magic, checksum, stated, size, length = struct.unpack_from("<8sIIQQ", data)
+    assert (magic, stated, size) == (b"\x89NPU\r\n\x1a\n", version, len(data))
     assert checksum == zlib.crc32(data[12:])
-    model = MESSAGES["npu.proto.Model"].FromString(data[32 : 32 + length])
+    model = MESSAGES[version]["npu.proto.Model"].FromString(data[32 : 32 + length])
     assert model.schedule.version == 1
-    blob, start = model.schedule.bytes, -(-(32 + length) // 64) * 64
-    program = data[start + blob.offset :][: blob.size]
-    return model, MESSAGES["npu.accelerator.proto.Program"].FromString(program)
+    blob, first = model.schedule.bytes, -(-(32 + length) // 64) * 64
+    program = data[first + blob.offset :][: blob.size]
+    return model, MESSAGES[version]["npu.accelerator.proto.Program"].FromString(program)
 
 
 def fields_in_use(message):
@@ -45,43 +51,45 @@ def fields_in_use(message):
                 yield from fields_in_use(each)
 
 
-def test_the_released_files_are_as_they_were():
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(FOLDER.iterdir())))
-    assert digest.hexdigest() == "99bfbde72f4ca541447e162086776159547c4f4dce92431c6d9145366ab3f385"
+@pytest.mark.parametrize(
+    ("version", "digest"),
+    [
+        (1, "99bfbde72f4ca541447e162086776159547c4f4dce92431c6d9145366ab3f385"),
+        (2, "caff22ac62a003b93c75e468e1e955955e560cf841937ea9360d0f496389c9f2"),
+    ],
+)
+def test_the_released_files_are_as_they_were(version, digest):
+    paths = sorted(FOLDERS[version].iterdir())
+    assert hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest() == digest
 
 
 def test_the_released_files_use_every_field():
-    used = {
-        field
-        for name in NAMES
-        for message in read_as_version_1(FOLDER / f"{name}.npu")
-        for field in fields_in_use(message)
-    }
-    fields = {field.full_name for kind in MESSAGES.values() for field in kind.DESCRIPTOR.fields}
-    assert fields - used == set()
+    used = set()
+    for version, folder in FOLDERS.items():
+        for path in folder.glob("*.npu"):
+            for message in read_as_version(version, path):
+                used.update(fields_in_use(message))
+        kinds = MESSAGES[version].values()
+        assert {
+            field.full_name for kind in kinds for field in kind.DESCRIPTOR.fields
+        } - used == set()
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim"])
-@pytest.mark.parametrize("name", NAMES)
-def test_a_released_binary_gives_what_it_gave(name, device, tmp_path):
-    sample = f"{name}.input.npz" if (FOLDER / f"{name}.input.npz").exists() else "picture.png"
-    command = (
-        "run",
-        f"{name}.npu",
-        sample,
-        "--device",
-        device,
-        "--max-detections",
-        4,
-        "--multi-label",
-    )
-    found = npu(*command, "--tensors", tmp_path, cwd=FOLDER).stdout
-    got, wanted = np.load(next(tmp_path.iterdir())), np.load(FOLDER / f"{name}.outputs.npz")
+@pytest.mark.parametrize("binary", BINARIES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_binary_gives_what_it_gave(binary, device, tmp_path):
+    arrays = binary.with_suffix(".input.npz")
+    sample = arrays.name if arrays.exists() else "picture.png"
+    options = ("--device", device, "--max-detections", 4, "--multi-label", "--tensors", tmp_path)
+    found = npu("run", binary.name, sample, *options, cwd=binary.parent).stdout
+    got, wanted = np.load(next(tmp_path.iterdir())), np.load(binary.with_suffix(".outputs.npz"))
     assert sorted(got) == sorted(wanted)
-    has_host = json.loads(npu("inspect", FOLDER / f"{name}.npu", "--json").stdout)["host_nodes"]
+    has_host = json.loads(npu("inspect", binary, "--json").stdout)["host_nodes"]
+    # From version 2 on, a host graph may make the outputs of a model that has no host node.
+    tolerance = 1e-5 if has_host or binary.parent != FOLDER else 0
     for key, array in wanted.items():
-        np.testing.assert_allclose(got[key], array, rtol=1e-5 if has_host else 0, strict=True)
-    if (boxes := FOLDER / f"{name}.jsonl").exists():
+        np.testing.assert_allclose(got[key], array, tolerance, tolerance, strict=True)
+    if (boxes := binary.with_suffix(".jsonl")).exists():
         [line], [kept] = lines(found), lines(boxes.read_text())
         assert kept["detections"]
         for box, kept_box in zip(line["detections"], kept["detections"], strict=True):
@@ -95,7 +103,7 @@ def test_the_compiler_writes_only_what_the_first_runtime_reads(precision, person
     g = Graph()
     model = g.model(*(case(g) for case in CASES.values()))
     compile_model(save(model, tmp_path), tmp_path / "m.npu", "--precision", precision)
-    for message in (*read_as_version_1(person), *read_as_version_1(tmp_path / "m.npu")):
+    for message in (*read_as_version(1, person), *read_as_version(1, tmp_path / "m.npu")):
         unknown = [field.field_number for field in UnknownFieldSet(message)]
         assert unknown in ([], [12] if message.DESCRIPTOR.name == "Model" else [])
         for field, value in message.ListFields():
@@ -103,6 +111,17 @@ def test_the_compiler_writes_only_what_the_first_runtime_reads(precision, person
                 size = part.ByteSize()
                 part.DiscardUnknownFields()
                 assert part.ByteSize() == size
+
+
+def test_plain_distances_are_not_left_to_the_first_runtime(tmp_path):
+    """It would take the softmax of their one bin, and give boxes of no size."""
+    g, features = start()
+    boxes = [g.conv(x, 8, count) for x in features for count in (4, 3)]
+    recipe = {"name": "YOLOv8", "form": "cells", "branches": [["boxes"], ["classes"]], "bins": 1}
+    (tmp_path / "head.json").write_text(json.dumps(recipe))
+    options = ("--head", tmp_path / "head.json")
+    summary = compile_model(save(g.model(*boxes), tmp_path), tmp_path / "m.npu", *options)
+    assert summary["format_version"] == 2
 
 
 def test_a_released_binary_keeps_its_record_of_the_check():
