@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/detections/labels.h"
+
 namespace npu {
 namespace {
 
@@ -10,17 +12,24 @@ constexpr int kEnoughSamples = 16;
 constexpr int kEnoughBoxes = 50;
 /// Fewer boxes may all be lost by chance.
 constexpr int kDecisiveBoxes = 10;
-/// Of masks, embeddings or lines of text, which are compared one by one.
+/// Of masks or embeddings, which are compared one by one.
 constexpr int kDecisiveResults = 3;
 /// Faint boxes that nearly tie, as a model with random weights gives, change places at any noise.
 /// They show ruin only where the noise is as loud as this.
 constexpr double kSuspectDecibels = 20;
 
+/// A reader of text finds a stray character in one photograph of ten, so it needs as many as boxes.
+int count_decisive(const Model& model) {
+  return metric_of(model).ranks_detections || model.head->is(TaskHead::Task::kText)
+             ? kDecisiveBoxes
+             : kDecisiveResults;
+}
+
 /// The user's samples decide, unless they show a head too little to find.
 bool shows_ruin(const Model& model) {
   const AccuracyCheck& check = *model.check;
-  const int decisive = metric_of(model).ranks_detections ? kDecisiveBoxes : kDecisiveResults;
-  if (check.own.boxes >= decisive || !check.widened.agreement) return is_poor(model, check.own);
+  if (check.own.boxes >= count_decisive(model) || !check.widened.agreement)
+    return is_poor(model, check.own);
   return is_poor(model, check.widened) &&
          (is_poor(model, check.own) || check.widened.sqnr < kSuspectDecibels);
 }
@@ -41,7 +50,7 @@ std::string explain_thin_evidence(const Model& model) {
   if (detects && check.own.boxes < kEnoughBoxes)
     return "the samples that were kept out show " + counted(check.own.boxes, "object", "objects");
   if (model.gives_detections() && !model.head->is(TaskHead::Task::kClasses) &&
-      check.own.boxes < kDecisiveResults)
+      check.own.boxes < count_decisive(model))
     return "the model finds next to nothing in the samples that were kept out";
   if (is_poor(model, check.widened)) return "the model does poorly on pictures unlike the samples";
   return "";
@@ -56,11 +65,12 @@ Metric metric_of(const Model& model) {
   if (head.is(kEmbedding)) return {"cosine", 90, 99.4, false};
   if (head.is(kText)) return {"characters", 70, 99.5, false};
   if (head.is(kMatte) || head.is(kClassMap)) return {"iou", 70, 98.7, false};
+  // One class has no other to change places with, however wrong its probability is.
+  if (head.is(kClasses) && count_classes(model) == 1) return {"probability", 70, 97.3, false};
   if (head.is(kClasses)) return {"classes"};
-  return {head.gives_masks()       ? "masks"
-          : head.gives_keypoints() ? "keypoints"
-          : head.gives_polygons()  ? "polygons"
-                                   : "boxes"};
+  // Few objects have keypoints, so the samples' figure is less sure.
+  if (head.gives_keypoints()) return {"keypoints", 70, 98};
+  return {head.gives_masks() ? "masks" : head.gives_polygons() ? "polygons" : "boxes"};
 }
 
 std::string describe(const Model& model, const Accuracy& accuracy) {

@@ -110,6 +110,11 @@ std::vector<BoxNumbers> list_boxes(const Row& row, const Size& unit) {
   return boxes;
 }
 
+std::int64_t find_middle_cell(const CellHead::Level& level) {
+  const std::int64_t columns = level.classes.axes[1].size;
+  return (level.classes.axes[0].size - 1) / 2 * columns + columns / 2;
+}
+
 /// Numbers for a box that is small, and so is not clipped at the picture's edge.
 double draw_box_number(const CellHead& head, int index, bool is_centred, Random& random) {
   using enum CellHead::Coding;
@@ -162,6 +167,14 @@ void DecoderProbe::set(NamedArrays& branches, const View& view, std::int64_t cel
               cell < 0 ? view.rows() : 1, static_cast<float>(value));
 }
 
+void DecoderProbe::set_side(NamedArrays& branches, const View& boxes, std::int64_t cell, int side,
+                            double number) const {
+  for (int bin = 0, bins = boxes.channels() / 4; bin < bins; ++bin) {
+    set(branches, boxes, cell, side * bins + bin,
+        bins == 1 ? number : std::max(3 - 4 * std::abs(bin - number), -6.0));
+  }
+}
+
 NamedArrays DecoderProbe::make_empty_scene(const CellHead& head) const {
   NamedArrays branches = make_branches(0.25);
   for (const CellHead::Level& level : head.levels) {
@@ -203,8 +216,7 @@ bool DecoderProbe::is_reproduced_by(const CellHead& head) const {
 DecoderProbe::Planted DecoderProbe::plant(const CellHead& head, int index, bool is_centred,
                                           Random& random) const {
   const CellHead::Level& level = head.levels[index];
-  const std::int64_t columns = level.classes.axes[1].size;
-  const std::int64_t cell = (level.classes.axes[0].size - 1) / 2 * columns + columns / 2;
+  const std::int64_t cell = find_middle_cell(level);
   // The last class shows whether the graph keeps them all.
   const int lowest = head.scores == CellHead::Scores::kSoftmax ? 1 : 0;
   const int class_id = index == 0
@@ -215,13 +227,8 @@ DecoderProbe::Planted DecoderProbe::plant(const CellHead& head, int index, bool 
   NamedArrays branches = make_empty_scene(head);
   set(branches, level.classes, cell, class_id, class_logit);
   if (level.objectness) set(branches, *level.objectness, cell, 0, object_logit);
-  for (int side = 0, bins = level.boxes.channels() / 4; side < 4; ++side) {
-    const double number = draw_box_number(head, side, is_centred, random);
-    for (int bin = 0; bin < bins; ++bin) {
-      set(branches, level.boxes, cell, side * bins + bin,
-          bins == 1 ? number : std::max(3 - 4 * std::abs(bin - number), -6.0));
-    }
-  }
+  for (int side = 0; side < 4; ++side)
+    set_side(branches, level.boxes, cell, side, draw_box_number(head, side, is_centred, random));
   for (int i = 0; i < head.count_extras(); ++i)
     set(branches, *level.extras, cell, i, random.uniform(-1, 1));
 
@@ -256,6 +263,20 @@ bool DecoderProbe::finds_objects_of(const CellHead& head) const {
     if (std::ranges::none_of(planted.rows, fits)) return false;
   }
   return true;
+}
+
+bool DecoderProbe::keeps_duplicates(const CellHead& head) const {
+  if (head.coding != CellHead::Coding::kDistances || head.levels[0].objectness) return false;
+  constexpr double kWeakerLogit = 1.1;
+  const CellHead::Level& level = head.levels[0];
+  const std::int64_t cell = find_middle_cell(level);
+  NamedArrays branches = make_empty_scene(head);
+  set(branches, level.classes, cell, 0, 2);
+  set(branches, level.classes, (cell + 1) % level.classes.rows(), 0, kWeakerLogit);
+  // Boxes of 14 cells, one cell apart, have an IoU of 0.87.
+  for (int side = 0; side < 4; ++side) set_side(branches, level.boxes, -1, side, 7);
+  const std::optional<NamedArrays> outputs = run(branches);
+  return outputs && !find_rows(*outputs, sigmoid(kWeakerLogit), 0, head.classes()).empty();
 }
 
 bool DecoderProbe::measure_anchors(CellHead& head) const {

@@ -27,11 +27,16 @@ class DecoderProbe {
   /// whether they came out.
   bool measure_anchors(CellHead& head) const;
 
+  /// Whether the outputs hold both of two boxes that nearly coincide.
+  [[nodiscard]] bool keeps_duplicates(const CellHead& head) const;
+
  private:
   struct Planted;
 
   [[nodiscard]] std::optional<NamedArrays> run(const NamedArrays& branches) const;
   [[nodiscard]] NamedArrays make_branches(float value) const;
+  void set_side(NamedArrays& branches, const View& boxes, std::int64_t cell, int side,
+                double number) const;
   void set(NamedArrays& branches, const View& view, std::int64_t cell, int channel,
            double value) const;
   [[nodiscard]] NamedArrays make_empty_scene(const CellHead& head) const;

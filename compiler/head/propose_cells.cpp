@@ -36,19 +36,6 @@ std::optional<Thresholds> find_built_in_thresholds(const Graph& graph, const Hea
   return thresholds;
 }
 
-/// The thresholds for a head whose graph picks rows in a way that the decoder does not reproduce.
-Thresholds follow_selection(const Graph& graph, const std::optional<Thresholds>& built_in,
-                            Thresholds thresholds) {
-  const auto has = [&](const char* type) {
-    return std::ranges::any_of(graph.nodes, [&](const Node& node) { return node.contains(type); });
-  };
-  // A head that is trained to give one box for an object only takes its best scores.
-  if (has("TopK") && !has("NonMaxSuppression")) thresholds.iou = 1;
-  if (built_in && built_in->iou > 0) thresholds.iou = built_in->iou;
-  if (built_in) thresholds.score = std::max(thresholds.score, built_in->score);
-  return thresholds;
-}
-
 /// Training starts the classes improbable, so theirs is the lowest bias.
 double mean_class_bias(const Graph& graph, const HeadLayout& layout, const CellHead& head) {
   const View& view = head.levels[0].classes;
@@ -150,8 +137,22 @@ class LayoutMatcher {
       proposal.proof = Proof::kGraph;
     } else if (probe().finds_objects_of(*proposal.head.cells())) {
       proposal.proof = Proof::kGraph;
-      proposal.thresholds = follow_selection(graph_, built_in_, proposal.thresholds);
+      follow_selection(*proposal.head.cells(), proposal.thresholds);
     }
+  }
+
+  /// Sets the thresholds where the graph picks rows in a way that the decoder does not reproduce.
+  void follow_selection(const CellHead& head, Thresholds& thresholds) {
+    const auto has = [&](const char* type) {
+      return std::ranges::any_of(graph_.nodes,
+                                 [&](const Node& node) { return node.contains(type); });
+    };
+    // A head that is trained to give one box for an object only takes its best scores. Oriented
+    // boxes are suppressed without ONNX's operator.
+    if (has("TopK") && !has("NonMaxSuppression") && probe().keeps_duplicates(head))
+      thresholds.iou = 1;
+    if (built_in_ && built_in_->iou > 0) thresholds.iou = built_in_->iou;
+    if (built_in_) thresholds.score = std::max(thresholds.score, built_in_->score);
   }
 
   void judge_cut(HeadProposal& proposal) {

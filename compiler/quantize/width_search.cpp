@@ -18,7 +18,7 @@ constexpr double kFewObjectsAgreement = 99;
 constexpr std::ptrdiff_t kFewestObjects = 20;
 /// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
 constexpr double kAffordableShare = 0.25;
-constexpr double kLeastAgreement = 95.7;
+constexpr double kLeastAgreement = 96.7;
 /// Synthetic pictures alone can show a model that needs 16 bits badly, but not the last points.
 constexpr double kSyntheticAgreement = 94;
 constexpr double kWantedDecibels = 35;

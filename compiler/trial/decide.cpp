@@ -63,6 +63,8 @@ class Decider {
     Decision decision{choose_head()};
     if (!decision.head && !input_.other_inputs.empty()) return give_up();
     if (!choose_preprocessing(decision)) return give_up(decision.head);
+    if (decision.head && needs_suppression(*decision.head, *decision.picture))
+      decision.head->thresholds.iou = Thresholds().iou;
     if (decision.head && !decision.head->caveat.empty())
       workers_.reporter.warn(decision.head->caveat);
     if (!decision.head && !proposals_.hint.empty())
@@ -97,6 +99,13 @@ class Decider {
                                            outcome.fit));
     }
     return outcome;
+  }
+
+  /// A graph that only picks its best cells may have left the suppression to its reader.
+  bool needs_suppression(const HeadProposal& proposal, const Preprocessing& steps) {
+    return proposal.proof == Proof::kGraph && proposal.head.cells() != nullptr &&
+           proposal.thresholds.iou >= 1 && !request_.is_head_stated && !request_.sources.empty() &&
+           can_try() && pictures().are_real() && try_out(proposal, steps).has_duplicates;
   }
 
   /// The normalisations of one size, in the colour orders that are still open.
@@ -299,8 +308,7 @@ class Decider {
     }
     const std::string advice = fmt::format(
         "Give --mean, --std and --color as its documentation says: --std 255 for 0 to 1, --mean "
-        "127.5 --std 127.5 "
-        "for -1 to 1, or --std 1 for 0 to 255.{}{}",
+        "127.5 --std 127.5 for -1 to 1, or --std 1 for 0 to 255.{}{}",
         head ? " Or give --calib a dozen varied pictures of what it is for." : "", hint);
     const char* cause = "neither the model nor trials tell how its pictures are normalised";
     if (needs_pictures && request_.may_stop) throw Error(cause, advice);
@@ -322,8 +330,8 @@ class Decider {
   Told told_;
   std::optional<TrialPictures> pictures_;
   bool copies_picture_ = false;
-  int objects_ =
-      0;  ///< The most confident boxes that any proposal gave with its usual preprocessing.
+  /// The most confident boxes that any proposal gave with its usual preprocessing.
+  int objects_ = 0;
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ constexpr float kLegibleScore = 0.6F;
 constexpr double kKeypointSigma = 0.05;
 /// A class counts by its area up to this share of the picture, so that specks do not decide.
 constexpr double kFullArea = 0.05;
+/// Is added to both of two probabilities that are compared, so that tiny ones count as equal.
+constexpr double kNegligibleScore = 0.05;
 
 bool has_details(const Head& head) {
   return head.gives_masks() || head.gives_keypoints() || head.gives_polygons();
@@ -124,6 +126,9 @@ void Agreement::add_one_by_one(const Head& head, const std::vector<Annotation>& 
     } else if (!wanted.embedding.empty()) {
       weight_ += 1;
       sum_ += cosine(wanted.embedding, got.embedding);
+    } else if (head.is(TaskHead::Task::kClasses)) {
+      weight_ += kNegligibleScore + std::max(wanted.detection.score, got.detection.score);
+      sum_ += kNegligibleScore + std::min(wanted.detection.score, got.detection.score);
     }
   }
 }

@@ -71,6 +71,13 @@ std::vector<std::string> judged_values(const Graph& graph, const Network& networ
   for (const Segment& segment : model.segments) {
     for (const Download& download : segment.downloads) names.push_back(download.port.name);
   }
+  // So does all that a DETR computes for the queries that it has picked.
+  const auto follows_picking = [&](const std::string& name) {
+    return std::ranges::any_of(graph.ancestors({name}),
+                               [](const Node* node) { return node->is("TopK"); });
+  };
+  if (lists_boxes && !std::ranges::all_of(names, follows_picking))
+    std::erase_if(names, follows_picking);
   return names;
 }
 

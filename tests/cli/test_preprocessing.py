@@ -56,6 +56,19 @@ def test_a_model_that_divides_by_255_is_not_divided_twice(tmp_path):
     assert found_for(model, tmp_path) == ([0] * 3, [1] * 3)
 
 
+def test_the_best_cells_of_a_model_that_needs_suppression_get_it(frames, tmp_path):
+    model = bare_detector()
+    g = Graph()
+    rows = g.Transpose(model.graph.output.pop().name, perm=[0, 2, 1])
+    best = g.TopK(g.Reshape(g.Gather(rows, 4, axis=2), [-1]), [100], outputs=2)[1]
+    model.graph.output.append(helper.make_tensor_value_info(g.Gather(rows, best, axis=1), 1, None))
+    model.graph.node.extend(g.nodes)
+    model.graph.initializer.extend(g.constants)
+    options = (save(model, tmp_path), tmp_path / "m.npu", "--std", 255, "--precision", "float")
+    assert compile_model(*options)["iou"] == 1
+    assert compile_model(*options, "--calib", frames)["iou"] == pytest.approx(0.7)
+
+
 def test_options_come_before_the_metadata(tmp_path):
     model = bare_detector()
     helper.set_model_props(model, {"Image.NominalPixelRange": "Normalized_1_1"})

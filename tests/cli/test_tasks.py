@@ -94,7 +94,9 @@ def test_an_embedding_is_not_taken_for_classes(pictures, tmp_path):
 def test_one_output_is_one_class_with_its_probability(pictures, tmp_path):
     g, x = tasks.start([[2, 0, 0]])
     model = g.model(g.Sigmoid(g.Flatten(g.GlobalAveragePool(x))))
-    [found] = detect(compile_task(model, tmp_path, "--calib", pictures)[0], pictures / "0.png")
+    binary, summary = compile_task(model, tmp_path, "--calib", pictures)
+    assert summary["accuracy"]["metric"] == "probability"
+    [found] = detect(binary, pictures / "0.png")
     assert found["score"] == pytest.approx(float_output(model, pictures / "0.png")[0], abs=0.01)
 
 

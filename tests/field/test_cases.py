@@ -60,6 +60,28 @@ def test_an_end_to_end_export_gives_its_extras(name, field, compiled, shared):
     assert all(field in each for each in found)
 
 
+@pytest.mark.parametrize(
+    ("config", "options", "head", "iou"),
+    [
+        *((f"{name}.yaml", "", "YOLOv8", 0.7) for name in ("yolov6n", "yolov9t", "yolo12n")),
+        ("yolov10n.yaml", "", "YOLOv8", 1),
+        ("yolov8n-p2.yaml", "", "YOLOv8", 0.7),
+        ("yolov8n-obb.yaml", "", "YOLOv8 with oriented boxes", 0.7),
+        ("yolov8n-obb.yaml", "nms", "YOLOv8 with oriented boxes", 0.7),
+        ("yolov8n-seg.yaml", "nms", "YOLOv8 with masks", 0.7),
+        ("yolov8n-pose.yaml", "nms", "YOLOv8 with keypoints", 0.7),
+        ("ssdlite", "", "SSD", 0.45),
+    ],
+)
+def test_an_untrained_export_proves_its_head(config, options, head, iou, torch_python, tmp_path):
+    script = ROOT / "tests/field/export_untrained.py"
+    call(torch_python, "-B", script, config, *options.split(), cwd=tmp_path)
+    [source] = tmp_path.glob("*.onnx")
+    summary = compile_model(source, tmp_path / "m.npu", "--precision", "int16", "--force")
+    assert (summary["head"], summary["iou"]) == (head, pytest.approx(iou))
+    assert summary["host_nodes"] == []
+
+
 def cropped(shared, folder):
     """Pictures at the classifiers' size, so that the way of resizing does not count."""
     for path in sorted((shared / "data/val/images").iterdir()):
@@ -89,7 +111,7 @@ def test_a_classifier_with_one_output_gives_its_probability(case, compiled, shar
     session = open_session(case("classifier_one_output"))
     paths, feeds = zip(*cropped(shared, tmp_path), strict=True)
     got = [
-        line["detections"][0]["score"]
+        sum(each["score"] for each in line["detections"])
         for line in lines(npu("run", binary, *paths, "--score", 0).stdout)
     ]
     mean, std = np.float32([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])
