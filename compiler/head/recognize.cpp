@@ -53,6 +53,9 @@ HeadProposals propose_heads(const Graph& graph, const Preprocessing& picture,
     return true;
   };
   propose_cells(graph, picture, recipes, request.stated.has_value(), proposals);
+  // Outputs that are a family's last convolutions, undecoded, hold no finished boxes.
+  const bool is_undecoded = std::ranges::any_of(
+      proposals.heads, [](const HeadProposal& each) { return each.layout->is_cut; });
   for (const Recipe& recipe : recipes) {
     if (is_proven()) break;
     const HeadProposal plain{recipe.head, recipe.thresholds, recipe.picture};
@@ -63,7 +66,8 @@ HeadProposals propose_heads(const Graph& graph, const Preprocessing& picture,
     } else if (recipe.has_columns) {
       require_columns(graph, picture, recipe.head);
       proposals.heads.push_back(plain);
-    } else if (recipe.head.rows() != nullptr && std::ranges::any_of(graph.outputs, may_hold_rows)) {
+    } else if (recipe.head.rows() != nullptr && !is_undecoded &&
+               std::ranges::any_of(graph.outputs, may_hold_rows)) {
       proposals.open_rows = plain;
     }
   }

@@ -111,7 +111,9 @@ class Regridder {
     }
     // The cells are one axis. Anchors may multiply it, and attention may cut it into areas.
     const std::int64_t cells = count_cells(from_, strides);
-    const auto exact = std::find(shape.rbegin(), shape.rend(), cells);
+    auto exact = std::find(shape.rbegin(), shape.rend(), cells);
+    if (exact == shape.rend() && shape.size() > 1 && shape[0] * shape[1] == cells)
+      exact = shape.rend() - 2;
     std::int64_t& size = exact != shape.rend() ? *exact : *std::ranges::max_element(shape);
     if (count_elements(shape) % cells == 0) size = size * count_cells(to_, strides) / cells;
     return shape;

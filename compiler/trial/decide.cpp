@@ -17,6 +17,8 @@ using enum TaskHead::Task;
 
 /// A later head has to fit better than an earlier one by this much.
 constexpr double kFitMargin = 0.004;
+/// Rows have hundreds of readings, so the best has to fit this well to be no accident.
+constexpr double kLeastFitOfRows = 0.7;
 /// So many confident boxes that do not follow the picture contradict a head.
 constexpr int kContradictingObjects = 20;
 
@@ -148,6 +150,7 @@ class Decider {
     std::ranges::for_each(proposals_.heads, consider);
     if (best || !proposals_.open_rows) return best;
     HeadProposal rows = *proposals_.open_rows;
+    best_fit = kLeastFitOfRows;
     std::vector<std::string> names = names_of(graph_.outputs);
     std::ranges::sort(names);
     const Preprocessing steps = complete(normalization.or_else(rows.usual));
@@ -260,7 +263,8 @@ class Decider {
       const auto best = std::ranges::max_element(outcomes, {}, [](const Outcome& each) {
         return std::pair(each.is_telling, each.mean());
       });
-      const double deviations = proposal.head.task() == nullptr ? 2.5 : 1.5;
+      // A family of cells has one maker, whose habit is more than a guess.
+      const double deviations = proposal.head.cells() != nullptr ? 2.5 : 1.5;
       return candidates[holds_usual && !beats(*best, outcomes[0], deviations)
                             ? 0
                             : best - outcomes.begin()];

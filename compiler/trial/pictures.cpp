@@ -37,13 +37,13 @@ constexpr Alteration kDimming{1.08, -0.04, -0.08, 0.7};
 Image alter(const Image& image, const Alteration& change, const Preprocessing& steps) {
   const Rectangle place = change.place(steps);
   const Image scaled = to_image(image.frame(), place.width, place.height);
-  Image result{image.width, image.height,
-               std::vector<std::uint8_t>(image.pixels.size(), steps.pad_value)};
-  for (std::ptrdiff_t y = std::max(place.y, 0); y < std::min(place.y + place.height, image.height);
-       ++y) {
-    for (std::ptrdiff_t x = std::max(place.x, 0); x < std::min(place.x + place.width, image.width);
-         ++x) {
-      const std::uint8_t* from = &scaled.pixels[3 * ((y - place.y) * place.width + x - place.x)];
+  Image result = image;
+  // The edges are drawn out, since a DETR takes a plain border for padding and measures without it.
+  for (std::ptrdiff_t y = 0; y < image.height; ++y) {
+    const auto row = std::clamp<std::ptrdiff_t>(y - place.y, 0, place.height - 1);
+    for (std::ptrdiff_t x = 0; x < image.width; ++x) {
+      const auto column = std::clamp<std::ptrdiff_t>(x - place.x, 0, place.width - 1);
+      const std::uint8_t* from = &scaled.pixels[3 * (row * place.width + column)];
       std::transform(
           from, from + 3, &result.pixels[3 * (y * image.width + image.width - 1 - x)],
           [&](std::uint8_t value) { return static_cast<std::uint8_t>(value * change.gain); });

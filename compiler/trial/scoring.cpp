@@ -17,7 +17,7 @@ using enum TaskHead::Task;
 using Numbers = std::vector<double>;
 
 constexpr float kConfident = 0.25F;
-constexpr int kFewestObjects = 4;
+constexpr std::size_t kFewestObjects = 4;
 constexpr double kRelativeMargin = 0.08;
 
 double mean_of(const Numbers& values) {
@@ -58,6 +58,33 @@ std::array<Numbers, 2> compare_with_copies(const std::vector<Numbers>& plain,
   return result;
 }
 
+/// A box, and what the moved picture has of it.
+struct Match {
+  float score;
+  float overlap;  ///< With a box where it should be.
+  float chance;   ///< With a box where it should not be.
+};
+
+/// The mean overlap, or 0 where that does not show that boxes follow their objects. Misread numbers
+/// can make so many large boxes that one lies near any place.
+double rate_matches(std::vector<Match> matches) {
+  // Where few are confident, the best of the faint ones have to do.
+  std::ranges::stable_sort(matches, std::greater{}, &Match::score);
+  const std::size_t confident =
+      std::ranges::count_if(matches, [](const Match& match) { return match.score > kConfident; });
+  matches.resize(std::min(std::max(confident, 2 * kFewestObjects), matches.size()));
+  double weight = 0;
+  double fit = 0;
+  double chance = 0;
+  for (const Match& match : matches) {
+    weight += match.score * match.score;
+    fit += match.score * match.score * match.overlap;
+    chance += match.score * match.score * match.chance;
+  }
+  const bool follows = fit > 0.8 * weight || fit > std::max(0.6 * weight, chance + 0.15 * weight);
+  return matches.size() >= kFewestObjects && follows ? fit / weight : 0;
+}
+
 class Trial {
  public:
   Trial(const HeadProposal& proposal, const Preprocessing& steps, TrialPictures& pictures)
@@ -71,30 +98,24 @@ class Trial {
     const auto plain = detect(Series::kPlain, best_few);
     const auto moved = detect(Series::kMoved, best_few);
     Outcome outcome;
-    std::vector<std::pair<float, float>> matches;  // A box's score, and its overlap with its copy.
+    std::vector<Match> matches;
     for (std::size_t i = 0; i < plain.size(); ++i) {
       double& score = outcome.scores.emplace_back();
       for (std::size_t rank = 0; rank < plain[i].size(); ++rank) {
         const Detection& box = plain[i][rank].detection;
-        const auto [shared, copy_score] = find_copy(box, moved[i]);
-        if (rank < 3) matches.emplace_back(box.score, shared);
+        const Box place = pictures_.moved(box.box);
+        const auto [shared, copy_score] = find_copy(place, box.class_id, moved[i]);
+        if (rank < 3) {
+          const auto height = static_cast<float>(steps_.height);
+          const Box flipped{place.left, height - place.bottom, place.right, height - place.top};
+          matches.push_back({box.score, shared, find_copy(flipped, box.class_id, moved[i]).first});
+        }
         if (box.score <= kConfident) continue;
         ++outcome.objects;
         if (shared > 0.5F) score += box.score * copy_score;
       }
     }
-    // Where few are confident, the best of the faint ones have to do.
-    std::ranges::sort(matches, std::greater{});
-    const std::ptrdiff_t confident =
-        std::ranges::count_if(matches, [](auto& match) { return match.first > kConfident; });
-    matches.resize(std::min(std::max<std::size_t>(confident, 2 * kFewestObjects), matches.size()));
-    double weight = 0;
-    double fit = 0;
-    for (const auto& [score, shared] : matches) {
-      weight += score * score;
-      fit += score * score * shared;
-    }
-    if (matches.size() >= kFewestObjects && fit > 0.6 * weight) outcome.fit = fit / weight;
+    outcome.fit = rate_matches(std::move(matches));
     outcome.is_telling =
         outcome.fit > 0 && std::reduce(outcome.scores.begin(), outcome.scores.end()) > 1;
     outcome.margin = kRelativeMargin * outcome.mean();
@@ -201,14 +222,13 @@ class Trial {
     return found;
   }
 
-  /// The overlap and the score of the box that is most like this one in the moved picture.
-  [[nodiscard]] std::pair<float, float> find_copy(const Detection& box,
-                                                  const std::vector<Annotation>& moved) const {
+  /// The overlap and the score of the moved picture's box of this class that is most like `place`.
+  static std::pair<float, float> find_copy(const Box& place, int class_id,
+                                           const std::vector<Annotation>& moved) {
     std::pair<float, float> best;
     for (const Annotation& each : moved) {
       const Detection& copy = each.detection;
-      if (copy.class_id == box.class_id)
-        best = std::max(best, {overlap(pictures_.moved(box.box), copy.box), copy.score});
+      if (copy.class_id == class_id) best = std::max(best, {overlap(place, copy.box), copy.score});
     }
     return best;
   }

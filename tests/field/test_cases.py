@@ -80,6 +80,9 @@ def test_an_untrained_export_proves_its_head(config, options, head, iou, torch_p
     summary = compile_model(source, tmp_path / "m.npu", "--precision", "int16", "--force")
     assert (summary["head"], summary["iou"]) == (head, pytest.approx(iou))
     assert summary["host_nodes"] == []
+    if head != "SSD" and (config, options) != ("yolov8n-obb.yaml", "nms"):
+        smaller = ("--input-shape", "1,3,192,256", "--precision", "float")
+        assert compile_model(source, tmp_path / "m.npu", *smaller)["head"] == head
 
 
 def cropped(shared, folder):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
-from command import ROOT, call, compile_model, launch, lines, npu
+from command import ROOT, call, compile_model, launch, lines, npu, refusal
 from judges import agreement, coco_precisions, open_session
 
 pytestmark = pytest.mark.full
@@ -89,6 +89,25 @@ def test_a_detector_agrees_with_float(name, least, compiled, shared, judge):
     judge.take_family(compiled(name), source)
     assert judge.agreement(compiled(name), source) >= least
     assert name != "yolo26n" or judge.map(compiled(name)) >= judge.map(source) - 0.7
+
+
+@pytest.mark.parametrize("name", ["yunet", "scrfd_500m", "nanodet_320"])
+def test_undecoded_cells_are_not_taken_for_rows(name, shared, tmp_path):
+    command = ("compile", shared / f"models/{name}.onnx", "-o", tmp_path / "m.npu")
+    options = ("--input-shape", "1,3,256,384", "--precision", "float", "--head", "rows")
+    assert "does not fit the model" in refusal(*command, *options)
+
+
+def test_a_detr_gets_its_head_and_its_normalisation(find_model, shared, images, tmp_path):
+    options = ("--calib", shared / "data/calib", "--precision", "float")
+    summary = compile_model(find_model("detr"), tmp_path / "m.npu", *options)
+    steps = summary["preprocessing"]
+    assert (steps["color"], steps["mean"], steps["std"]) == ("rgb", *IMAGENET)
+    pixels = feed(images[0], (640, 480), *IMAGENET).transpose(0, 3, 1, 2)
+    logits = run_float(open_session(find_model("detr")), pixels)
+    scores = (np.exp(logits) / np.exp(logits).sum(1, keepdims=True))[:, :-1].max(1)
+    [found] = run(tmp_path / "m.npu", images[:1], "--max-detections", 10)
+    assert [each["score"] for each in found] == pytest.approx(np.sort(scores)[:-11:-1], abs=0.02)
 
 
 def test_yunet_agrees_with_opencv(compiled, shared, images):
