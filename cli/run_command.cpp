@@ -39,9 +39,8 @@ Image show_output(const Results& results) {
   // A model that enlarges its picture keeps its pixels.
   const double growth = std::max(1.0 * layout.width / input.width, 1.0);
   const Fit& fit = results.fit;
-  const auto side = [&](int pixels, int placed, int source) {
-    return std::max(scaled(pixels, source, placed),
-                    growth > 1 ? stretched_side(pixels, growth) : 1);
+  const auto side = [&](int pixels, int from, int to) {
+    return std::max(scaled(pixels, to, from), growth > 1 ? stretched_side(pixels, growth) : 1);
   };
   return to_image(frame, side(seen.width, fit.placed.width, fit.source_width),
                   side(seen.height, fit.placed.height, fit.source_height));

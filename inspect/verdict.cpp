@@ -74,7 +74,7 @@ Metric metric_of(const Model& model) {
 }
 
 std::string describe(const Model& model, const Accuracy& accuracy) {
-  const std::string decibels = fmt::format("SQNR {:.1f} dB", accuracy.sqnr);
+  std::string decibels = fmt::format("SQNR {:.1f} dB", accuracy.sqnr);
   if (!accuracy.agreement) return decibels;
   const std::string_view metric = metric_of(model).name;
   return fmt::format("agreement with float {:.1f}{}, {}", *accuracy.agreement,

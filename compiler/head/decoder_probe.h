@@ -40,7 +40,7 @@ class DecoderProbe {
   void set(NamedArrays& branches, const View& view, std::int64_t cell, int channel,
            double value) const;
   [[nodiscard]] NamedArrays make_empty_scene(const CellHead& head) const;
-  [[nodiscard]] Planted plant(const CellHead& head, int level, bool is_centred,
+  [[nodiscard]] Planted plant(const CellHead& head, int index, bool is_centred,
                               Random& random) const;
 
   const Graph& graph_;

@@ -1,6 +1,7 @@
 // Lays a recipe's parts over the channels of a model's last convolutions.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "compiler/head/head_layout.h"

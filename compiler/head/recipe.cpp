@@ -46,7 +46,8 @@ class Fields {
   }
 
   template <typename Number>
-  Number to_number(const std::string& key, const Json& json, Number least, Number most) const {
+  [[nodiscard]] Number to_number(const std::string& key, const Json& json, Number least,
+                                 Number most) const {
     const double value = json.is_number() ? json.get<double>() : NAN;
     constexpr bool kIsWhole = std::is_integral_v<Number>;
     if (value >= least && value <= most && (!kIsWhole || value == std::round(value)))

@@ -226,7 +226,7 @@ std::optional<Graph> resize_export(const Graph& graph, const Shape& wanted,
   const std::optional<Preprocessing> to = find_picture_of_shape(graph, wanted);
   if (!to) return std::nullopt;
   if (graph.inputs[0].shape.size() == 4 && graph.inputs[0].shape[0] > 1) {
-    const std::optional<Graph> single = take_one_of_batch(graph, workers);
+    std::optional<Graph> single = take_one_of_batch(graph, workers);
     if (!single || single->inputs[0].shape == wanted) return single;
     return resize_export(*single, wanted, workers);
   }

@@ -18,7 +18,9 @@ constexpr double kFewObjectsAgreement = 99;
 constexpr std::ptrdiff_t kFewestObjects = 20;
 /// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
 constexpr double kAffordableShare = 0.25;
-constexpr double kLeastAgreement = 96.7;
+constexpr double kLeastAgreement = 95.7;
+/// A model that misses even that within the share is noisy, and loses more on other pictures.
+constexpr double kNoisyAgreement = 96.7;
 /// Synthetic pictures alone can show a model that needs 16 bits badly, but not the last points.
 constexpr double kSyntheticAgreement = 94;
 constexpr double kWantedDecibels = 35;
@@ -137,11 +139,12 @@ class WidthSearch {
         1;
     const auto enough = first_enough(choices.begin(), last_affordable);
     if (enough != last_affordable) return settle(*enough);
-    goal_.agreement = std::min(*goal_.agreement, kLeastAgreement);
+    const double full_goal = *goal_.agreement;
+    goal_.agreement = std::min(full_goal, kLeastAgreement);
     // Agreement wavers by half a point from one choice to the next, so a narrower one may vouch.
-    return settle(best_agreement_ >= goal_.agreement || is_enough(settle(*enough))
-                      ? *enough
-                      : *first_enough(std::min(enough + 1, choices.end() - 1), choices.end() - 1));
+    if (best_agreement_ >= goal_.agreement || is_enough(settle(*enough))) return settle(*enough);
+    goal_.agreement = std::min(full_goal, kNoisyAgreement);
+    return settle(*first_enough(std::min(enough + 1, choices.end() - 1), choices.end() - 1));
   }
 
  private:

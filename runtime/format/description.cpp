@@ -471,7 +471,7 @@ class Mapper {
   /// When reading, gives the optional a value first if the message has one.
   static bool is_present(auto& optional, bool is_stored) {
     if constexpr (kReads) {
-      if (is_stored) optional.emplace();
+      if (is_stored) optional = std::decay_t<decltype(*optional)>{};
     }
     return optional.has_value();
   }
