@@ -57,10 +57,6 @@ double share_of_wide(const Network& network, const Widths& widths, Measure measu
   return all > 0 ? wide / all : 1;
 }
 
-bool reaches(const Accuracy& accuracy, const Accuracy& goal) {
-  return accuracy.agreement ? accuracy.agreement >= goal.agreement : accuracy.sqnr >= goal.sqnr;
-}
-
 /// `judge` has the samples, the user's first.
 double choose_agreement(const Metric& metric, const SampleSet& samples, const Judge& judge) {
   if (!metric.ranks_detections) return metric.goal;
@@ -96,10 +92,11 @@ class WidthSearch {
         exact_input_(find_exact_input()) {
     const Model& model = network.model;
     goal_.agreement = choose_agreement(metric_, samples.calibration, judge);
-    goal_.sqnr = model.gives_detections() ? kWantedHeadDecibels
-                 : !gives_picture(model)  ? kWantedDecibels
-                 : samples.are_pixels     ? kWantedPictureDecibels
-                                          : kWantedDeepPictureDecibels;
+    goal_.sqnr = reads_text()               ? kWantedDecibels
+                 : model.gives_detections() ? kWantedHeadDecibels
+                 : !gives_picture(model)    ? kWantedDecibels
+                 : samples.are_pixels       ? kWantedPictureDecibels
+                                            : kWantedDeepPictureDecibels;
     // Agreement needs all the pictures that it can get. Noise is steady on a few.
     const double most =
         std::min(kTryBudget / estimate_wide_cost(model), model.gives_detections() ? 1e9 : 16);
@@ -156,6 +153,17 @@ class WidthSearch {
     widths.centered = least_.centered;
     if (exact_input_) widths.tensors.erase(*exact_input_);
     return pin_widths(network_, options_.layer_bits, widths);
+  }
+
+  [[nodiscard]] bool reaches(const Accuracy& accuracy, const Accuracy& goal) const {
+    const bool is_quiet = accuracy.sqnr >= goal.sqnr;
+    return accuracy.agreement ? accuracy.agreement >= goal.agreement && (is_quiet || !reads_text())
+                              : is_quiet;
+  }
+
+  /// Drawn text is so clear that it survives noise which changes one real character in twenty.
+  [[nodiscard]] bool reads_text() const {
+    return network_.model.head && network_.model.head->is(TaskHead::Task::kText);
   }
 
   Model lower_with(const Widths& widths) {
