@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "compiler/head/recognize.h"
+#include "compiler/support/statistics.h"
 
 namespace npu {
 namespace {
@@ -29,12 +30,6 @@ struct Column {
   [[nodiscard]] bool is_logit() const { return !is_whole && low < 0 && !is_probability(); }
 };
 using Columns = std::span<const Column>;
-
-float median(std::vector<float> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 /// The columns of every output that has as many rows as the boxes' output has.
 std::vector<Column> read_table(const Graph& graph, const std::vector<NamedArrays>& runs,

@@ -151,11 +151,10 @@ class Decider {
     if (best || !proposals_.open_rows) return best;
     HeadProposal rows = *proposals_.open_rows;
     best_fit = kLeastFitOfRows;
-    std::vector<std::string> names = names_of(graph_.outputs);
-    std::ranges::sort(names);
     const Preprocessing steps = complete(normalization.or_else(rows.usual));
     for (const RowHead& head : propose_rows(
-             graph_, input_, pictures().run(steps, TrialPictures::Series::kPlain, names))) {
+             graph_, input_,
+             pictures().run(steps, TrialPictures::Series::kPlain, names_of(graph_.outputs)))) {
       rows.head.recipe = head;
       if (proposals_.hint.empty()) proposals_.hint = fmt::format(kUntested, "rows of boxes");
       consider(rows);
@@ -172,15 +171,13 @@ class Decider {
       std::ranges::copy(list_normalizations(input_.color), std::back_inserter(rounds));
       rounds.push_back({{0}, {1}});
     }
-    for (int i = 0; i < std::ssize(rounds); ++i) {
+    std::optional<HeadProposal> found;
+    for (int i = 0; !found && i < std::ssize(rounds); ++i) {
       workers_.reporter.progress("test heads", i, static_cast<int>(rounds.size()));
-      std::optional<HeadProposal> found = confirm_any(rounds[i]);
-      if (found || i + 1 == std::ssize(rounds)) {
-        workers_.reporter.progress("test heads", 1, 1);
-        return found;
-      }
+      found = confirm_any(rounds[i]);
     }
-    return std::nullopt;
+    workers_.reporter.progress("test heads", 1, 1);
+    return found;
   }
 
   std::optional<HeadProposal> choose_head() {

@@ -177,7 +177,8 @@ Image TrialPictures::make(Series series, int index) const {
 }
 
 const std::vector<NamedArrays>& TrialPictures::run(const Preprocessing& steps, Series series,
-                                                   const std::vector<std::string>& names) {
+                                                   std::vector<std::string> names) {
+  std::ranges::sort(names);  // So that all who ask for the same values share their runs.
   const std::string key = describe(steps) + (is_quick_ ? ", quickly" : "");
   if (std::exchange(last_steps_, key) != key) runs_.clear();
   std::vector<NamedArrays>& runs = runs_[{series, names}];

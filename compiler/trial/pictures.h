@@ -50,7 +50,7 @@ class TrialPictures {
 
   /// The named values for each picture of a series. They last until a call with other `steps`.
   const std::vector<NamedArrays>& run(const Preprocessing& steps, Series series,
-                                      const std::vector<std::string>& names);
+                                      std::vector<std::string> names);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Workers& workers() const { return workers_; }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compiler/head/float_decoder.h"
+#include "compiler/support/statistics.h"
 #include "runtime/detections/suppression.h"
 #include "runtime/heads/output_map.h"
 #include "runtime/support/text.h"
@@ -24,14 +25,6 @@ double mean_of(const Numbers& values) {
   return values.empty()
              ? 0
              : std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
-}
-
-double cosine(const Numbers& a, const Numbers& b) {
-  const auto dot = [](const Numbers& x, const Numbers& y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-  };
-  const double result = dot(a, b) / std::sqrt(dot(a, a) * dot(b, b));
-  return std::isfinite(result) ? result : 0;
 }
 
 double correlation(Numbers a, Numbers b) {
@@ -84,6 +77,12 @@ double rate_matches(std::vector<Match> matches) {
   const bool follows = fit > 0.8 * weight || fit > std::max(0.6 * weight, chance + 0.15 * weight);
   return matches.size() >= kFewestObjects && follows ? fit / weight : 0;
 }
+
+struct Maps {
+  /// For each picture: a class map's classes, a matte's probabilities, or else the largest values.
+  std::vector<Numbers> values;
+  double decisiveness;  ///< 1 where every pixel is sure.
+};
 
 class Trial {
  public:
@@ -150,7 +149,7 @@ class Trial {
       return list;
     };
     const auto [same, others] =
-        compare_with_copies(pooled(Series::kPlain), pooled(Series::kDimmed), cosine);
+        compare_with_copies(pooled(Series::kPlain), pooled(Series::kDimmed), cosine<double>);
     Outcome outcome{.margin = 0.1, .fit = 1};
     for (std::size_t i = 0; i < same.size(); ++i)
       outcome.scores.push_back(std::log((1.0001 - others[i]) / (1.0001 - same[i])));
@@ -159,8 +158,7 @@ class Trial {
   }
 
   Outcome try_map() {
-    const std::vector<Numbers> plain = read_maps(Series::kPlain);
-    const double decisiveness = decisiveness_;
+    const auto [plain, decisiveness] = read_maps(Series::kPlain);
     const bool is_matte = proposal_.head.is(kMatte);
     const auto likeness = [&](const Numbers& a, const Numbers& b) {
       if (proposal_.head.is(kDepth) || proposal_.head.is(kHeatmaps)) return correlation(a, b);
@@ -172,7 +170,8 @@ class Trial {
       }
       return shared / all;
     };
-    const auto [same, others] = compare_with_copies(plain, read_maps(Series::kMirrored), likeness);
+    const auto [same, others] =
+        compare_with_copies(plain, read_maps(Series::kMirrored).values, likeness);
     Outcome outcome;
     for (std::size_t i = 0; i < same.size(); ++i) outcome.scores.push_back(same[i] - others[i]);
     outcome.margin = kRelativeMargin * std::abs(outcome.mean());
@@ -212,9 +211,7 @@ class Trial {
   static constexpr int kMapSide = 48;  ///< Maps are compared at so many places along each side.
 
   std::vector<std::vector<Annotation>> detect(Series series, const Thresholds& thresholds) {
-    std::vector<std::string> names = decoder_.names();
-    std::ranges::sort(names);
-    const std::vector<NamedArrays>& runs = pictures_.run(steps_, series, names);
+    const std::vector<NamedArrays>& runs = pictures_.run(steps_, series, decoder_.names());
     std::vector<std::vector<Annotation>> found(runs.size());
     pictures_.workers().for_each("", static_cast<int>(runs.size()), [&](int i, int /*worker*/) {
       found[i] = annotate_all(decoder_.load(runs[i]), thresholds);
@@ -269,8 +266,7 @@ class Trial {
     return maps;
   }
 
-  /// A class map's classes, a matte's probabilities, or else the largest values.
-  std::vector<Numbers> read_maps(Series series) {
+  Maps read_maps(Series series) {
     Numbers certainties;
     std::vector<Numbers> maps = sample_maps(series, [&](OutputMap& map, int pixel) -> double {
       const int best = map.best_channel(pixel);
@@ -282,10 +278,9 @@ class Trial {
     });
     // A depth map has no logit far below 0, though all of its values would make a sure matte.
     const auto has_background = [](const Numbers& map) { return std::ranges::min(map) < 0.1; };
-    decisiveness_ = proposal_.head.is(kMatte) && std::ranges::none_of(maps, has_background)
-                        ? 0
-                        : mean_of(certainties);
-    return maps;
+    const bool is_all_foreground =
+        proposal_.head.is(kMatte) && std::ranges::none_of(maps, has_background);
+    return {std::move(maps), is_all_foreground ? 0 : mean_of(certainties)};
   }
 
   bool copies_picture() {
@@ -305,7 +300,6 @@ class Trial {
   const Preprocessing& steps_;
   TrialPictures& pictures_;
   FloatDecoder decoder_;
-  double decisiveness_ = 0;  ///< Of the maps that were last read: 1 where every pixel is sure.
 };
 
 }  // namespace

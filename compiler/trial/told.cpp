@@ -7,6 +7,7 @@
 
 #include "compiler/data/samples.h"
 #include "compiler/graph/export.h"
+#include "compiler/support/statistics.h"
 #include "media/synthetic.h"
 #include "runtime/host/onnx_session.h"
 
@@ -40,10 +41,7 @@ bool is_by_ultralytics(const Graph& graph) {
 float median_of(const Array& array) {
   std::vector<float> values = to_floats(array);
   std::erase_if(values, [](float value) { return std::isnan(value); });
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
+  return values.empty() ? 0 : median(std::move(values));
 }
 
 /// The root of the mean variance within the channels of a convolution's output.

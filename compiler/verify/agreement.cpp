@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "compiler/head/float_decoder.h"
+#include "compiler/support/statistics.h"
 #include "inspect/verdict.h"
 #include "runtime/support/text.h"
 
@@ -45,13 +45,9 @@ std::vector<Instance> to_instances(const std::vector<Detection>& boxes) {
   return instances;
 }
 
-double cosine(const std::vector<float>& a, const std::vector<float>& b) {
-  const auto dot = [](const auto& x, const auto& y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-  };
+double compare_embeddings(const std::vector<float>& a, const std::vector<float>& b) {
   if (a == b) return 1;
-  const double result = a.size() == b.size() ? dot(a, b) / std::sqrt(dot(a, a) * dot(b, b)) : 0;
-  return result > 0 ? result : 0;
+  return a.size() == b.size() ? std::max(cosine(a, b), 0.0) : 0;
 }
 
 /// The thresholds under which agreement is measured. A head that needs no suppression gets none.
@@ -125,7 +121,7 @@ void Agreement::add_one_by_one(const Head& head, const std::vector<Annotation>& 
       sum_ += std::max(bytes - edits, 0.0);
     } else if (!wanted.embedding.empty()) {
       weight_ += 1;
-      sum_ += cosine(wanted.embedding, got.embedding);
+      sum_ += compare_embeddings(wanted.embedding, got.embedding);
     } else if (head.is(TaskHead::Task::kClasses)) {
       weight_ += kNegligibleScore + std::max(wanted.detection.score, got.detection.score);
       sum_ += kNegligibleScore + std::min(wanted.detection.score, got.detection.score);
