@@ -38,7 +38,8 @@ NamedArrays model_outputs(const Results& results) {
     }
     array = model.output_graph ? decoded[output.port.name]
                                : CellDecoder(model, *model.cell_head()).output(results);
-    if (array.type == ElementType::kFloat32 && output.port.type != ElementType::kString)
+    if (array.type == ElementType::kFloat32 && output.port.type != array.type &&
+        output.port.type != ElementType::kString)
       array = array.converted(output.port.type);
   }
   return arrays;
@@ -76,7 +77,8 @@ OutputPicture read_output_picture(const Results& results) {
       picture.values.size() != count_elements({layout.height, layout.width, layout.channels()})) {
     throw Error("the model's result is no picture", "Take its tensors instead.");
   }
-  picture.values = picture.values.converted(ElementType::kFloat32);
+  if (picture.values.type != ElementType::kFloat32)
+    picture.values = picture.values.converted(ElementType::kFloat32);
   if (head != nullptr && layout.channels() == 1 &&
       (head->task == TaskHead::Task::kDepth || head->gives_logits)) {
     const auto [low, high] = std::ranges::minmax(picture.values.as<float>());
