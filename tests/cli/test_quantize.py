@@ -23,7 +23,7 @@ def assert_round_trip(model, feed, folder, precision, *options):
     assert worst_sqnr(float_outputs(qdq, feed), direct) > (55 if precision == "int16" else 22)
 
     done = npu("compile", qdq, "-o", folder / "again.npu", "--json")
-    assert done.stderr.count("warning") == done.stderr.count("takes tensors and no pictures")
+    assert "warning" not in done.stderr
     for key in ("head", "preprocessing", "labels", "score"):
         assert json.loads(done.stdout)[key] == summary[key]
     assert worst_sqnr(direct, run_tensors(folder / "again.npu", feed)) == np.inf
@@ -40,7 +40,8 @@ def assert_round_trip(model, feed, folder, precision, *options):
 )
 def test_an_operator_comes_back(case, precision, tmp_path):
     g = Graph()
-    assert_round_trip(g.model(CASES[case](g)), g.feed, tmp_path, precision)
+    options = ("--std", 255) if case in ("focus", "spelled_layer_norm") else ()
+    assert_round_trip(g.model(CASES[case](g)), g.feed, tmp_path, precision, *options)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_an_old_opset_is_raised(precision, opset, tmp_path):
 def test_the_weights_are_integers(tmp_path):
     g = Graph()
     model = g.model(small_network(g, g.input(1, 3, 8, 12)))
-    qdq = assert_round_trip(model, g.feed, tmp_path, "int8")
+    qdq = assert_round_trip(model, g.feed, tmp_path, "int8", "--std", 255)
     kernels = [each for each in qdq.graph.initializer if len(each.dims) == 4]
     assert [each.data_type for each in kernels] == [onnx.TensorProto.INT8] * 2
     command = ("quantize", tmp_path / "model.onnx", "-o", tmp_path / "f.onnx")

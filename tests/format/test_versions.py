@@ -86,9 +86,9 @@ def test_a_released_binary_gives_what_it_gave(binary, device, tmp_path):
     assert sorted(got) == sorted(wanted)
     has_host = json.loads(npu("inspect", binary, "--json").stdout)["host_nodes"]
     # From version 2 on, a host graph may make the outputs of a model that has no host node.
-    tolerance = 1e-5 if has_host or binary.parent != FOLDER else 0
+    atol = 0 if binary.parent == FOLDER else 1e-5
     for key, array in wanted.items():
-        np.testing.assert_allclose(got[key], array, tolerance, tolerance, strict=True)
+        np.testing.assert_allclose(got[key], array, 1e-5 if has_host else atol, atol, strict=True)
     if (boxes := binary.with_suffix(".jsonl")).exists():
         [line], [kept] = lines(found), lines(boxes.read_text())
         assert kept["detections"]
