@@ -7,10 +7,12 @@ from difflib import SequenceMatcher
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from pycocotools import mask as coco
 
-from command import ROOT, call, compile_model, launch, lines, npu, refusal
+from command import ROOT, call, compile_model, launch, lines, npu, refusal, save
+from graphs import Graph
 from judges import agreement, coco_precisions, open_session
 
 pytestmark = pytest.mark.full
@@ -108,6 +110,42 @@ def test_a_detr_gets_its_head_and_its_normalisation(find_model, shared, images, 
     scores = (np.exp(logits) / np.exp(logits).sum(1, keepdims=True))[:, :-1].max(1)
     [found] = run(tmp_path / "m.npu", images[:1], "--max-detections", 10)
     assert [each["score"] for each in found] == pytest.approx(np.sort(scores)[:-11:-1], abs=0.02)
+
+
+def end_as_rt_detr(source, form):
+    """DEIMv2's trained decoder, with the outputs that an exporter of RT-DETR or D-FINE gives."""
+    boxes, logits = (f"/model/decoder/Gather_{number}_output_0" for number in (8, 7))
+    g = Graph()
+    if form == "transformers":
+        outputs = g.Identity(logits), g.Identity(boxes)
+    elif form == "ultralytics":
+        outputs = (g.Concat(boxes, g.Sigmoid(logits), axis=-1),)
+    else:
+        scores, classes = g.TopK(g.Sigmoid(logits), [1], outputs=2)
+        outputs = (g.Concat(boxes, scores, g.Cast(classes, to=onnx.TensorProto.FLOAT), axis=-1),)
+    model = onnx.load(source)
+    model.graph.node.extend(g.nodes)
+    model.graph.initializer.extend(g.constants)
+    model = onnx.shape_inference.infer_shapes(model)
+    return onnx.utils.Extractor(model).extract_model(["images"], list(outputs))
+
+
+@pytest.mark.parametrize("form", ["transformers", "ultralytics", "ultralytics-best-class"])
+def test_rt_detrs_outputs_give_the_same_boxes(form, shared, images, tmp_path):
+    source = shared / "models/deimv2_atto.onnx"
+    options = ("--calib", shared / "data/calib", "--precision", "float")
+    compile_model(save(end_as_rt_detr(source, form), tmp_path), tmp_path / "m.npu", *options)
+    session, truth = open_session(source), []
+    for path in images[:20]:
+        size = cv2.imread(str(path)).shape[1::-1]
+        pixels = feed(path, (320, 320), *UNIT).transpose(0, 3, 1, 2)
+        outputs = session.run(None, {"images": pixels, "orig_target_sizes": np.int64([size])})
+        truth.append([])
+        for label, corners, score in zip(*(each[0] for each in outputs), strict=True):
+            low, high = corners.reshape(2, 2).clip(0, size).astype(float)
+            if score > 0.5:
+                truth[-1].append({"class": int(label), "box": [*low, *(high - low)]})
+    check(form, "agreement", agreement(run(tmp_path / "m.npu", images[:20]), truth), 95)
 
 
 def test_yunet_agrees_with_opencv(compiled, shared, images):
