@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/graph/proto.h"
+#include "compiler/graph/expansion.h"
 #include "runtime/format/binary.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
@@ -44,13 +44,9 @@ std::set<std::string> write_body(const Graph& graph, const std::vector<std::stri
   onnx::GraphProto& body = *model.mutable_graph();
   body.set_name("main");
   std::set<std::string> read(ends.begin(), ends.end());
-  std::set<std::string> node_names;
   for (const Node* node : graph.ancestors(ends, starts)) {
     onnx::NodeProto& written = *body.add_node();
     node->write(written);
-    for (int i = 2; !node_names.insert(written.name()).second; ++i) {
-      written.set_name(fmt::format("{}_{}", node->name, i));
-    }
     // A node that is needed for one output may have another that comes from outside.
     for (std::string& output : *written.mutable_output()) {
       if (starts.contains(output) || graph.constant(output) != nullptr) output += "/unused";
@@ -62,6 +58,53 @@ std::set<std::string> write_body(const Graph& graph, const std::vector<std::stri
       write_tensor(name, *array, *body.add_initializer());
   }
   return read;
+}
+
+bool may_divide_integers_by_zero(const Graph& graph, const Node& node) {
+  if (!node.is_any({"Div", "Mod"}) || !node.has_input(1)) return false;
+  const std::optional<ElementType> type = graph.type(node.inputs[1]);
+  const Array* divisors = graph.constant(node.inputs[1]);
+  return type && (traits(*type).kind == 'i' || traits(*type).kind == 'u') &&
+         (divisors == nullptr || std::ranges::count(to_integers(*divisors), 0) > 0);
+}
+
+/// ONNX Runtime lets an integer division by zero kill the process. Each such divisor is therefore
+/// multiplied by a 1 that is looked up in a list of one, at an index that a zero puts out of range.
+void guard_divisions(const Graph& graph, onnx::GraphProto& body) {
+  google::protobuf::RepeatedPtrField<onnx::NodeProto> nodes;
+  nodes.Swap(body.mutable_node());
+  for (onnx::NodeProto& proto : nodes) {
+    Node node(proto);
+    if (!may_divide_integers_by_zero(graph, node)) {
+      body.add_node()->Swap(&proto);
+      continue;
+    }
+    const std::string divisor = node.inputs[1];
+    const std::string one = node.outputs[0] + "/one";
+    write_tensor(one, integer_array({1}), *body.add_initializer());
+    Expansion steps(node, body);
+    const auto cast = [&](const std::string& value, ElementType type) {
+      return steps.add("Cast", {value}).set_integer("to", static_cast<int>(type)).outputs[0];
+    };
+    const std::string is_zero = steps.call("Not", {cast(divisor, ElementType::kBool)});
+    Node& lookup = steps.add("Gather", {one, cast(is_zero, ElementType::kInt64)});
+    lookup.name = "division by zero in " + node.name;
+    node.inputs[1] =
+        cast(steps.call("Mul", {cast(divisor, ElementType::kInt64), lookup.outputs[0]}),
+             graph.type(divisor).value_or(ElementType::kInt64));
+    steps.add(node);
+    steps.finish();
+  }
+}
+
+/// ONNX Runtime refuses two nodes of one name.
+void number_repeated_names(onnx::GraphProto& body) {
+  std::set<std::string> names;
+  for (onnx::NodeProto& node : *body.mutable_node()) {
+    const std::string stem = node.name();
+    for (int i = 2; !names.insert(node.name()).second; ++i)
+      node.set_name(fmt::format("{}_{}", stem, i));
+  }
 }
 
 std::string serialize(const onnx::ModelProto& model) {
@@ -80,6 +123,8 @@ std::string extract_onnx(const Graph& graph, const std::vector<std::string>& end
   for (const Port& input : graph.inputs) given.insert(input.name);
   onnx::ModelProto model;
   const std::set<std::string> read = write_body(graph, ends, given, model);
+  guard_divisions(graph, *model.mutable_graph());
+  number_repeated_names(*model.mutable_graph());
   for (const std::string& name : given) {
     if (read.contains(name)) describe_value(graph, name, *model.mutable_graph()->add_input());
   }
@@ -98,6 +143,7 @@ std::string export_onnx(const Graph& graph, int least_opset) {
   onnx::ModelProto model;
   write_body(graph, ends, {starts.begin(), starts.end()}, model);
   onnx::GraphProto& body = *model.mutable_graph();
+  number_repeated_names(body);
   for (const std::string& name : starts) describe_value(graph, name, *body.add_input());
   for (const Port& port : graph.outputs) {
     describe_value(port.name, working_type(port.type), &port.shape, *body.add_output());

@@ -53,7 +53,7 @@ Dependence trace_dependence(const Graph& graph, const std::map<std::string, Port
   };
   const auto shapes_by_data = [&](const Node& node, const std::vector<std::string>& reads) {
     if (!node.domain.empty()) return !std::ranges::all_of(node.outputs, is_sized);
-    // Integer division of dummy data could divide by zero, which stops the process.
+    // Integer division of dummy data could divide by zero, which would fail the run.
     if (node.is_any({"Div", "Mod"}) && !is_constant(node.inputs[1])) {
       const auto port = inferred.find(node.outputs[0]);
       return port == inferred.end() || traits(port->second.type).kind != 'f';

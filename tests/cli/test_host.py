@@ -1,6 +1,7 @@
 """What the device cannot run goes to the host, and no more than that."""
 
 import numpy as np
+import pytest
 from onnx import TensorProto, helper
 
 from command import compile_and_run, compile_model, npu, refusal, run_tensors, save
@@ -84,3 +85,15 @@ def test_an_index_beyond_its_table_is_an_error(tmp_path):
         "run", tmp_path / "m.npu", tmp_path / "bad.npy", "--tensors", tmp_path / "out"
     )
     assert "index 10, but its table has 10 rows" in message
+
+
+@pytest.mark.parametrize(("operator", "kind"), [("Div", "int64"), ("Mod", "uint16")])
+def test_an_integer_division_by_zero_is_an_error(operator, kind, tmp_path):
+    g = Graph()
+    numbers = [g.input(value=np.array(each, kind)) for each in ([7, 60000], [2, 50001])]
+    model = g.model(getattr(g, operator)(*numbers))
+    # Compiling times the binary on made-up integers, which are zeros.
+    assert_same(float_outputs(model, g.feed), compile_and_run(model, g.feed, tmp_path, "float")[1])
+    np.savez(tmp_path / "bad.npz", **g.feed | {numbers[1]: np.array([2, 0], kind)})
+    command = ("run", tmp_path / "model.npu", tmp_path / "bad.npz", "--tensors", tmp_path / "out")
+    assert f"division by zero in {operator}_0" in refusal(*command)
