@@ -30,7 +30,7 @@ std::string name_only_class(const Head& head) {
 std::vector<std::string> choose_labels(const Model& model, const CompileOptions& options,
                                        Reporter& reporter) {
   // The label file of a model that reads text is its alphabet.
-  if (!options.labels.empty() && !(model.head && model.head->is(TaskHead::Task::kText)))
+  if (!options.labels.empty() && !model.has_task(TaskHead::Task::kText))
     return read_any_labels(options.labels, model);
   if (!model.gives_detections()) return {};
   const std::optional<int> classes = count_classes(model);
@@ -74,8 +74,8 @@ Samples gather_samples(const Planned& planned, const Workers& workers) {
   Samples samples = divide_samples(own, planned.graph, model, workers);
   if (own.all.empty() || !needs_samples(planned.graph, planned.network)) return samples;
   // Photographs may drive every channel, and yet show no text to measure agreement on.
-  const bool needs_text = model.head && (model.head->is(TaskHead::Task::kText) ||
-                                         model.head->is(TaskHead::Task::kTextRegions));
+  const bool needs_text =
+      model.has_task(TaskHead::Task::kText) || model.has_task(TaskHead::Task::kTextRegions);
   if (needs_text) {
     workers.reporter.inform(
         fmt::format("calibration adds {} altered pictures and drawn ones of text",

@@ -10,25 +10,16 @@ namespace {
 constexpr double kRuinedDecibels = 10;
 constexpr int kEnoughSamples = 16;
 constexpr int kEnoughBoxes = 50;
-/// Fewer boxes may all be lost by chance.
-constexpr int kDecisiveBoxes = 10;
-/// Of masks or embeddings, which are compared one by one.
+/// Of masks, embeddings or probabilities, which are compared one by one.
 constexpr int kDecisiveResults = 3;
 /// Faint boxes that nearly tie, as a model with random weights gives, change places at any noise.
 /// They show ruin only where the noise is as loud as this.
 constexpr double kSuspectDecibels = 20;
 
-/// A reader of text finds a stray character in one photograph of ten, so it needs as many as boxes.
-int count_decisive(const Model& model) {
-  return metric_of(model).ranks_detections || model.head->is(TaskHead::Task::kText)
-             ? kDecisiveBoxes
-             : kDecisiveResults;
-}
-
 /// The user's samples decide, unless they show a head too little to find.
 bool shows_ruin(const Model& model) {
   const AccuracyCheck& check = *model.check;
-  if (check.own.boxes >= count_decisive(model) || !check.widened.agreement)
+  if (check.own.boxes >= metric_of(model).decisive_results || !check.widened.agreement)
     return is_poor(model, check.own);
   return is_poor(model, check.widened) &&
          (is_poor(model, check.own) || check.widened.sqnr < kSuspectDecibels);
@@ -49,8 +40,8 @@ std::string explain_thin_evidence(const Model& model) {
       model.head && (model.head->task() == nullptr || model.head->gives_polygons());
   if (detects && check.own.boxes < kEnoughBoxes)
     return "the samples that were kept out show " + counted(check.own.boxes, "object", "objects");
-  if (model.gives_detections() && !model.head->is(TaskHead::Task::kClasses) &&
-      check.own.boxes < count_decisive(model))
+  if (model.gives_detections() && !model.has_task(TaskHead::Task::kClasses) &&
+      check.own.boxes < metric_of(model).decisive_results)
     return "the model finds next to nothing in the samples that were kept out";
   if (is_poor(model, check.widened)) return "the model does poorly on pictures unlike the samples";
   return "";
@@ -62,11 +53,17 @@ Metric metric_of(const Model& model) {
   using enum TaskHead::Task;
   if (!model.gives_detections()) return {"decibels"};
   const Head& head = *model.head;
-  if (head.is(kEmbedding)) return {"cosine", 90, 99.4, false};
-  if (head.is(kText)) return {"characters", 70, 99.5, false};
-  if (head.is(kMatte) || head.is(kClassMap)) return {"iou", 70, 98.7, false};
+  const auto one_by_one = [](std::string_view name, double ruin, double goal) {
+    return Metric{name, ruin, goal, false, false, kDecisiveResults};
+  };
+  if (head.is(kEmbedding)) return one_by_one("cosine", 90, 99.4);
+  // Drawn text is so clear that it survives noise which changes one real character in twenty. A
+  // reader also finds a stray character in one photograph of ten, so a few results decide nothing.
+  if (head.is(kText))
+    return {.name = "characters", .goal = 99.5, .ranks_detections = false, .needs_low_noise = true};
+  if (head.is(kMatte) || head.is(kClassMap)) return one_by_one("iou", 70, 98.7);
   // One class has no other to change places with, however wrong its probability is.
-  if (head.is(kClasses) && count_classes(model) == 1) return {"probability", 70, 97.3, false};
+  if (head.is(kClasses) && count_classes(model) == 1) return one_by_one("probability", 70, 97.3);
   if (head.is(kClasses)) return {"classes"};
   // Few objects have keypoints, so the samples' figure is less sure.
   if (head.gives_keypoints()) return {"keypoints", 70, 98};

@@ -25,6 +25,10 @@ struct Metric {
   /// Whether agreement is a mean average precision, for which faint detections can stand in where
   /// samples show few objects.
   bool ranks_detections = true;
+  /// Whether agreement on the samples is too easy to reach, so that the noise must be low as well.
+  bool needs_low_noise = false;
+  /// Fewer results than these may all be lost by chance.
+  int decisive_results = 10;
 };
 
 Metric metric_of(const Model& model);

@@ -31,8 +31,8 @@ class SyntheticPicture {
       : width_(model.preprocessing->width),
         height_(model.preprocessing->height),
         seed_(seed),
-        is_line_(model.head && model.head->is(TaskHead::Task::kText)),
-        has_signs_(model.head && model.head->is(TaskHead::Task::kTextRegions)) {}
+        is_line_(model.has_task(TaskHead::Task::kText)),
+        has_signs_(model.has_task(TaskHead::Task::kTextRegions)) {}
 
   std::shared_ptr<const Image> get() {
     const std::lock_guard lock(mutex_);
@@ -104,7 +104,7 @@ std::vector<Sample> widen_samples(const std::vector<Sample>& own, const Model& m
                        }});
   }
   // A line has few characters, and each is a result that may change.
-  const int drawn = model.head && model.head->is(TaskHead::Task::kText) ? 6 * count : count;
+  const int drawn = model.has_task(TaskHead::Task::kText) ? 6 * count : count;
   for (int seed = first_seed; seed < first_seed + drawn; ++seed) {
     const auto picture = std::make_shared<SyntheticPicture>(model, seed);
     widened.push_back({fmt::format("synthetic sample {}", seed), [=] {

@@ -92,7 +92,7 @@ class WidthSearch {
         exact_input_(find_exact_input()) {
     const Model& model = network.model;
     goal_.agreement = choose_agreement(metric_, samples.calibration, judge);
-    goal_.sqnr = reads_text()               ? kWantedDecibels
+    goal_.sqnr = metric_.needs_low_noise    ? kWantedDecibels
                  : model.gives_detections() ? kWantedHeadDecibels
                  : !gives_picture(model)    ? kWantedDecibels
                  : samples.are_pixels       ? kWantedPictureDecibels
@@ -157,13 +157,9 @@ class WidthSearch {
 
   [[nodiscard]] bool reaches(const Accuracy& accuracy, const Accuracy& goal) const {
     const bool is_quiet = accuracy.sqnr >= goal.sqnr;
-    return accuracy.agreement ? accuracy.agreement >= goal.agreement && (is_quiet || !reads_text())
-                              : is_quiet;
-  }
-
-  /// Drawn text is so clear that it survives noise which changes one real character in twenty.
-  [[nodiscard]] bool reads_text() const {
-    return network_.model.head && network_.model.head->is(TaskHead::Task::kText);
+    return accuracy.agreement
+               ? accuracy.agreement >= goal.agreement && (is_quiet || !metric_.needs_low_noise)
+               : is_quiet;
   }
 
   Model lower_with(const Widths& widths) {

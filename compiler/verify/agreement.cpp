@@ -11,7 +11,6 @@
 namespace npu {
 namespace {
 
-constexpr float kTrueScore = 0.25F;
 constexpr float kFaintScore = 0.005F;
 /// Below this, a detection is hardly ever a true one's match, and its mask is not worth making.
 constexpr float kDetailedScore = 0.1F;
@@ -62,7 +61,7 @@ Truth Truth::of(const Results& results, const Thresholds& thresholds) {
   const bool ranks = metric_of(model).ranks_detections;
   Truth truth;
   if (!ranks || has_details(*model.head)) {
-    const float score = model.head->is(TaskHead::Task::kText) ? kLegibleScore
+    const float score = model.has_task(TaskHead::Task::kText) ? kLegibleScore
                         : ranks                               ? kTrueScore
                                                               : 0;
     truth.confident = annotate_all(results, judging(score, thresholds), {.is_multi_label = true});
@@ -89,7 +88,7 @@ Agreement::Agreement(const Truth& truth, const Results& results) {
       to_instances(
           Detector(results.model()).detect(results, judging(0.001F, model.thresholds), all)));
   if (!has_details(head)) return;
-  details_ = PrecisionMeter(head.gives_masks()       ? Compared::kMasks
+  details_ = PrecisionMeter(head.gives_masks()       ? Compared::kMasksOrBoxes
                             : head.gives_keypoints() ? Compared::kKeypoints
                                                      : Compared::kPolygons,
                             kKeypointSigma);

@@ -9,6 +9,9 @@
 
 namespace npu {
 
+/// The float model's detections above this score are taken as the truth.
+inline constexpr float kTrueScore = 0.25F;
+
 /// What the float model has found in one picture.
 struct Truth {
   std::vector<Detection> boxes;       ///< For a head that ranks its detections, also faint ones.

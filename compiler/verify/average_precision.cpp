@@ -99,8 +99,7 @@ double PrecisionMeter::likeness(const Instance& found, const Instance& truth) co
   const double boxes = overlap_with(found.detection.box, truth);
   if (compared_ == Compared::kBoxes || boxes == 0) return boxes;
   const auto [shared, own, other] = count_marks(found.mask, truth.mask);
-  // Two masks that are both empty are as alike as their boxes.
-  if (own + other == 0) return boxes;
+  if (compared_ == Compared::kMasksOrBoxes && own + other == 0) return boxes;
   return shared == 0 ? 0
                      : static_cast<double>(shared) /
                            static_cast<double>(truth.is_crowd ? own : own + other - shared);

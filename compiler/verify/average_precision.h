@@ -23,7 +23,14 @@ struct Instance {
   static Instance of(const Annotation& annotation);
 };
 
-enum class Compared : std::uint8_t { kBoxes, kMasks, kKeypoints, kPolygons };
+enum class Compared : std::uint8_t {
+  kBoxes,
+  kMasks,
+  /// Unlike in COCO, two empty masks are as alike as their boxes. A model's own masks can be empty.
+  kMasksOrBoxes,
+  kKeypoints,
+  kPolygons,
+};
 
 /// The pixels that both masks mark, and those that the first and the second mark.
 std::array<std::int64_t, 3> count_marks(const Bitmap& a, const Bitmap& b);

@@ -16,7 +16,6 @@
 namespace npu {
 namespace {
 
-constexpr float kTrueScore = 0.25F;
 constexpr std::size_t kFewestBoxes = 200;
 /// At most this many elements of a value, evenly spread, are kept and compared.
 constexpr std::int64_t kMostCompared = 1 << 15;
@@ -120,10 +119,9 @@ Judge::Judge(const Graph& graph, const Network& network, std::vector<Sample> sam
                     }
                   });
   if (!metric_of(model).ranks_detections) return;
-  const bool classifies = model.head && model.head->is(TaskHead::Task::kClasses);
+  const bool classifies = model.has_task(TaskHead::Task::kClasses);
   // Faint regions of text are specks, whose outlines change at any noise.
-  const bool takes_faint =
-      are_widened && !(model.head && model.head->is(TaskHead::Task::kTextRegions));
+  const bool takes_faint = are_widened && !model.has_task(TaskHead::Task::kTextRegions);
   keep_true_boxes(truths_, !takes_faint ? 0 : classifies ? samples_.size() / 2 : kFewestBoxes);
 }
 

@@ -147,7 +147,8 @@ struct Model {
 
   /// Null unless the head is a CellHead.
   [[nodiscard]] const CellHead* cell_head() const { return head ? head->cells() : nullptr; }
-  [[nodiscard]] bool gives_detections() const { return head && !head->is(TaskHead::Task::kDepth); }
+  [[nodiscard]] bool has_task(TaskHead::Task task) const { return head && head->is(task); }
+  [[nodiscard]] bool gives_detections() const { return head && !has_task(TaskHead::Task::kDepth); }
 };
 
 /// The name of a layer's first ONNX node, or else that of its output tensor.

@@ -80,7 +80,6 @@ def evaluate_both(binary, pictures, field, spoil, kind):
             | {"id": number, "iscrowd": 0, "bbox": result["each"]["box"]}
             | spoil(result["each"])
             for number, result in enumerate(results[::4], 1)
-            if "mask" not in result["each"] or len(result["each"]["mask"]["counts"]) > 1
         ],
     }
     annotations = pictures.with_name("truth.json")
