@@ -149,6 +149,10 @@ class Decider {
     };
     std::ranges::for_each(proposals_.heads, consider);
     if (best || !proposals_.open_rows) return best;
+    if (!pictures().are_real() && pictures().are_costly()) {
+      if (proposals_.hint.empty()) proposals_.hint = fmt::format(kUntested, "rows of boxes");
+      return best;
+    }
     HeadProposal rows = *proposals_.open_rows;
     best_fit = kLeastFitOfRows;
     const Preprocessing steps = complete(normalization.or_else(rows.usual));

@@ -16,6 +16,7 @@ using Series = TrialPictures::Series;
 constexpr int kMostPictures = 48;
 constexpr int kFewestPictures = 12;
 constexpr double kMacsBudget = 6e10;
+constexpr double kCostlyMacs = 16e9;
 constexpr double kBytesBudget = 128e6;
 
 /// A picture is scaled, put with its corner at these shares of the input, and then mirrored.
@@ -52,10 +53,15 @@ Image alter(const Image& image, const Alteration& change, const Preprocessing& s
   return result;
 }
 
-int count_affordable(const Graph& graph) {
-  double macs = 1;
-  double bytes = 1;
+double sum_macs(const Graph& graph) {
+  double macs = 0;
   for (const Node& node : graph.nodes) macs += static_cast<double>(count_macs(graph, node));
+  return macs;
+}
+
+int count_affordable(const Graph& graph) {
+  const double macs = 1 + sum_macs(graph);
+  double bytes = 1;
   for (const Port& port : graph.outputs) {
     if (const Shape* shape = graph.shape(port.name))
       bytes += 4.0 * static_cast<double>(count_elements(*shape));
@@ -153,6 +159,10 @@ void TrialPictures::take_samples(const PictureOptions& told,
   workers_.for_each("", static_cast<int>(images_.size()), [&](int i, int /*worker*/) {
     images_[i] = recover_pixels(load(i), steps).image;
   });
+}
+
+bool TrialPictures::are_costly() const {
+  return sum_macs(graph_) > kCostlyMacs;
 }
 
 WrittenPicture TrialPictures::write(Series series, int index) const {

@@ -33,6 +33,9 @@ class TrialPictures {
   [[nodiscard]] const std::vector<Image>& images() const { return images_; }
   /// Whether they are the user's.
   [[nodiscard]] bool are_real() const { return are_real_; }
+  /// Whether the model takes minutes over them. That is not worth it for the few objects that it
+  /// would see in synthetic ones.
+  [[nodiscard]] bool are_costly() const;
   /// Whether they came as arrays, which are in the model's colour order already.
   [[nodiscard]] bool are_arrays() const { return are_arrays_; }
   /// Whether the user's samples were pixels, and so need a preprocessing.
