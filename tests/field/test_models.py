@@ -53,7 +53,8 @@ def make_feed(summary, picture):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("yunet", "--color bgr --std 1"),
+        # A head would floor its scores at 0.00005, which most of a picture without a face is below.
+        ("yunet", "--color bgr --std 1 --head none"),
         ("selfie_segmentation", "--std 255"),
         ("ppocr_det", f"--input-shape 1,3,480,640 --color bgr {IMAGENET}"),
         ("lyt_net", "--color bgr --mean 127.5 --std 127.5"),
