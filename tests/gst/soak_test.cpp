@@ -128,7 +128,12 @@ class Soak : public testing::TestWithParam<const char*> {
 };
 
 TEST_P(Soak, AHundredThousandFrames) {
+#ifdef __SANITIZE_THREAD__
+  // Its allocator hides the heap's growth, which is what so many frames are for.
+  expect_no_growth(100, [&] { play(100); });
+#else
   expect_no_growth(100, [&] { play(1000); });
+#endif
 }
 
 TEST_P(Soak, FiveHundredStateCycles) {
