@@ -57,6 +57,9 @@ def user_files(shared, person, clip, frames, tmp_path_factory):
     (folder / "yolov8n.alls").write_text("normalization([0, 0, 0], [255, 255, 255])")
     (folder / "PATH").mkdir()
     (folder / "PATH/03.txt").write_text("0 0.5 0.5 0.1 0.2")
+    (folder / "DATA.yaml").write_text("names: [person]\nval: images")
+    shutil.copytree(frames, folder / "images")
+    shutil.copytree(folder / "PATH", folder / "labels")
     for placeholder, name in {
         "MODEL.onnx": "model.onnx",
         "MODEL.npu": "model.npu",
