@@ -28,7 +28,9 @@ elif needs_onnxruntime
     'onnxruntime-LICENSE': 'LICENSE',
     'onnxruntime-ThirdPartyNotices.txt': 'ThirdPartyNotices.txt',
   }
-    configure_file(output: output, command: ['cp', '-L', release / source, '@OUTPUT@'], install_dir: private_folder)
+    # Writing over the library would kill the programs that have it open.
+    copy = ['cp', '-L', '--remove-destination', release / source, '@OUTPUT@']
+    configure_file(output: output, command: copy, install_dir: private_folder)
   endforeach
   private_build_folders += meson.current_build_dir()
 endif
