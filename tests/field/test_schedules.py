@@ -11,9 +11,8 @@ from judges import worst_sqnr
 pytestmark = pytest.mark.full
 RAW = ("--raw", "uint16", "--std", 4096)
 STORED = {
-    **dict.fromkeys(
-        ("yolov8n", "yolo11n", "yolov5n_fp16", "yolox_nano", "person", "selfie_segmentation"), ()
-    ),
+    **dict.fromkeys(("yolov8n", "yolo11n", "yolov5n_fp16", "yolox_nano", "person"), ()),
+    "selfie_segmentation": ("--std", 255),  # One picture is too few for trials to tell.
     "denoiser": RAW,
     "yunet": ("--color", "bgr", "--std", 1),
     "ppocr_det": ("--input-shape", "1,3,480,640"),
