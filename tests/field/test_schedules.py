@@ -49,7 +49,7 @@ def test_sim_is_cpu_on_every_target(
     # The way through a QDQ file must give those bytes too.
     npu("quantize", find_model(name), "-o", qdq, *options)
     for target in ("edge13", "edge26", "dsp8", write_target(tmp_path, sram_bytes=256 << 10)):
-        compile_model(qdq, binary, "--target", target)
+        compile_model(qdq, binary, "--target", target, "--force")
         got = {
             key: each.astype(wanted[key].dtype)
             for key, each in outputs_on("sim", binary, sample).items()
