@@ -93,8 +93,8 @@ void ModelRunner::infer(Stream& stream, Request& request, const std::stop_token&
     const std::shared_ptr<Results> results = pool_->take();
     frame = request.inference.display.upright(frame);
     std::vector<std::uint8_t> straightened;
-    const std::optional<Head>& head = stream.model().head;
-    if (head && head->is(TaskHead::Task::kText) && part.box && part.box->polygon.size() == 4) {
+    if (stream.model().has_task(TaskHead::Task::kText) && part.box &&
+        part.box->polygon.size() == 4) {
       Annotation line = *part.box;
       Mapping{1, 1, -1.0 * part.area.x, -1.0 * part.area.y}.apply(line);
       UprightMapping(request.inference.display, part.area).to_upright(line);
