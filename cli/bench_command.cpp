@@ -2,6 +2,7 @@
 #include <atomic>
 #include <deque>
 #include <future>
+#include <numeric>
 
 #include "cli/commands.h"
 #include "cli/workload.h"
@@ -17,11 +18,12 @@ constexpr double kSeconds = 2;
 
 struct Timing {
   std::vector<double> milliseconds;  ///< Each frame's time, in rising order.
-  double seconds = 0;
+  double computed_share = 0;         ///< The frames' mean.
+  double seconds = 0;                ///< Without the decoding of a video.
 };
 
 /// Runs each stream on a thread of its own, until they have done `frames` together and `seconds`
-/// have passed.
+/// have passed. With 0 frames, each runs its video once.
 Timing time_streams(std::deque<Workload>& streams, int frames, double seconds) {
   const auto start = std::chrono::steady_clock::now();
   const auto passed = [&] {
@@ -29,17 +31,24 @@ Timing time_streams(std::deque<Workload>& streams, int frames, double seconds) {
   };
   std::atomic<std::int64_t> begun = 0;
   const auto run = [&](Workload& stream) {
-    std::vector<double> times;
-    while (begun++ < frames || passed() < seconds) times.push_back(stream.run());
-    return times;
+    std::vector<Workload::Cost> costs;
+    stream.rewind();
+    while ((frames == 0 || begun++ < frames || passed() < seconds) && stream.advance(frames > 0))
+      costs.push_back(stream.run());
+    return costs;
   };
-  std::vector<std::future<std::vector<double>>> others;
+  std::vector<std::future<std::vector<Workload::Cost>>> others;
   for (std::size_t i = 1; i < streams.size(); ++i)
     others.push_back(std::async(std::launch::async, run, std::ref(streams[i])));
-  Timing timing{run(streams[0])};
-  for (auto& other : others)
-    std::ranges::copy(other.get(), std::back_inserter(timing.milliseconds));
-  timing.seconds = passed();
+  std::vector<Workload::Cost> costs = run(streams[0]);
+  for (auto& other : others) std::ranges::copy(other.get(), std::back_inserter(costs));
+  Timing timing{.seconds = streams[0].is_video() ? 0 : passed()};
+  for (const auto& [milliseconds, computed_share] : costs) {
+    timing.milliseconds.push_back(milliseconds);
+    timing.computed_share += computed_share / static_cast<double>(costs.size());
+    if (streams[0].is_video())
+      timing.seconds += milliseconds / 1000 / static_cast<double>(streams.size());
+  }
   std::ranges::sort(timing.milliseconds);
   return timing;
 }
@@ -52,8 +61,10 @@ Json summarize_timing(const Engine& engine, int streams, const Timing& timing) {
                {"streams", streams},
                {"frames", times.size()},
                {"median_ms", median(times)},
+               {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
                {"p99_ms", times[(times.size() * 99 + 99) / 100 - 1]},
-               {"fps", static_cast<double>(times.size()) / timing.seconds}};
+               {"fps", static_cast<double>(times.size()) / timing.seconds},
+               {"computed_share", timing.computed_share}};
   if (const auto& [batches, frames, milliseconds] = engine.device->counters; milliseconds > 0) {
     json["mean_batch"] = static_cast<double>(frames) / static_cast<double>(batches);
     json["network_fps"] = 1000 * static_cast<double>(times.size()) / milliseconds;
@@ -72,6 +83,8 @@ std::string describe_timing(const Json& json) {
                   json["device"].get<std::string>(), json["isa"].get<std::string>(),
                   counted("thread"), json["streams"] == 1 ? "" : counted("stream") + ", ",
                   counted("frame"), number("median_ms"), number("p99_ms"), number("fps"));
+  text += fmt::format("\nmean {:.2f} ms, with {:.1f}% of the MACs computed", number("mean_ms"),
+                      100 * number("computed_share"));
   if (json.contains("network_fps")) {
     text += fmt::format("\nthe layers alone: {:.1f} frames a second, in batches of {:.1f}",
                         number("network_fps"), number("mean_batch"));
@@ -85,11 +98,10 @@ std::string measure_speed(const std::shared_ptr<const Model>& model) try {
   constexpr std::size_t kMostFrames = 21;
   constexpr double kMostMilliseconds = 500;
   StreamPool pool(model, {"cpu"});
-  const BenchInput input(*model, {});
-  Workload workload(model->thresholds, pool, input);
+  Workload workload(pool, {});
   std::vector<double> times;
   for (double total = 0; total < kMostMilliseconds && times.size() < kMostFrames;)
-    total += times.emplace_back(workload.run());
+    total += times.emplace_back(workload.run().milliseconds);
   const Engine& engine = pool.engine();
   return fmt::format("speed: {:.2f} ms a frame on this CPU ({}, {} thread{})", median(times),
                      engine.device->info.variant, engine.threads, engine.threads == 1 ? "" : "s");
@@ -105,20 +117,20 @@ ExitStatus bench_command(const RunArguments& arguments, Console& console) {
   }
   const std::shared_ptr<const Model> model = load_binary(arguments.binary);
   StreamPool shared(model, arguments.engine);
-  const BenchInput input(*model, arguments);
   std::deque<Workload> streams;
   for (int i = 0; i < arguments.streams; ++i)
-    streams.emplace_back(arguments.thresholds(model->thresholds), shared, input);
+    streams.emplace_back(shared, arguments);
 
   time_streams(streams, kWarmUps * arguments.streams, 0);
   BatchCounters& counters = shared.engine().device->counters;
   counters.milliseconds = 0;
   counters.batches = counters.frames = 0;
-  const Timing timing = arguments.frames > 0 ? time_streams(streams, arguments.frames, 0)
+  const Timing timing = arguments.frames > 0 || streams[0].is_video() ? time_streams(streams, arguments.frames, 0)
                                              : time_streams(streams, kFewestFrames, kSeconds);
   Json json = summarize_timing(shared.engine(), arguments.streams, timing);
   if (arguments.times_layers) {
     LayerTimes layers(shared.engine());
+    streams[0].rewind();
     for (std::size_t i = 0; i < timing.milliseconds.size(); ++i) layers.measure(streams[0]);
     json.update(layers.summarize());
     if (!console.json) print_layer_times(json, console);

@@ -19,12 +19,13 @@ CommandLine::CommandLine() {
   run.add_flag(
       "--multi-label", arguments.is_multi_label,
       "Gives an object a box for each class that passes, as eval does, and not only the best");
+  add_reuse(run);
   add_run_options(run);
 
   CLI::App& bench = add("bench", "Measures latency and throughput", bench_command);
   add_path(bench, "binary", arguments.binary, "A .npu file", true);
   add_inputs(bench, "--input", "The picture, video or tensors to run on; the default is synthetic");
-  bench.add_option("--frames", arguments.frames, "How many to time; the default fills two seconds")
+  bench.add_option("--frames", arguments.frames, "How many to time; the default is a video's own, or fills two seconds")
       ->check(CLI::PositiveNumber);
   bench
       .add_option(
@@ -33,6 +34,7 @@ CommandLine::CommandLine() {
       ->check(CLI::Range(1, kMaxThreads));
   bench.add_flag("--layers", arguments.times_layers,
                  "Adds each layer's time, and its share of the processor's measured peak");
+  add_reuse(bench);
   add_run_options(bench);
 
   CLI::App& inspect =
@@ -93,6 +95,14 @@ void CommandLine::add_run_options(CLI::App& command) {
           "--max-detections", [this](int count) { arguments.max_detections = count; },
           "The most boxes in a picture")
       ->check(CLI::Range(1, 1000000));
+}
+
+void CommandLine::add_reuse(CLI::App& command) {
+  command
+      .add_option_function<std::string>(
+          "--reuse", [this](const std::string& word) { arguments.reuses = word == "on"; },
+          "For a fixed camera's frames: keeps what has hardly changed since the frame before")
+      ->check(CLI::IsMember({"on", "off"}));
 }
 
 void CommandLine::add_inputs(CLI::App& command, const std::string& name, const std::string& help) {

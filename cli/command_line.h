@@ -28,6 +28,8 @@ class CommandLine {
   RunArguments arguments;
 
  private:
+  void add_reuse(CLI::App& command);
+
   Console console_;
   std::map<const CLI::App*, Command> commands_;
 };

@@ -33,6 +33,7 @@ struct RunArguments {
   std::filesystem::path trace;
   int frames = 0;  ///< How many a benchmark times. 0 is as many as fit a few seconds.
   int streams = 1;
+  bool reuses = false;  ///< Whether reuse is lossy. Exact reuse needs no option.
   bool times_layers = false;
   bool is_multi_label = false;
   bool disassembles = false;

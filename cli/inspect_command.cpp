@@ -53,6 +53,7 @@ ExitStatus inspect_command(const RunArguments& arguments, Console& console) {
     console.print(fmt::format("precision: {} layers int8, {} int16 with {:.0f}% of the MACs",
                               std::ssize(model.layers) - wide, wide, 100 * wide_share(model)));
     console.print("accuracy: " + (model.check ? describe_verdict(model) : "no check is recorded"));
+    if (model.preprocessing) console.print(describe_reuse(model));
   }
   if (const std::optional<ScheduleSection>& schedule = model.schedule) {
     console.print(fmt::format("schedule: version {}, for {}, with {} context{}", schedule->version,

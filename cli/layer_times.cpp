@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 #include <utility>
 
 #include "runtime/devices/cpu/instruction_set.h"
@@ -47,6 +48,7 @@ double median(std::vector<double> values) {
 LayerTimes::LayerTimes(const Engine& engine)
     : engine_(engine),
       computed_shares_(engine.model->layers.size(), 1),
+      share_sums_(engine.model->layers.size()),
       writers_(engine.model->tensors.size(), static_cast<int>(engine.model->layers.size())),
       times_(engine.model->layers.size() + 2) {
   const std::vector<Layer>& layers = engine.model->layers;
@@ -55,6 +57,8 @@ LayerTimes::LayerTimes(const Engine& engine)
 
 void LayerTimes::measure(Workload& workload) {
   for (std::vector<double>& times : times_) times.push_back(0);
+  is_video_ = workload.is_video();
+  workload.advance(true);
   Clock::time_point last = Clock::now();
   const auto charge = [&](std::vector<double>& times) {
     const Clock::time_point now = Clock::now();
@@ -64,6 +68,13 @@ void LayerTimes::measure(Workload& workload) {
   workload.run([&](int tensor, const Memory& /*memory*/) { charge(times_[writers_[tensor]]); },
                computed_shares_);
   charge(times_.back());
+  std::ranges::transform(share_sums_, computed_shares_, share_sums_.begin(), std::plus{});
+}
+
+/// A video's frames differ in their work, so there it is the mean.
+double LayerTimes::typical(const std::vector<double>& times) const {
+  return is_video_ ? std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())
+                   : median(times);
 }
 
 Json LayerTimes::summarize() const {
@@ -72,13 +83,13 @@ Json LayerTimes::summarize() const {
   const bool has_peak = engine_.device->info.name == "cpu" && kernels != nullptr;
   const double peak = has_peak ? measure_peak(*kernels, engine_.threads) : 0;
   Json json = {{"peak_gmacs", has_peak ? Json(peak) : Json()},
-               {"input_ms", median(times_[model.layers.size()])},
-               {"output_ms", median(times_.back())},
+               {"input_ms", typical(times_[model.layers.size()])},
+               {"output_ms", typical(times_.back())},
                {"layers", Json::array()}};
   for (int i = 0; i < std::ssize(model.layers); ++i) {
     const Layer& layer = model.layers[i];
-    const double milliseconds = median(times_[i]);
-    const auto macs = static_cast<double>(count_macs(model, layer)) * computed_shares_[i];
+    const double milliseconds = typical(times_[i]);
+    const auto macs = static_cast<double>(count_macs(model, layer)) * share_sums_[i] / static_cast<double>(times_[i].size());
     const bool has_share = has_peak && macs > 0 && milliseconds > 0;
     json["layers"].push_back(
         {{"name", layer_name(model, layer)},

@@ -55,6 +55,8 @@ class Runner {
         thresholds_(arguments.thresholds(model->thresholds)),
         classes_{.is_multi_label = arguments.is_multi_label},
         stream_(model, arguments.engine),
+        history_(arguments.reuses ? Reuse::kLossy : Reuse::kExact),
+        pictures_are_frames_(arguments.reuses),
         tensors_(arguments.tensors, files),
         drawings_(arguments.draw, files) {
     shows_output_ = drawings_ && !model->gives_detections() && find_output_picture(*model);
@@ -67,8 +69,11 @@ class Runner {
   /// Returns whether the file could be read. A failure to write is thrown.
   bool run(const InputFile& file) {
     is_writing_ = false;
+    const bool is_video = file.kind == InputFile::Kind::kVideo;
+    if (is_video) history_.forget();
+    stream_.continue_from(is_video || pictures_are_frames_ ? &history_ : nullptr);
     try {
-      if (file.kind == InputFile::Kind::kVideo) {
+      if (is_video) {
         run_video(file.path);
       } else if (file.kind == InputFile::Kind::kPicture) {
         const Image image = read_image(file.path, spec_.picture);
@@ -150,6 +155,8 @@ class Runner {
   Thresholds thresholds_;
   ClassChoice classes_;
   Stream stream_;
+  History history_;
+  bool pictures_are_frames_;
   Results results_;
   OutputFolder tensors_;
   OutputFolder drawings_;

@@ -5,7 +5,6 @@
 #include "media/input_files.h"
 #include "media/synthetic.h"
 #include "media/tensor_files.h"
-#include "media/video.h"
 
 namespace npu::cli {
 
@@ -28,11 +27,23 @@ BenchInput::BenchInput(const Model& model, const RunArguments& arguments) {
     tensors_ = SampleFile(file.path, spec).read();
   } else if (file.kind == InputFile::Kind::kPicture) {
     set_picture(read_image(file.path, std::nullopt).frame(), *steps);
-  } else if (const auto video = open_video(file.path); video->advance()) {
-    set_picture(video->frame(), *steps);
   } else {
-    throw Error(fmt::format("\"{}\" has no frames", file.path.string()), "Give another video.");
+    video_path_ = file.path;
   }
+}
+
+bool BenchInput::advance() {
+  if (!is_video()) return true;
+  const bool is_new = !video_;
+  if (is_new) video_ = open_video(video_path_);
+  if (video_->advance()) {
+    frame_ = video_->frame();
+    return true;
+  }
+  if (is_new)
+    throw Error(fmt::format("\"{}\" has no frames", video_path_.string()), "Give another video.");
+  rewind();
+  return false;
 }
 
 /// Resizes the picture beforehand, as a camera that delivers RGB at the model's size would.
@@ -45,17 +56,40 @@ void BenchInput::set_picture(const Frame& frame, Preprocessing steps) {
                          false);
 }
 
-Workload::Workload(const Thresholds& thresholds, StreamPool& shared, const BenchInput& input)
-    : shared_(shared), input_(input), thresholds_(thresholds) {
+Workload::Workload(StreamPool& shared, const RunArguments& arguments)
+    : shared_(shared),
+      input_(shared.model(), arguments),
+      thresholds_(arguments.thresholds(shared.model().thresholds)) {
   if (shared.model().gives_detections()) detector_.emplace(shared.engine().model);
+  if (arguments.reuses && !is_video()) {
+    throw Error("--reuse on would time one input again and again, in which nothing changes",
+                "Give a camera's video with --input.");
+  }
+  // Cameras that share an exact history have little in common, and these copies of one video would.
+  if (arguments.reuses || (is_video() && arguments.streams == 1))
+    history_.emplace(arguments.reuses ? Reuse::kLossy : Reuse::kExact);
 }
 
-double Workload::run(const TensorObserver& observer, std::span<double> computed_shares) {
+bool Workload::advance(bool loops) {
+  if (input_.advance()) return true;
+  rewind();
+  return loops && input_.advance();
+}
+
+void Workload::rewind() {
+  input_.rewind();
+  if (history_) history_->forget();
+}
+
+Workload::Cost Workload::run(const TensorObserver& observer, std::span<double> computed_shares) {
   const auto start = std::chrono::steady_clock::now();
+  double computed_share = 1;
   shared_.take_turn({}, [&](Stream& stream) {
     stream.skip_boxes_up_to(thresholds_.score);
     stream.report_computed_shares(computed_shares);
+    if (history_) stream.continue_from(&*history_);
     input_.run(stream, results_, observer);
+    computed_share = stream.computed_share();
   });
   if (detector_) {
     detector_->detect(results_, thresholds_);
@@ -63,8 +97,8 @@ double Workload::run(const TensorObserver& observer, std::span<double> computed_
     for (const Output& output : results_.model()->outputs)
       results_.read_output(output, outputs_[output.port.name]);
   }
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-      .count();
+  const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+  return {taken.count(), computed_share};
 }
 
 }  // namespace npu::cli

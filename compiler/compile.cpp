@@ -11,6 +11,7 @@
 #include "compiler/stages.h"
 #include "compiler/targets/targets.h"
 #include "inspect/listing.h"
+#include "inspect/summary.h"
 #include "media/own_files.h"
 #include "runtime/accelerator/program.h"
 #include "runtime/format/binary.h"
@@ -117,6 +118,8 @@ Compilation make_product(const CompileRequest& request, const Workers& workers) 
     add_schedule(model, target, !named.empty(), workers.reporter);
   apply_gate(compiled, request, workers);
   if (request.product == Product::kBinary) {
+    choose_reuse_thresholds(model, compiled.samples, workers);
+    if (model.preprocessing && !model.layers.empty()) workers.reporter.inform(describe_reuse(model));
     std::string bytes = serialize_binary(model);
     return {parse_binary(bytes, "that was just compiled"), std::move(bytes)};
   }

@@ -3,8 +3,8 @@ subdir('targets')
 
 compiler_sources = files(
   'calibrate/calibrate.cpp',
-  'calibrate/coverage.cpp',
   'calibrate/float_model.cpp',
+  'calibrate/survey.cpp',
   'check_outputs.cpp',
   'compile.cpp',
   'data/data_set.cpp',
@@ -17,6 +17,7 @@ compiler_sources = files(
   'fuse/builder.cpp',
   'fuse/cluster.cpp',
   'fuse/decompose.cpp',
+  'fuse/decompose_einsum.cpp',
   'fuse/function.cpp',
   'fuse/fuse.cpp',
   'fuse/layer_norm_fusion.cpp',
@@ -31,6 +32,7 @@ compiler_sources = files(
   'fuse/rules/rules.cpp',
   'fuse/rules/windows.cpp',
   'fuse/views.cpp',
+  'graph/einsum.cpp',
   'graph/export.cpp',
   'graph/graph.cpp',
   'graph/node.cpp',
@@ -78,6 +80,7 @@ compiler_sources = files(
   'quantize/qdq_weights.cpp',
   'quantize/quantize.cpp',
   'quantize/raising.cpp',
+  'quantize/reuse.cpp',
   'quantize/sensitivity.cpp',
   'quantize/width_search.cpp',
   'report/chart.cpp',

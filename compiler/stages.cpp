@@ -71,23 +71,26 @@ Samples gather_samples(const Planned& planned, const Workers& workers) {
         "NO CALIBRATION DATA. The ranges come from synthetic inputs, so the accuracy is unknown "
         "and is likely to be lower. Give real inputs with --calib PATH");
   }
-  Samples samples = divide_samples(own, planned.graph, model, workers);
-  if (own.all.empty() || !needs_samples(planned.graph, planned.network)) return samples;
+  return divide_samples(own, planned.graph, model, workers);
+}
+
+/// Drops the widened samples where the user's own need none beside them.
+void settle_widening(const Network& network, SampleSet& samples, Survey& survey, Reporter& reporter) {
+  if (samples.own.empty() || samples.widened.empty() || survey.tensors.empty()) return;
+  const Model& model = network.model;
   // Photographs may drive every channel, and yet show no text to measure agreement on.
   const bool needs_text =
       model.has_task(TaskHead::Task::kText) || model.has_task(TaskHead::Task::kTextRegions);
   if (needs_text) {
-    workers.reporter.inform(
-        fmt::format("calibration adds {} altered pictures and drawn ones of text",
-                    samples.calibration.widened.size()));
-  } else if (own_samples_suffice(planned.graph, planned.network, samples.calibration, workers)) {
-    samples.calibration.widened.clear();
+    reporter.inform(fmt::format("calibration adds {} altered pictures and drawn ones of text", samples.widened.size()));
+  } else if (own_samples_suffice(network, survey, reporter)) {
+    samples.widened.clear();
+    survey.drop_widened();
   } else {
-    workers.reporter.inform(fmt::format(
+    reporter.inform(fmt::format(
         "the samples are few or alike, so calibration adds {} altered and synthetic pictures",
-        samples.calibration.widened.size()));
+        samples.widened.size()));
   }
-  return samples;
 }
 
 /// Parses the model, at another size or for one picture in place of a batch where that is wanted.
@@ -215,8 +218,12 @@ Compiled quantize(Planned planned, const Workers& workers) {
     workers.reporter.inform(
         fmt::format("preprocessing: {}, {}", describe(*picture), planned.preprocessing_source));
   Samples samples = gather_samples(planned, workers);
+  const QuantizeOptions& options = planned.options.quantize;
+  Survey survey = survey_samples(planned.graph, planned.network, samples.calibration,
+                                 may_search(planned.graph, planned.network, samples, options), workers);
+  settle_widening(planned.network, samples.calibration, survey, workers.reporter);
   QuantizedModel quantized =
-      quantize_network(planned.graph, planned.network, samples, planned.options.quantize, workers);
+      quantize_network(planned.graph, planned.network, samples, std::move(survey), options, workers);
   return {std::move(planned), std::move(samples), std::move(quantized)};
 }
 

@@ -26,4 +26,7 @@ std::string describe(const Preprocessing& steps);
 const std::vector<std::string>& color_names();
 const std::vector<std::string>& resize_names();
 
+/// What reuse between frames the binary allows, and the memory that it takes.
+std::string describe_reuse(const Model& model);
+
 }  // namespace npu

@@ -1,10 +1,6 @@
 #include "compiler/calibrate/calibrate.h"
 
 #include <algorithm>
-#include <mutex>
-
-#include "compiler/calibrate/channels.h"
-#include "compiler/calibrate/float_model.h"
 
 namespace npu {
 namespace {
@@ -14,56 +10,8 @@ constexpr double kWideHeadroom = 1.5;
 /// The largest probability grows exponentially with its logit, and so needs far more.
 constexpr double kSoftmaxHeadroom = 32;
 
-/// In a map of so few positions, the largest values are not outliers but the objects themselves.
-constexpr std::int64_t kCoarseRows = 2048;
-
 /// Calibration pictures may hold no objects, but later ones will.
 constexpr double kLeastTopLogit = 5;
-
-bool is_measured(const Graph& graph, const Network& network, std::size_t tensor) {
-  return network.tensors[tensor].kind == TensorPlan::Kind::kMeasured &&
-         !graph.quantized.contains(network.model.tensors[tensor].name);
-}
-
-std::map<std::string, Histogram> measure(const Graph& graph, const Network& network,
-                                         const Samples& samples, const Workers& workers) {
-  std::map<std::string, Histogram> histograms;
-  std::map<std::string, std::mutex> locks;
-  std::map<std::string, const Tensor*> tensors;
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < network.tensors.size(); ++i) {
-    if (!is_measured(graph, network, i)) continue;
-    const std::string& name = names.emplace_back(network.model.tensors[i].name);
-    histograms.try_emplace(name);
-    locks.try_emplace(name);
-    tensors[name] = &network.model.tensors[i];
-  }
-  run_float_model(graph, names, samples.calibration.all(), "calibrate", workers,
-                  [&](int /*sample*/, NamedArrays& values) {
-                    for (auto& [name, array] : values) {
-                      apply_gains(*tensors.at(name), array);
-                      const std::lock_guard lock(locks.at(name));
-                      histograms.at(name).add(array.as<float>());
-                    }
-                  });
-  return histograms;
-}
-
-/// Tensors whose largest values are the point: coarse maps, what leaves the device, and what a
-/// softmax reads.
-std::set<int> find_unclipped(const Network& network) {
-  const Model& model = network.model;
-  std::set<int> tensors;
-  const auto add = [&](int tensor) { tensors.insert(network.scale_owner(tensor)); };
-  std::ranges::for_each(leaving_tensors(model), add);
-  for (int i = 0; i < std::ssize(model.tensors); ++i) {
-    if (model.tensors[i].rows() <= kCoarseRows) tensors.insert(i);
-  }
-  for (const Layer& layer : model.layers) {
-    if (std::holds_alternative<Softmax>(layer.operation)) add(layer.inputs[0].tensor);
-  }
-  return tensors;
-}
 
 bool holds_first_input(const Model& model, int tensor) {
   return std::ranges::any_of(model.segments[0].uploads, [&](const Upload& upload) {
@@ -85,10 +33,20 @@ std::optional<Range> find_pixel_range(const Preprocessing& steps, const Range& s
   return are_pixels || fits ? std::optional(range) : std::nullopt;
 }
 
-TensorRanges choose_ranges(const Histogram& histogram, bool may_clip) {
-  const Range seen = histogram.extremes();
-  return {may_clip ? histogram.least_error_range(255) : seen,
-          {kWideHeadroom * seen.low, kWideHeadroom * seen.high}};
+Range find_extremes(const TensorSurvey& seen, const std::vector<float>& gains) {
+  const std::vector<ChannelStatistics> channels = seen.merge(0, seen.samples.size());
+  Range range;
+  for (std::size_t i = 0; i < channels.size(); ++i) {
+    const float gain = gains.empty() ? 1 : gains[i];
+    range = {std::min<double>(range.low, channels[i].low * gain), std::max<double>(range.high, channels[i].high * gain)};
+  }
+  return range;
+}
+
+TensorRanges choose_ranges(const TensorSurvey& seen, const std::vector<float>& gains, bool may_clip) {
+  const Range extremes = find_extremes(seen, gains);
+  return {may_clip ? seen.histogram.least_error_range(255, extremes, gains) : extremes,
+          {kWideHeadroom * extremes.low, kWideHeadroom * extremes.high}};
 }
 
 /// Another tool's range is taken as it is, at either width.
@@ -107,17 +65,8 @@ void fit_to_use(const TensorPlan& plan, bool is_given, Range& range) {
 
 }  // namespace
 
-bool needs_samples(const Graph& graph, const Network& network) {
-  for (std::size_t i = 0; i < network.tensors.size(); ++i) {
-    if (is_measured(graph, network, i)) return true;
-  }
-  return false;
-}
-
 std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
-                                    const Samples& samples, const Workers& workers) {
-  const std::map<std::string, Histogram> histograms = measure(graph, network, samples, workers);
-  const std::set<int> unclipped = find_unclipped(network);
+const Samples& samples, const Survey& survey, const Workers& workers) {
   const Model& model = network.model;
   std::vector<TensorRanges> all(network.tensors.size());
   workers.for_each("", static_cast<int>(all.size()), [&](int i, int /*worker*/) {
@@ -134,10 +83,9 @@ std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
     if (plan.kind != TensorPlan::Kind::kMeasured) return;
     const bool is_given = graph.quantized.contains(name);
     ranges = is_given ? given_ranges(graph.quantized.at(name))
-                      : choose_ranges(histograms.at(name), !unclipped.contains(i) &&
-                                                               samples.calibration.widened.empty());
+                      : choose_ranges(survey.tensors.at(i), model.tensors[i].gains, samples.calibration.widened.empty());
     if (!is_given && model.preprocessing && holds_first_input(model, i)) {
-      const auto pixels = find_pixel_range(*model.preprocessing, histograms.at(name).extremes(),
+      const auto pixels = find_pixel_range(*model.preprocessing, find_extremes(survey.tensors.at(i), {}),
                                            samples.are_pixels);
       if (pixels) ranges = {*pixels, *pixels};
     }
@@ -146,7 +94,7 @@ std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
   });
   for (const Layer& layer : model.layers) {
     if (!std::holds_alternative<Softmax>(layer.operation) ||
-        !is_measured(graph, network, layer.output))
+        !survey.tensors.contains(layer.output))
       continue;
     Range& range = all[layer.output].wide;
     range.high = std::min(1.0, kSoftmaxHeadroom * range.high);

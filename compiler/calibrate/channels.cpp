@@ -1,7 +1,8 @@
 #include "compiler/calibrate/channels.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <utility>
 
 namespace npu {
 namespace {
@@ -17,25 +18,36 @@ void multiply_channels(const Tensor& tensor, Array& value, bool by_inverse) {
   }
 }
 
-/// Sums in separate lanes, so that the compiler can vectorize the loop.
-void add_run(const float* values, std::int64_t count, ChannelStatistics& channel) {
-  constexpr int kLanes = 16;
-  std::array<float, kLanes> lows{};
-  std::array<float, kLanes> highs{};
-  std::array<float, kLanes> squares{};
-  const auto add = [&](int lane, float value) {
-    lows[lane] = value < lows[lane] ? value : lows[lane];
-    highs[lane] = value > highs[lane] ? value : highs[lane];
-    squares[lane] += value * value;
-  };
-  for (; count >= kLanes; count -= kLanes, values += kLanes) {
-    for (int lane = 0; lane < kLanes; ++lane) add(lane, values[lane]);
+/// Statistics in separate lanes, so that the compiler can vectorize their loop.
+struct Lanes {
+  explicit Lanes(std::int64_t count) : lows(count), highs(count), squares(count) {}
+
+  void add(const float* __restrict values, std::int64_t count) {
+    // As integers, floats of one sign are in the order of their size.
+    constexpr std::int32_t kInfinity = 0x7F800000;
+    std::int32_t* __restrict low = lows.data();
+    std::int32_t* __restrict high = highs.data();
+    float* __restrict square = squares.data();
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(values[i]);
+      const std::int32_t magnitude = (bits & 0x7FFFFFFF) < kInfinity ? bits & 0x7FFFFFFF : 0;
+      high[i] = std::max(high[i], magnitude & ~(bits >> 31));
+      low[i] = std::max(low[i], magnitude & (bits >> 31));
+      square[i] += values[i] * values[i];
+    }
   }
-  for (int lane = 0; lane < count; ++lane) add(lane, values[lane]);
-  channel.low = std::min(channel.low, std::ranges::min(lows));
-  channel.high = std::max(channel.high, std::ranges::max(highs));
-  for (const float square : squares) channel.power += square;
-}
+
+  /// Empties a lane into a channel, whose power is still a sum.
+  void move(std::int64_t lane, ChannelStatistics& channel) {
+    channel.low = std::min(channel.low, -std::bit_cast<float>(std::exchange(lows[lane], 0)));
+    channel.high = std::max(channel.high, std::bit_cast<float>(std::exchange(highs[lane], 0)));
+    channel.power += std::exchange(squares[lane], 0.0F);
+  }
+
+  std::vector<std::int32_t> lows;
+  std::vector<std::int32_t> highs;
+  std::vector<float> squares;
+};
 
 }  // namespace
 
@@ -57,15 +69,21 @@ void remove_gains(const Tensor& tensor, Array& value) {
   multiply_channels(tensor, value, true);
 }
 
-std::vector<ChannelStatistics> measure_channels(const Tensor& tensor, const Array& value) {
-  std::vector<ChannelStatistics> channels(tensor.shape.back());
-  const std::int64_t run = channel_run(tensor);
-  const float* next = value.as<float>().data();
-  for (std::int64_t i = 0, runs = value.size() / run; i < runs; ++i, next += run) {
-    add_run(next, run, channels[i % std::ssize(channels)]);
+std::vector<ChannelStatistics> measure_channels(std::span<const float> values, std::int64_t channels, std::int64_t run) {
+  constexpr std::int64_t kRunLanes = 32;
+  const std::int64_t size = std::ssize(values);
+  std::vector<ChannelStatistics> all(channels);
+  Lanes lanes(run == 1 ? channels : kRunLanes);
+  if (run == 1) {
+    for (std::int64_t first = 0; first < size; first += channels) lanes.add(&values[first], channels);
+    for (std::int64_t i = 0; i < channels; ++i) lanes.move(i, all[i]);
   }
-  for (ChannelStatistics& channel : channels) channel.power /= static_cast<double>(tensor.rows());
-  return channels;
+  for (std::int64_t first = 0; run > 1 && first < size; first += run) {
+    for (std::int64_t i = 0; i < run; i += kRunLanes) lanes.add(&values[first + i], std::min(run - i, kRunLanes));
+    for (std::int64_t i = 0; i < std::min(run, kRunLanes); ++i) lanes.move(i, all[first / run % channels]);
+  }
+  for (ChannelStatistics& channel : all) channel.power *= static_cast<float>(channels) / static_cast<float>(size);
+  return all;
 }
 
 }  // namespace npu

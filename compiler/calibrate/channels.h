@@ -1,6 +1,8 @@
 // A float value, by the channels of the tensor that holds it.
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "runtime/format/array.h"
@@ -17,12 +19,15 @@ void apply_gains(const Tensor& tensor, Array& value);
 void remove_gains(const Tensor& tensor, Array& value);
 
 struct ChannelStatistics {
+  /// The extremes of 0 and the finite values.
   float low = 0;
   float high = 0;
-  double power = 0;  ///< The mean square.
+  float power = 0;  ///< The mean square.
+
+  [[nodiscard]] float size() const { return std::max(-low, high); }
 };
 
-/// The tensor must have a channel_run().
-std::vector<ChannelStatistics> measure_channels(const Tensor& tensor, const Array& value);
+/// The values go through the channels in turn, `run` of them at a time.
+std::vector<ChannelStatistics> measure_channels(std::span<const float> values, std::int64_t channels, std::int64_t run);
 
 }  // namespace npu

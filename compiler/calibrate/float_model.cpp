@@ -11,7 +11,7 @@ namespace npu {
 void run_float_model(const Graph& graph, const std::vector<std::string>& names,
                      const std::vector<Sample>& samples, std::string_view stage,
                      const Workers& workers,
-                     const std::function<void(int sample, NamedArrays& values)>& use) {
+                     const std::function<void(int sample, NamedArrays& values)>& use, const InspectValue& inspect) {
   if (names.empty()) return;
   double elements = 0;
   for (const std::string& name : names) {
@@ -25,7 +25,10 @@ void run_float_model(const Graph& graph, const std::vector<std::string>& names,
       .for_each(stage, static_cast<int>(samples.size()), [&](int i, int /*worker*/) {
         NamedArrays values;
         try {
-          values = session.run(samples[i].load(), workers.reporter.cancellation.get_token());
+          values = session.run(samples[i].load(), workers.reporter.cancellation.get_token(),
+                               [&](const std::string& name, const ArrayView& value) {
+                                 return !inspect || inspect(i, name, value);
+                               });
         } catch (const OnnxRuntimeError& error) {
           throw Error(fmt::format("the float model fails on {}: {}", samples[i].name, error.what()),
                       "Give --calib with inputs that the ONNX model runs on.");

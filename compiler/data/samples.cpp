@@ -33,7 +33,7 @@ std::vector<std::uint8_t> prepare_pixels(const Frame& frame, const InputSpec& sp
   return pixels;
 }
 
-NamedArrays from_pixels(const std::vector<std::uint8_t>& pixels, const InputSpec& spec) {
+NamedArrays to_inputs(const std::vector<std::uint8_t>& pixels, const InputSpec& spec) {
   NamedArrays sample;
   normalize_pixels(require_picture_input(spec), spec.ports[0], pixels.data(),
                    sample[spec.ports[0].name]);
@@ -73,8 +73,7 @@ struct SourceLoader {
       samples.push_back({name, [sample] { return *sample; }});
       return;
     }
-    const auto pixels = std::make_shared<std::vector<std::uint8_t>>(prepare_pixels(frame, *spec));
-    samples.push_back({name, [pixels, spec = spec] { return from_pixels(*pixels, *spec); }});
+    samples.push_back(from_pixels(name, prepare_pixels(frame, *spec), *spec));
   }
 
   void add_video(const std::filesystem::path& path) {
@@ -107,14 +106,13 @@ struct SourceLoader {
   }
 
   void add_still(const InputFile& file) {
-    const bool is_raw = file.kind == InputFile::Kind::kRaw;
-    const auto load = [=, spec = spec] {
-      return is_raw ? read_raw_frame(file.path, *spec)
-                    : prepare_frame(read_image(file.path, spec->picture).frame(), *spec);
-    };
+    if (file.kind != InputFile::Kind::kRaw) {
+      add_frame(read_image(file.path, spec->picture).frame(), file.path.string());
+      return;
+    }
+    const auto load = [=, spec = spec] { return read_raw_frame(file.path, *spec); };
     require_finite(load(), file.path.string());
-    are_pixels = !is_raw && !(spec->picture->takes_deep_pixels() &&
-                              read_image(file.path, spec->picture).has_16_bits);
+    are_pixels = false;
     samples.push_back({file.path.string(), load});
   }
 
@@ -154,9 +152,14 @@ bool holds_arrays(const SampleSource& source) {
                          : std::holds_alternative<NamedViews>(source);
 }
 
+Sample from_pixels(const std::string& name, std::vector<std::uint8_t> pixels, const InputSpec& spec) {
+  const auto held = std::make_shared<const std::vector<std::uint8_t>>(std::move(pixels));
+  return {name, [held, spec] { return to_inputs(*held, spec); }, held};
+}
+
 NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec) {
   const Preprocessing& steps = require_picture_input(spec);
-  if (!is_raw_frame(frame, steps)) return from_pixels(prepare_pixels(frame, spec), spec);
+  if (!is_raw_frame(frame, steps)) return to_inputs(prepare_pixels(frame, spec), spec);
   NamedArrays sample;
   normalize_raw_frame(steps, spec.ports[0], frame, sample[spec.ports[0].name]);
   add_other_inputs(*spec.picture, spec.ports, sample);

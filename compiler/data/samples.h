@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,8 +18,9 @@ namespace npu {
 
 struct Sample {
   std::string name;
-  /// Gives what the model takes. A picture is decoded anew each time, so that few are in memory.
-  std::function<NamedArrays()> load;
+  std::function<NamedArrays()> load;  ///< Gives what the model takes.
+  /// Where that is a picture of 8 bits: its pixels at the model's size, with the channels last.
+  std::shared_ptr<const std::vector<std::uint8_t>> pixels{};
 };
 
 /// The user's samples, in the order in which they were given.
@@ -37,6 +39,8 @@ bool holds_arrays(const SampleSource& source);
 
 /// This many samples are read, whatever the model's size.
 inline constexpr int kFewestSamples = 8;
+/// A larger model would take minutes over synthetic pictures, which show it little.
+inline constexpr std::int64_t kMostSyntheticMacs = 16'000'000'000;
 
 /// The files that a path stands for. An empty path has none, and a data set's YAML file has
 /// its training pictures.
@@ -47,6 +51,9 @@ std::vector<SampleSource> list_sources(const std::filesystem::path& path, Report
 /// `calibration_size` lowers the bound, and leaves room for the samples that are held out.
 OwnSamples load_samples(const std::vector<SampleSource>& sources, const Model& model,
                         const Workers& workers, std::optional<int> calibration_size = std::nullopt);
+
+/// `pixels` are as Sample::pixels are.
+Sample from_pixels(const std::string& name, std::vector<std::uint8_t> pixels, const InputSpec& spec);
 
 /// Preprocesses a frame into what the ONNX model takes.
 NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec);

@@ -74,6 +74,7 @@ class Builder {
   void set_result(const std::string& name, int tensor, const Order& order, const Shape& shape);
 
   TensorPlan& plan(int tensor) { return network_.tensors[tensor]; }
+  void hold_at_16_bits(int tensor) { plan(network_.scale_owner(tensor)).needs_16_bits = true; }
   /// Gives `tensor` the scale of `source`, whose integers it holds unchanged.
   void share_scale(int tensor, int source);
 

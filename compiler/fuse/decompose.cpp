@@ -4,82 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "compiler/fuse/views.h"
+#include "compiler/fuse/decomposer.h"
 
 namespace npu {
-
-/// Appends the nodes that take one node's place.
-class Decomposer {
- public:
-  Decomposer(Graph& target, const Node& original) : graph(target), node(original) {}
-
-  [[nodiscard]] Shape shape(const std::string& name) const { return *graph.shape(name); }
-
-  /// The result has the inputs' broadcast shape, unless another is given.
-  std::string add(const std::string& type, const std::vector<std::string>& inputs,
-                  std::optional<Shape> result = std::nullopt) {
-    if (!result) {
-      result.emplace();
-      for (const std::string& input : inputs) {
-        const Shape sizes = shape(input);
-        if (sizes.size() > result->size())
-          result->insert(result->begin(), sizes.size() - result->size(), 1);
-        std::transform(sizes.rbegin(), sizes.rend(), result->rbegin(), result->rbegin(),
-                       [](std::int64_t a, std::int64_t b) { return a == 1 ? b : a; });
-      }
-    }
-    const std::string output = graph.add_value(node.outputs[0] + "/" + type, *result);
-    graph.nodes.push_back({node.name, type, inputs, {output}});
-    return output;
-  }
-
-  std::string number(float value) {
-    return graph.add_constant(node.outputs[0] + "/number", float_array({}, {value}));
-  }
-
-  std::string reshape(const std::string& input, const Shape& sizes) {
-    if (const Array* constant = graph.constant(input)) {
-      return graph.add_constant(input, float_array(sizes, to_floats(*constant)));
-    }
-    return add("Reshape", {input, graph.add_constant(input + "/shape", integer_array(sizes))},
-               sizes);
-  }
-
-  /// Adds a reduction with keepdims. Empty `axes` stand for all.
-  std::string reduce(const std::string& type, const std::string& input, Shape axes) {
-    Shape sizes = shape(input);
-    if (axes.empty()) axes = index_range(0, std::ssize(sizes));
-    for (const std::int64_t axis : axes) sizes[axis < 0 ? axis + std::ssize(sizes) : axis] = 1;
-    if (graph.opset() >= (type == "ReduceSum" ? 13 : 18)) {
-      return add(type, {input, graph.add_constant(input + "/axes", integer_array(axes))}, sizes);
-    }
-    std::string output = add(type, {input}, sizes);
-    graph.nodes.back().set_integers("axes", axes);
-    return output;
-  }
-
-  /// Makes the last node write the original's output, reshaped if need be.
-  void finish() {
-    const Shape wanted = shape(node.outputs[0]);
-    if (shape(graph.nodes.back().outputs[0]) != wanted)
-      reshape(std::string(graph.nodes.back().outputs[0]), wanted);
-    graph.values.erase(std::exchange(graph.nodes.back().outputs[0], node.outputs[0]));
-  }
-
-  Graph& graph;
-  const Node& node;
-};
-
 namespace {
-
-std::string transposed_matrix(Decomposer& out, const std::string& name) {
-  const Shape sizes = {out.shape(name)[1], out.shape(name)[0]};
-  const Array* constant = out.graph.constant(name);
-  if (constant == nullptr) return out.add("Transpose", {name}, sizes);
-  return out.graph.add_constant(
-      name + "/transposed",
-      float_array(sizes, reordered(to_floats(*constant), constant->shape, {1, 0})));
-}
 
 std::string times(Decomposer& out, const std::string& name, float factor) {
   if (factor == 1) return name;
@@ -93,7 +21,7 @@ std::string times(Decomposer& out, const std::string& name, float factor) {
 bool decompose_gemm(Decomposer& out) {
   const Node& node = out.node;
   const auto matrix = [&](int input, const char* flag) {
-    return node.integer(flag, 0) != 0 ? transposed_matrix(out, node.inputs[input])
+    return node.integer(flag, 0) != 0 ? out.transpose(node.inputs[input], {1, 0})
                                       : node.inputs[input];
   };
   const std::string left = matrix(0, "transA");
@@ -243,6 +171,7 @@ void decompose(Graph& graph) {
 const std::vector<Decomposition>& decompositions() {
   static const std::vector<Decomposition> kDecompositions = {
       {{"Gemm"}, "MatMul, Mul and Add", decompose_gemm},
+      {{"Einsum"}, "Transpose, MatMul and ReduceSum, unless it takes a diagonal or broadcasts", decompose_einsum},
       {{"Max", "Mean", "Min", "Sum"}, "one node for each pair of inputs", decompose_variadic},
       {{"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"},
        "functions and reductions",

@@ -26,6 +26,7 @@ struct TensorPlan {
   bool is_weight = false;       ///< A large constant, which has 8 bits if its layer does.
   bool holds_scores = false;    ///< Logits, whose values far below 0 need not be told apart.
   bool is_rectified = false;    ///< Saturation at 0 does the work of a Relu.
+  bool needs_16_bits = false;   ///< As coordinates do, whatever the precision.
 };
 
 /// The real numbers that a layer is lowered from. Each kind of layer uses a few of these.
@@ -44,6 +45,7 @@ struct LayerPlan {
   double gain = 1;  ///< Of the result or, in a sum, of the first input.
   double second_gain = 1;
   double epsilon = 0;
+  bool aligns_corners = false;  ///< Whether a grid's ±1 are the outer pixels' centres, or edges.
 };
 
 struct Network {

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/graph/einsum.h"
 #include "runtime/format/limits.h"
 #include "runtime/support/error.h"
 
@@ -150,6 +151,10 @@ std::vector<float> to_floats(const Array& array) {
 }
 
 std::int64_t count_macs(const Graph& graph, const Node& node) {
+  if (node.is("Einsum")) {
+    const std::optional<Einsum> einsum = Einsum::read(graph, node);
+    return einsum ? einsum->count_macs() : 0;
+  }
   if (!node.is_any({"Conv", "ConvTranspose", "MatMul", "Gemm"})) return 0;
   const Shape* input = graph.shape(node.inputs[0]);
   const Shape* weights = graph.shape(node.inputs[1]);

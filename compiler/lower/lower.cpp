@@ -87,6 +87,15 @@ struct LayerLowering {
     }
   }
 
+  void operator()(GridSample& sample) const {
+    const std::vector<Axis>& axes = layer.inputs[0].axes;
+    for (std::size_t axis = axes.size() - 2; axis > 0; --axis) {
+      const double half = (axes[axis].size - (plan.aligns_corners ? 1 : 0)) / 2.0;
+      sample.steps.push_back(to_factor(std::ldexp(half * input(1).scale, kPositionBits)));
+    }
+    sample.factor = to_factor(std::ldexp(ratio(), -kResampleBits));
+  }
+
   void operator()(Rearrange& rearrange) const {
     for (std::size_t i = 0; i < layer.inputs.size(); ++i)
       rearrange.factors.push_back(to_factor(ratio(i)));

@@ -48,7 +48,7 @@ int count_bits(const Network& network, int tensor, const Widths& widths) {
   if (plan.kind == TensorPlan::Kind::kIndices || plan.kind == TensorPlan::Kind::kExact) return 32;
   // A small constant costs nothing at 16 bits.
   if (plan.kind == TensorPlan::Kind::kConstant && !plan.is_weight) return 16;
-  return widths.tensors.contains(owner) ? 16 : 8;
+  return plan.needs_16_bits || widths.tensors.contains(owner) ? 16 : 8;
 }
 
 }  // namespace

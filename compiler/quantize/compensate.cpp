@@ -5,6 +5,9 @@
 #define EIGEN_NO_CPUID
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <array>
+
+#include "runtime/support/rounding.h"
 
 namespace npu {
 namespace {
@@ -27,16 +30,7 @@ struct WindowColumns {
   std::vector<Index> places;
 
   [[nodiscard]] Index count() const { return std::ssize(windows) / window_size; }
-
-  /// Gives a column for each window.
-  [[nodiscard]] MatrixXf read(Index first, Index size) const {
-    MatrixXf values(std::ssize(places), size);
-    for (Index k = 0; k < size; ++k) {
-      const std::int16_t* window = &windows[(first + k) * window_size];
-      for (Index i = 0; i < values.rows(); ++i) values(i, k) = window[places[i]];
-    }
-    return values;
-  }
+  [[nodiscard]] int at(Index window, Index i) const { return windows[window * window_size + places[i]]; }
 };
 
 struct Moments {
@@ -44,23 +38,65 @@ struct Moments {
   MatrixXf covariance;  ///< Its lower half.
 };
 
+/// So many windows are multiplied at a time, in 32 bits.
+constexpr Index kAtOnce = 512;
+constexpr Index kTileRows = 4;
+constexpr Index kTileColumns = 2;
+
+/// Adds to the lower half of `sums` the products of the rows, each of which has kAtOnce values.
+[[gnu::always_inline]] inline void add_products(const std::int16_t* rows, MatrixXf& sums) {
+  for (Index j = 0; j < sums.cols(); j += kTileRows) {
+    for (Index i = j; i < sums.rows(); i += kTileColumns) {
+      std::array<std::int32_t, kTileRows * kTileColumns> tile{};
+      for (Index k = 0; k < kAtOnce; ++k) {
+        for (Index t = 0; t < std::ssize(tile); ++t)
+          tile[t] += rows[(j + t / kTileColumns) * kAtOnce + k] * rows[(i + t % kTileColumns) * kAtOnce + k];
+      }
+      for (Index t = 0; t < std::ssize(tile); ++t)
+        sums(i + t % kTileColumns, j + t / kTileColumns) += static_cast<float>(tile[t]);
+    }
+  }
+}
+
+#if defined(__x86_64__)
+[[gnu::target("avx2")]] void add_products_in_avx2(const std::int16_t* rows, MatrixXf& sums) {
+  add_products(rows, sums);
+}
+#endif
+
+void add_products_quickly(const std::int16_t* rows, MatrixXf& sums) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) return add_products_in_avx2(rows, sums);
+#endif
+  add_products(rows, sums);
+}
+
 Moments measure_moments(const WindowColumns& columns, const Reporter& reporter) {
-  constexpr Index kAtOnce = 512;
   const Index size = std::ssize(columns.places);
   const Index count = columns.count();
-  Moments moments{VectorXf::Zero(size), MatrixXf::Zero(size, size)};
-  for (Index first = 0; first < count; first += kAtOnce) {
-    moments.mean += columns.read(first, std::min(kAtOnce, count - first)).rowwise().sum();
+  Eigen::VectorXd totals = Eigen::VectorXd::Zero(size);
+  for (Index k = 0; k < count; ++k) {
+    for (Index i = 0; i < size; ++i) totals[i] += columns.at(k, i);
   }
-  moments.mean /= static_cast<float>(count);
+  const VectorXf mean = (totals / static_cast<double>(count)).cast<float>();
+  // Whole numbers near the means keep the products small, and exact.
+  const Eigen::VectorXi centres = mean.cast<int>();
+  MatrixXf sums = MatrixXf::Zero(round_up(size, kTileRows), round_up(size, kTileRows));
+  std::vector<std::int16_t> rows(sums.rows() * kAtOnce);
   for (Index first = 0; first < count; first += kAtOnce) {
     reporter.check_cancelled();
-    const MatrixXf centred =
-        columns.read(first, std::min(kAtOnce, count - first)).colwise() - moments.mean;
-    moments.covariance.selfadjointView<Eigen::Lower>().rankUpdate(centred,
-                                                                  1 / static_cast<float>(count));
+    // In short strips, since the rows all fall into a few sets of the cache.
+    constexpr Index kStrip = 32;
+    for (Index strip = 0; strip < kAtOnce; strip += kStrip) {
+      for (Index i = 0; i < size; ++i) {
+        for (Index k = strip; k < strip + kStrip; ++k)
+          rows[i * kAtOnce + k] = static_cast<std::int16_t>(first + k < count ? columns.at(first + k, i) - centres[i] : 0);
+      }
+    }
+    add_products_quickly(rows.data(), sums);
   }
-  return moments;
+  const VectorXf offsets = mean - centres.cast<float>();
+  return {mean, sums.topLeftCorner(size, size) / static_cast<float>(count) - offsets * offsets.transpose()};
 }
 
 /// With the covariance as L Lᵀ, the error is the sum over k of (Σ_{j ≥ k} e_j L_jk)². Going from

@@ -4,9 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/calibrate/channels.h"
-#include "compiler/calibrate/float_model.h"
-#include "compiler/calibrate/histogram.h"
 #include "runtime/arithmetic/fixed_point.h"
 
 namespace npu {
@@ -67,38 +64,6 @@ std::map<int, EqualizedTensor> find_links(const Network& network) {
   return links;
 }
 
-void merge_statistics(std::vector<ChannelStatistics>& all,
-                      const std::vector<ChannelStatistics>& more, double share) {
-  all.resize(more.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i] = {std::min(all[i].low, more[i].low), std::max(all[i].high, more[i].high),
-              all[i].power + more[i].power * share};
-  }
-}
-
-void measure_links(const Graph& graph, const Model& model, std::map<int, EqualizedTensor>& links,
-                   const std::vector<Sample>& samples, const Workers& workers) {
-  std::vector<std::string> names;
-  names.reserve(links.size());
-  for (const auto& [tensor, link] : links) names.push_back(model.tensors[tensor].name);
-  // By sample, so that the sums do not depend on the order in which the samples are done.
-  std::vector<std::map<int, std::vector<ChannelStatistics>>> seen(samples.size());
-  run_float_model(graph, names, samples, "equalize", workers,
-                  [&](int sample, const NamedArrays& values) {
-                    for (const auto& [index, link] : links) {
-                      const Tensor& tensor = model.tensors[index];
-                      seen[sample][index] = measure_channels(tensor, values.at(tensor.name));
-                    }
-                  });
-  for (std::size_t sample = 0; sample < seen.size(); ++sample) {
-    const double share = 1 / static_cast<double>(seen.size());
-    for (const auto& [tensor, channels] : seen[sample]) {
-      merge_statistics(links.at(tensor).channels, channels, share);
-      if (sample % 2 == 0) merge_statistics(links.at(tensor).fitted, channels, share);
-    }
-  }
-}
-
 /// Calls `visit(output, channel, first, step, taps)` for each output channel of the reader and each
 /// channel of the tensor that it reads. The weights between them lie `step` apart from `first`.
 template <typename Visit>
@@ -155,20 +120,20 @@ class NoiseModel {
   /// With a strength of 1 all ranges become the same, and with 0 all of the readers' weights.
   [[nodiscard]] std::vector<float> gains(double strength, double most) const {
     double widest = 0;
-    for (const ChannelStatistics& channel : fitted_) widest = std::max(widest, size_of(channel));
+    for (const ChannelStatistics& channel : fitted_) widest = std::max(widest, double{channel.size()});
     std::vector<double> wanted;
     std::size_t top = 0;
     for (std::size_t i = 0; i < fitted_.size(); ++i) {
-      const double size = std::max(size_of(fitted_[i]) / widest, 1e-6);
+      const double size = std::max(double{fitted_[i].size()} / widest, 1e-6);
       wanted.push_back(std::pow(std::max(reach_[i], 1e-6), 1 - strength) /
                        std::pow(size, strength));
-      if (wanted[i] * size_of(fitted_[i]) > wanted[top] * size_of(fitted_[top])) top = i;
+      if (wanted[i] * double{fitted_[i].size()} > wanted[top] * double{fitted_[top].size()}) top = i;
     }
     std::vector<float> rounded;
     for (std::size_t i = 0; i < fitted_.size(); ++i) {
       // A channel that was silent all along says nothing of what it may come to.
       const double gain =
-          size_of(fitted_[i]) == 0 ? 1 : std::clamp(wanted[i] / wanted[top], 1.0, most);
+          double{fitted_[i].size()} == 0 ? 1 : std::clamp(wanted[i] / wanted[top], 1.0, most);
       rounded.push_back(static_cast<float>(std::round(gain * kUnitGain) / kUnitGain));
     }
     return rounded;
@@ -208,10 +173,6 @@ class NoiseModel {
     float largest = 0;
     float squares = 0;
   };
-
-  static double size_of(const ChannelStatistics& channel) {
-    return std::max(-channel.low, channel.high);
-  }
 
   const std::vector<ChannelStatistics>& channels_;
   const std::vector<ChannelStatistics>& fitted_;
@@ -278,19 +239,15 @@ void equalize_tensor(Network& network, int tensor, const EqualizedTensor& link) 
 
 }  // namespace
 
-void equalize(const Graph& graph, Network& network, const std::set<int>& kept,
-              const std::vector<Sample>& samples, const Workers& workers) {
-  std::map<int, EqualizedTensor> links = find_links(network);
-  std::erase_if(links, [&](const auto& entry) {
-    return kept.contains(entry.first) || entry.second.readers.empty();
-  });
+void equalize(Network& network, const std::set<int>& kept, const Survey& survey) {
   // A channel's range is known only from many values.
   constexpr std::int64_t kFewestValues = 256;
-  std::erase_if(links, [&](const auto& entry) {
-    return network.model.tensors[entry.first].rows() * std::ssize(samples) < kFewestValues;
-  });
-  measure_links(graph, network.model, links, samples, workers);
-  for (const auto& [tensor, link] : links) {
+  for (auto& [tensor, link] : find_links(network)) {
+    if (kept.contains(tensor) || link.readers.empty()) continue;
+    const TensorSurvey& seen = survey.tensors.at(tensor);
+    if (network.model.tensors[tensor].rows() * std::ssize(seen.samples) < kFewestValues) continue;
+    link.channels = seen.merge(0, seen.samples.size());
+    link.fitted = seen.merge(0, seen.samples.size(), 2);
     const auto is_sound = [](const ChannelStatistics& channel) {
       return std::isfinite(channel.power);
     };

@@ -22,8 +22,7 @@ namespace npu {
 /// Multiplies channels between two convolutions by gains, and divides the weights that read them
 /// by the same. A gain goes into the first layer's weights where its function allows that, and else
 /// after the function. The tensors in `kept` stay as they are.
-void equalize(const Graph& graph, Network& network, const std::set<int>& kept,
-              const std::vector<Sample>& samples, const Workers& workers);
+void equalize(Network& network, const std::set<int>& kept, const Survey& survey);
 
 /// Rounds each narrow convolution of `draft` for the inputs that it meets there on the samples.
 NarrowWeights round_for_samples(const Network& network, const std::shared_ptr<const Model>& draft,
@@ -44,8 +43,9 @@ struct Sensitivities {
   std::map<int, double> weights;  ///< By convolution.
 };
 
-/// Runs `wide`, which is the network at 16 bits, once for each tensor with only that one rounded to
-/// its 8 bits. A convolution's weights count as its output does, by the error that they add to it.
+/// Runs `wide`, which is the network at 16 bits, with only one tensor rounded to its 8 bits. Where
+/// there are many, neighbours are rounded together, so that the number of runs is bounded.
+/// A convolution's weights count as its output does, by the error that they add to it.
 Sensitivities measure_sensitivities(const Network& network, const Quantized& quantized,
                                     const Model& wide, const Judge& judge, const Workers& workers);
 

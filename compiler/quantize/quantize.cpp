@@ -52,13 +52,12 @@ std::set<int> list_deep_tensors(const Model& model) {
 /// With no samples of the user's, fitting and searching on synthetic pictures saves small networks,
 /// which 8 bits can ruin. For a large one that would take minutes, so it is only checked.
 bool is_worth_fitting(const Model& model, const Samples& samples) {
-  constexpr std::int64_t kMostSyntheticMacs = 16'000'000'000;
   return !samples.calibration.own.empty() ||
          (model.preprocessing && count_macs(model) <= kMostSyntheticMacs);
 }
 
 /// Equalizes, calibrates and rounds. The search for widths comes after this.
-Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples,
+Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples, const Survey& survey,
                          const QuantizeOptions& options, const Workers& workers) {
   const bool is_stated = !graph.quantized.empty();
   Widths widths = options.precision == Precision::kInt16 ? Widths::all_wide(network)
@@ -71,10 +70,10 @@ Quantized choose_numbers(const Graph& graph, Network& network, const Samples& sa
     std::set<int> kept =
         samples.calibration.widened.empty() ? std::set<int>() : list_deep_tensors(network.model);
     for (const auto& [tensor, range] : options.ranges) kept.insert(tensor);
-    equalize(graph, network, kept, samples.calibration.all(), workers);
+    equalize(network, kept, survey);
   }
 
-  Quantized choices{calibrate(graph, network, samples, workers), widths, {}, is_stated};
+  Quantized choices{calibrate(graph, network, samples, survey, workers), widths, {}, is_stated};
   for (const auto& [tensor, range] : options.ranges) choices.ranges[tensor] = {range, range};
   make_room_for_residuals(network, widths, choices.ranges);
   if (fits_samples && options.effort != Effort::kNearest) {
@@ -97,14 +96,19 @@ AccuracyCheck check_accuracy(const Graph& graph, const Network& network, const M
 
 }  // namespace
 
-QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples,
-                                const QuantizeOptions& options, const Workers& workers) {
-  Quantized choices = choose_numbers(graph, network, samples, options, workers);
+bool may_search(const Graph& graph, const Network& network, const Samples& samples, const QuantizeOptions& options) {
   // A QDQ model has made its own choice.
-  if (options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty() &&
+  return options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty() &&
       (!network.model.head || is_worth_fitting(network.model, samples) ||
-       options.least_wide_weights > 0)) {
-    const Judge judge(graph, network, samples.calibration.all(), workers,
+       options.least_wide_weights > 0);
+}
+
+QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples, Survey survey,
+                                const QuantizeOptions& options, const Workers& workers) {
+  Quantized choices = choose_numbers(graph, network, samples, survey, options, workers);
+  survey.tensors.clear();
+  if (may_search(graph, network, samples, options)) {
+    const Judge judge(graph, network, samples.calibration.all(), std::move(survey.references),
                       !samples.calibration.widened.empty());
     choices.widths = search_widths(network, choices, options, samples, judge, workers);
   }

@@ -11,19 +11,28 @@
 namespace npu {
 namespace {
 
-/// The cost of all runs together, in the time of an 8-bit MAC: about a minute of one core.
-constexpr double kRunBudget = 1e13;
+/// The cost of all runs together, in the time of an 8-bit MAC.
+constexpr double kRunBudget = 5e12;
 constexpr int kMostSamples = 8;
+/// However large a model is, it is run no more often than this for each sample.
+constexpr int kMostExperiments = 128;
+/// An error is made this many times as large. Any error also has the later layers round another
+/// way, and the loss from that would hide small ones.
+constexpr int kErrorGain = 3;
 
-/// Rounds a 16-bit tensor to the steps of its 8-bit self, and returns the mean square of the
-/// change.
-double coarsen(int index, const Tensor& narrow, const Memory& memory) {
-  const Tensor& wide = memory.tensors[index];
+/// By value of a 16-bit tensor: that value with the magnified error of its 8-bit self.
+std::vector<std::uint16_t> tabulate_errors(const Tensor& wide, const Tensor& narrow) {
   std::vector<std::uint16_t> table(1 << 16);
   for (int value = 0; value < std::ssize(table); ++value) {
-    table[value] = static_cast<std::uint16_t>(
-        quantize(dequantize(quantize(dequantize(value, wide), narrow), narrow), wide));
+    const int rounded = quantize(dequantize(quantize(dequantize(value, wide), narrow), narrow), wide);
+    table[value] = static_cast<std::uint16_t>(std::clamp(value + kErrorGain * (rounded - value), 0, wide.largest()));
   }
+  return table;
+}
+
+/// Returns the mean square of the change.
+double coarsen(int index, const std::vector<std::uint16_t>& table, const Memory& memory) {
+  const Tensor& wide = memory.tensors[index];
   const std::span elements(reinterpret_cast<std::uint16_t*>(memory.addresses[index]),
                            count_elements(wide.shape));
   std::int64_t squares = 0;
@@ -35,16 +44,50 @@ double coarsen(int index, const Tensor& narrow, const Memory& memory) {
          static_cast<double>(elements.size());
 }
 
+using Group = std::span<const int>;
+
+/// Each item's loss, from no more than kMostExperiments calls of `measure`. If the items are more,
+/// half of the calls go to groups of neighbours, and the rest to the items of the worst groups. The
+/// other groups' items share their loss.
+std::map<int, double> attribute_losses(Group items, std::string_view stage, const Workers& workers,
+                                       const std::function<double(Group, int worker)>& measure) {
+  std::map<int, double> losses;
+  const auto measure_all = [&](const std::vector<Group>& groups) {
+    std::vector<double> measured(groups.size());
+    workers.for_each(stage, static_cast<int>(groups.size()),
+                     [&](int i, int worker) { measured[i] = measure(groups[i], worker); });
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      for (const int item : groups[i]) losses[item] = measured[i] / static_cast<double>(groups[i].size());
+    }
+  };
+  const std::size_t count = items.size() <= kMostExperiments ? items.size() : kMostExperiments / 2;
+  std::vector<Group> groups;
+  for (std::size_t i = 0; i < count; ++i)
+    groups.emplace_back(&items[items.size() * i / count], items.data() + items.size() * (i + 1) / count);
+  measure_all(groups);
+  if (count == items.size()) return losses;
+  std::ranges::stable_sort(groups, std::greater{}, [&](Group group) { return losses[group[0]]; });
+  std::vector<Group> singles;
+  for (const Group group : groups) {
+    if (singles.size() + group.size() > count) break;
+    for (const int& item : group) singles.emplace_back(&item, 1);
+  }
+  measure_all(singles);
+  return losses;
+}
+
 /// The samples with the most boxes, since the loss is measured on boxes.
-std::vector<NamedArrays> choose_inputs(const Judge& judge, int count) {
+std::vector<Sample> choose_inputs(const Judge& judge, int count) {
   std::vector<int> order(judge.samples().size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{},
                            [&](int i) { return judge.float_boxes(i).size(); });
   order.resize(std::min<std::size_t>(order.size(), count));
-  std::vector<NamedArrays> inputs;
-  inputs.reserve(order.size());
-  for (const int index : order) inputs.push_back(judge.samples()[index].load());
+  std::vector<Sample> inputs;
+  for (const int index : order) {
+    Sample& sample = inputs.emplace_back(judge.samples()[index]);
+    if (!sample.pixels) sample.load = [arrays = sample.load()] { return arrays; };
+  }
   return inputs;
 }
 
@@ -62,10 +105,10 @@ std::vector<int> list_candidates(const Network& network, const Model& wide) {
 }
 
 /// As many samples as `experiments` variants of the model can be run on within the budget.
-std::vector<NamedArrays> affordable_inputs(const Judge& judge, const Model& wide,
+std::vector<Sample> affordable_inputs(const Judge& judge, const Model& wide,
                                            std::size_t experiments) {
   const double affordable =
-      kRunBudget / estimate_wide_cost(wide) / static_cast<double>(experiments);
+      kRunBudget / estimate_wide_cost(wide) / static_cast<double>(std::min<std::size_t>(experiments, kMostExperiments));
   return choose_inputs(judge, static_cast<int>(std::clamp<double>(affordable, 1, kMostSamples)));
 }
 
@@ -88,30 +131,33 @@ Sensitivities measure_sensitivities(const Network& network, const Quantized& qua
                                     const Model& wide, const Judge& judge, const Workers& workers) {
   const std::vector<Tensor> narrow = assign_scales(network, quantized.ranges, {});
   const std::vector<int> candidates = list_candidates(network, wide);
-  const std::vector<NamedArrays> inputs = affordable_inputs(judge, wide, candidates.size());
+  const std::vector<Sample> inputs = affordable_inputs(judge, wide, candidates.size());
 
   const Workers limited = workers_for_streams(wide, workers);
   DeviceModel probe(with_outputs(wide, judge.names()), workers);
-  const auto run = [&](int worker, const NamedArrays& input, const TensorObserver& observer) {
+  const auto run = [&](int worker, const Sample& input, const TensorObserver& observer) {
     return RunResult(probe.run(worker, input, observer), judge.names());
   };
   std::vector<RunResult> undisturbed;
   undisturbed.reserve(inputs.size());
-  for (const NamedArrays& input : inputs) undisturbed.push_back(run(0, input, {}));
+  for (const Sample& input : inputs) undisturbed.push_back(run(0, input, {}));
 
-  std::vector<double> losses(wide.tensors.size());
   std::vector<double> changes(wide.tensors.size());
-  limited.for_each(
-      "measure sensitivity", static_cast<int>(candidates.size()), [&](int i, int worker) {
-        const int tensor = candidates[i];
+  std::map<int, double> losses = attribute_losses(candidates, "measure sensitivity", limited, [&](Group group, int worker) {
+        std::map<int, std::vector<std::uint16_t>> tables;
+        for (const int tensor : group) {
+          tables[tensor] = tabulate_errors(wide.tensors[tensor], narrow[tensor]);
+          changes[tensor] = 0;
+        }
+        double loss = 0;
         for (std::size_t sample = 0; sample < inputs.size(); ++sample) {
-          losses[tensor] += undisturbed[sample].loss_in(
-              run(worker, inputs[sample], [&](int written, const Memory& memory) {
-                if (written == tensor)
-                  changes[tensor] +=
-                      coarsen(tensor, narrow[tensor], memory) / static_cast<double>(inputs.size());
+          loss += undisturbed[sample].loss_in(
+              run(worker, inputs[sample], [&](int tensor, const Memory& memory) {
+                if (!tables.contains(tensor)) return;
+                changes[tensor] += coarsen(tensor, tables.at(tensor), memory) / kErrorGain / kErrorGain / static_cast<double>(inputs.size());
               }));
         }
+        return loss;
       });
 
   Sensitivities found;
@@ -137,28 +183,27 @@ std::vector<int> order_medium_layers(const Model& wide, const Model& medium, con
     if (convolution != nullptr && std::holds_alternative<MediumKernel>(convolution->kernel))
       layers.push_back(i);
   }
-  const std::vector<NamedArrays> inputs = affordable_inputs(judge, wide, layers.size() + 1);
+  const std::vector<Sample> inputs = affordable_inputs(judge, wide, layers.size() + 1);
   const auto run_all = [&](Model model) {
     DeviceModel device(with_outputs(std::move(model), judge.names()), workers);
     std::vector<RunResult> outcomes;
     outcomes.reserve(inputs.size());
-    for (const NamedArrays& input : inputs)
+    for (const Sample& input : inputs)
       outcomes.emplace_back(device.run(0, input), judge.names());
     return outcomes;
   };
   const std::vector<RunResult> undisturbed = run_all(wide);
-  std::vector<double> prices(wide.layers.size());
-  workers_for_streams(wide, workers)
-      .for_each("compare kernels", static_cast<int>(layers.size()), [&](int i, int /*worker*/) {
-        const Layer& layer = medium.layers[layers[i]];
+  const std::map<int, double> losses = attribute_losses(layers, "compare kernels", workers_for_streams(wide, workers), [&](Group group, int /*worker*/) {
         Model changed = wide;
-        changed.layers[layers[i]] = layer;
+        for (const int layer : group) changed.layers[layer] = medium.layers[layer];
         const std::vector<RunResult> outcomes = run_all(std::move(changed));
-        for (std::size_t k = 0; k < outcomes.size(); ++k)
-          prices[layers[i]] +=
-              undisturbed[k].loss_in(outcomes[k]) / estimate_wide_cost(wide, layer);
+        double loss = 0;
+        for (std::size_t k = 0; k < outcomes.size(); ++k) loss += undisturbed[k].loss_in(outcomes[k]);
+        return loss;
       });
-  std::ranges::stable_sort(layers, {}, [&](int layer) { return prices[layer]; });
+  std::ranges::stable_sort(layers, {}, [&](int layer) {
+    return losses.at(layer) / estimate_wide_cost(wide, medium.layers[layer]);
+  });
   return layers;
 }
 

@@ -112,12 +112,8 @@ class WidthSearch {
 
   Widths run() {
     if (is_enough(least_)) return least_;
-    const Model wide = lower_with(Widths::all_wide(network_));
-    const Accuracy best = measure(wide);
-    const double slack = metric_.ranks_detections ? 1 : (100 - metric_.goal) / 2;
-    goal_.agreement = std::min(*goal_.agreement, best.agreement.value_or(100) - slack);
-    goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
-    choose_medium_layers(best);
+    const Accuracy best = choose_medium_layers();
+    const Model wide = lower_with(settle(Widths::all_wide(network_)));
     const std::vector<Widths> choices =
         order_raises(network_, measure_sensitivities(network_, quantized_, wide, judge_, workers_),
                      least_.medium_layers);
@@ -176,12 +172,14 @@ class WidthSearch {
   }
 
   /// Allows the medium kernel in as many layers as leave the goal within reach. It may use up half
-  /// of the agreement that there is to spare, and the rest is for layers of 8 bits.
-  void choose_medium_layers(const Accuracy& best) {
-    Accuracy goal = goal_;
-    goal.agreement = (goal.agreement.value_or(0) + best.agreement.value_or(100)) / 2;
-    const auto suffices = [&](const Widths& widths) {
-      return reaches(measure(lower_with(widths)), goal);
+  /// of the agreement that there is to spare, and the rest is for layers of 8 bits. The goal is
+  /// lowered where not even the wide kernel comes well above it. Returns the best that was seen.
+  Accuracy choose_medium_layers() {
+    const double slack = metric_.ranks_detections ? 1 : (100 - metric_.goal) / 2;
+    const auto halfway_to = [&](double best) {
+      Accuracy goal = goal_;
+      goal.agreement = (goal.agreement.value_or(0) + best) / 2;
+      return goal;
     };
     const std::set<int> allowed = list_medium_layers();
     for (const int layer : allowed) least_.centered.insert(network_.model.layers[layer].output);
@@ -189,13 +187,23 @@ class WidthSearch {
       least_.medium_layers = std::move(medium_layers);
       return settle(Widths::all_wide(network_));
     };
-    if (allowed.empty() || suffices(all_wide_but(allowed))) return;
+    // The wide kernel is slow to try, and cannot change the choice where the medium one does well.
+    const Accuracy all_medium = measure(lower_with(all_wide_but(allowed)));
+    if (reaches(all_medium, halfway_to(100)) && all_medium.sqnr - 1 >= goal_.sqnr &&
+        all_medium.agreement.value_or(100) - slack >= goal_.agreement)
+      return all_medium;
+    const Accuracy best = allowed.empty() ? all_medium : measure(lower_with(Widths::all_wide(network_)));
+    goal_.agreement = std::min(goal_.agreement.value_or(0), best.agreement.value_or(100) - slack);
+    goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
+    const Accuracy goal = halfway_to(best.agreement.value_or(100));
+    if (allowed.empty() || reaches(all_medium, goal)) return best;
     const Model medium = lower_with(all_wide_but(allowed));
     const std::vector<int> order =
         order_medium_layers(lower_with(all_wide_but({})), medium, judge_, workers_);
     const auto end = std::ranges::partition_point(
-        order, [&](const int& last) { return suffices(all_wide_but({order.data(), &last + 1})); });
+        order, [&](const int& last) { return reaches(measure(lower_with(all_wide_but({order.data(), &last + 1}))), goal); });
     least_.medium_layers = {order.begin(), end};
+    return best;
   }
 
   /// The picture's tensor, if its 8 bits hold every pixel as it is.

@@ -16,7 +16,6 @@ using Series = TrialPictures::Series;
 constexpr int kMostPictures = 48;
 constexpr int kFewestPictures = 12;
 constexpr double kMacsBudget = 6e10;
-constexpr double kCostlyMacs = 16e9;
 constexpr double kBytesBudget = 128e6;
 
 /// A picture is scaled, put with its corner at these shares of the input, and then mirrored.
@@ -162,7 +161,7 @@ void TrialPictures::take_samples(const PictureOptions& told,
 }
 
 bool TrialPictures::are_costly() const {
-  return sum_macs(graph_) > kCostlyMacs;
+  return sum_macs(graph_) > static_cast<double>(kMostSyntheticMacs);
 }
 
 WrittenPicture TrialPictures::write(Series series, int index) const {

@@ -24,13 +24,23 @@ DeviceModel::DeviceModel(std::shared_ptr<const Model> model, const Workers& work
       engine_(std::make_shared<const Engine>(std::move(model), EngineOptions{"cpu", 1})),
       streams_(workers.jobs) {}
 
-Results DeviceModel::run(int worker, const NamedArrays& input, const TensorObserver& observer) {
+Results DeviceModel::run(int worker, const Sample& sample, const TensorObserver& observer, History* history) {
   if (!streams_[worker]) streams_[worker] = std::make_unique<Stream>(engine_);
-  Results results;
-  streams_[worker]->run(input, results, [&](int tensor, const Memory& memory) {
+  Stream& stream = *streams_[worker];
+  stream.continue_from(history);
+  const TensorObserver watch = [&](int tensor, const Memory& memory) {
     reporter_.check_cancelled();
     if (observer) observer(tensor, memory);
-  });
+  };
+  Results results;
+  // Pixels give the same bytes as floats do, and much sooner.
+  const std::optional<Preprocessing>& steps = stream.model().preprocessing;
+  if (sample.pixels && steps && steps->channels() == 3) {
+    stream.run(Frame::packed(sample.pixels->data(), steps->width, steps->height,
+                             std::ptrdiff_t{3} * steps->width, steps->color == ColorOrder::kBgr), results, watch);
+  } else {
+    stream.run(sample.load(), results, watch);
+  }
   return results;
 }
 
@@ -41,7 +51,7 @@ void run_device_model(const std::shared_ptr<const Model>& model, const std::vect
   workers_for_streams(*model, workers)
       .for_each(stage, static_cast<int>(samples.size()), [&](int sample, int worker) {
         const Results results =
-            device.run(worker, samples[sample].load(), [&](int tensor, const Memory& memory) {
+            device.run(worker, samples[sample], [&](int tensor, const Memory& memory) {
               if (observe) observe(sample, tensor, memory);
             });
         if (use) use(sample, results);

@@ -13,7 +13,8 @@ class DeviceModel {
  public:
   DeviceModel(std::shared_ptr<const Model> model, const Workers& workers);
 
-  Results run(int worker, const NamedArrays& input, const TensorObserver& observer = {});
+  /// A history must stay with one worker.
+  Results run(int worker, const Sample& sample, const TensorObserver& observer = {}, History* history = nullptr);
 
  private:
   const Reporter& reporter_;

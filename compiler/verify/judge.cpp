@@ -7,7 +7,6 @@
 
 #include "compiler/calibrate/calibrate.h"
 #include "compiler/calibrate/float_model.h"
-#include "compiler/head/float_decoder.h"
 #include "compiler/verify/compare.h"
 #include "compiler/verify/device_model.h"
 #include "compiler/verify/noise.h"
@@ -23,9 +22,10 @@ constexpr std::int64_t kMostCompared = 1 << 15;
 Array thinned(const Array& array) {
   if (array.size() <= kMostCompared) return array;
   Array few(array.type, {kMostCompared});
+  const std::int64_t size = traits(array.type).size;
   // A large prime step visits every row, column and channel alike.
-  for (std::int64_t i = 0; i < kMostCompared; ++i)
-    few.set(i, array.get(i * 1000003 % array.size()));
+  for (std::int64_t i = 0, count = array.size(); i < kMostCompared; ++i)
+    std::copy_n(&array.bytes[i * 1000003 % count * size], size, &few.bytes[i * size]);
   return few;
 }
 
@@ -39,18 +39,28 @@ void clip_scores(const Model& model, const std::string& name, Array& array) {
     array.set(i, std::max(array.get(i), -kLogitLimit));
 }
 
-void keep_true_boxes(std::vector<Truth>& pictures, std::size_t fewest) {
-  std::vector<float> scores = {0};
-  for (const Truth& truth : pictures) {
-    for (const Detection& box : truth.boxes) scores.push_back(box.score);
-  }
-  std::ranges::sort(scores, std::greater{});
-  const float best_dropped = std::min(scores[std::min(fewest, scores.size() - 1)], kTrueScore);
-  for (Truth& truth : pictures)
-    std::erase_if(truth.boxes, [&](const Detection& box) { return box.score <= best_dropped; });
+std::vector<Reference> make_references(const Graph& graph, const Network& network,
+                                       const std::vector<Sample>& samples, const Workers& workers) {
+  const ReferenceMaker maker(graph, network);
+  const std::set<std::string> names = maker.wanted_values();
+  std::vector<Reference> references(samples.size());
+  run_float_model(graph, {names.begin(), names.end()}, samples, "run the float model", workers,
+                  [&](int sample, const NamedArrays& values) { references[sample] = maker.make(values); });
+  return references;
 }
 
 }  // namespace
+
+void keep_true_boxes(std::vector<Reference>& references, std::size_t fewest) {
+  std::vector<float> scores = {0};
+  for (const Reference& each : references) {
+    for (const Detection& box : each.truth.boxes) scores.push_back(box.score);
+  }
+  std::ranges::sort(scores, std::greater{});
+  const float best_dropped = std::min(scores[std::min(fewest, scores.size() - 1)], kTrueScore);
+  for (Reference& each : references)
+    std::erase_if(each.truth.boxes, [&](const Detection& box) { return box.score <= best_dropped; });
+}
 
 std::vector<std::string> judged_values(const Graph& graph, const Network& network) {
   const Model& model = network.model;
@@ -99,30 +109,36 @@ std::shared_ptr<const Model> with_outputs(Model model, const std::vector<std::st
   return std::make_shared<const Model>(std::move(model));
 }
 
-Judge::Judge(const Graph& graph, const Network& network, std::vector<Sample> samples,
+std::set<std::string> ReferenceMaker::wanted_values() const {
+  std::set<std::string> names(names_.begin(), names_.end());
+  if (model_.head) std::ranges::copy(head_.names(), std::inserter(names, names.end()));
+  return names;
+}
+
+Reference ReferenceMaker::make(const NamedArrays& values) const {
+  Reference reference;
+  if (model_.gives_detections()) reference.truth = Truth::of(head_.load(values), model_.thresholds);
+  for (const std::string& name : names_)
+    clip_scores(model_, name, reference.values[name] = thinned(values.at(name)));
+  return reference;
+}
+
+Judge::Judge(const Graph& graph, const Network& network, const std::vector<Sample>& samples,
              const Workers& workers, bool are_widened)
+    : Judge(graph, network, samples, make_references(graph, network, samples, workers), are_widened) {}
+
+Judge::Judge(const Graph& graph, const Network& network, std::vector<Sample> samples,
+             std::vector<Reference> references, bool are_widened)
     : samples_(std::move(samples)),
       are_widened_(are_widened),
       names_(judged_values(graph, network)),
-      values_(samples_.size()),
-      truths_(samples_.size()) {
+      references_(std::move(references)) {
   const Model& model = network.model;
-  const FloatDecoder head(model);
-  std::vector<std::string> wanted = names_;
-  if (model.head) std::ranges::copy(head.names(), std::back_inserter(wanted));
-  run_float_model(graph, wanted, samples_, "run the float model", workers,
-                  [&](int sample, const NamedArrays& values) {
-                    if (model.gives_detections())
-                      truths_[sample] = Truth::of(head.load(values), model.thresholds);
-                    for (const std::string& name : names_) {
-                      clip_scores(model, name, values_[sample][name] = thinned(values.at(name)));
-                    }
-                  });
   if (!metric_of(model).ranks_detections) return;
   const bool classifies = model.has_task(TaskHead::Task::kClasses);
   // Faint regions of text are specks, whose outlines change at any noise.
   const bool takes_faint = are_widened && !model.has_task(TaskHead::Task::kTextRegions);
-  keep_true_boxes(truths_, !takes_faint ? 0 : classifies ? samples_.size() / 2 : kFewestBoxes);
+  keep_true_boxes(references_, !takes_faint ? 0 : classifies ? samples_.size() / 2 : kFewestBoxes);
 }
 
 Accuracy Judge::measure(const Model& model, const Workers& workers) const {
@@ -140,19 +156,19 @@ Accuracy Judge::measure(const Model& model, const std::vector<int>& indices,
   std::vector<Agreement> agreements(chosen.size());
   std::vector<std::map<std::string, Noise>> noises(chosen.size());
   run_device_model(probe, chosen, "check", workers, [&](int i, const Results& results) {
-    const int sample = indices[i];
-    if (model.gives_detections()) agreements[i] = Agreement(truths_[sample], results);
+    const auto& [values, truth] = references_[indices[i]];
+    if (model.gives_detections()) agreements[i] = Agreement(truth, results);
     Array array;
     for (const Output& output : probe->outputs) {
-      const auto wanted = values_[sample].find(output.port.name);
-      if (wanted == values_[sample].end()) continue;
+      const auto wanted = values.find(output.port.name);
+      if (wanted == values.end()) continue;
       results.read_output(output, array);
       noises[i][output.port.name].add(wanted->second, thinned(array));
     }
   });
 
   Accuracy accuracy{.samples = static_cast<int>(chosen.size()), .sqnr = Noise::kExact};
-  for (const int sample : indices) accuracy.boxes += static_cast<int>(truths_[sample].boxes.size());
+  for (const int sample : indices) accuracy.boxes += static_cast<int>(float_boxes(sample).size());
   Agreement agreement;
   for (const Agreement& each : agreements) agreement += each;
   if (accuracy.boxes > 0) accuracy.agreement = agreement.percent(are_widened_);

@@ -14,6 +14,7 @@ namespace npu::gst {
 namespace {
 
 enum Mode : std::uint8_t { kAutoMode, kEveryFrame, kLatest };
+enum ReuseChoice : std::uint8_t { kAutoReuse, kReuseOn, kReuseOff };
 
 /// A result does not ride on a frame that comes later than this after the one before.
 constexpr GstClockTime kLongestPause = 2 * GST_SECOND;
@@ -48,7 +49,7 @@ class Infer final : public Filter {
       regions_.forget_objects();
     }
     const Rectangle picture = visible_picture(buffer, info);
-    Request request{{}, regions_.plan(buffer, picture, display), {}, arrival};
+    Request request{{}, regions_.plan(buffer, picture, display), {}, arrival, choose_reuse()};
     request.inference.least_wanted_score = least_wanted_score_;
     const bool is_due = !request.inference.parts.empty() &&
                         frames_++ % static_cast<std::int64_t>(properties().number("interval")) == 0;
@@ -83,6 +84,7 @@ class Infer final : public Filter {
   void flush() override {
     if (async_) async_->flush();
     regions_.forget_objects();
+    runner_.forget_frames();
     liveness_.forget();
     last_time_.reset();
     frames_ = 0;
@@ -99,8 +101,16 @@ class Infer final : public Filter {
     if (mode_ != kLatest && (mode_ != kAutoMode || !is_live_ || replaces_frame_)) {
       async_.reset();
     } else if (!async_) {
-      async_.emplace(runner_, [&](const Request& done) { statistics_.count_result(done.arrival); });
+      async_.emplace(runner_, [&](const Request& done) { statistics_.count_result(done.arrival, done.computed_share); });
     }
+  }
+
+  /// Boxes move, and tiles that share one history have nothing in common.
+  [[nodiscard]] Reuse choose_reuse() const {
+    const auto choice = static_cast<ReuseChoice>(properties().number("reuse"));
+    if (regions_.is_on_boxes()) return Reuse::kNone;
+    if (choice == kReuseOn || (choice == kAutoReuse && is_live_)) return Reuse::kLossy;
+    return regions_.is_whole() ? Reuse::kExact : Reuse::kNone;
   }
 
   /// Returns whether the stream has paused since the last frame, or has jumped far back.
@@ -119,7 +129,7 @@ class Infer final : public Filter {
                       request.inference.display.orientation(), frame);
       }
     }
-    const GstClockTime taken = statistics_.count_result(request.arrival);
+    const GstClockTime taken = statistics_.count_result(request.arrival, request.computed_share);
     if (is_live_) keep_up(taken, info);
     return std::move(request.inference);
   }
@@ -174,6 +184,11 @@ std::vector<GParamSpec*> list_infer_properties() {
        {kLatest, "The newest frame is inferred, and its result rides on the next one out",
         "latest"},
        {}});
+  static constexpr auto kReuses = std::to_array<GEnumValue>(
+      {{kAutoReuse, "on for a live source, else off", "auto"},
+       {kReuseOn, "Keeps what has hardly changed since the frame before", "on"},
+       {kReuseOff, "Keeps only what has not changed at all", "off"},
+       {}});
   static constexpr auto kInputs = std::to_array<GEnumValue>(
       {{0, "The frame", "frame"}, {1, "Each box that the frame has", "boxes"}, {}});
   static constexpr auto kOutputs = std::to_array<GEnumValue>(
@@ -191,6 +206,8 @@ std::vector<GParamSpec*> list_infer_properties() {
       g_param_spec_enum("mode", "Mode", "Whether the video waits for the model",
                         g_enum_register_static("GstNpuInferMode", kModes.data()), kAutoMode,
                         kSetWhenStopped),
+      g_param_spec_enum("reuse", "Reuse", "How much of a fixed camera's last frame is not computed again",
+                        g_enum_register_static("GstNpuInferReuse", kReuses.data()), kAutoReuse, kSetAnyTime),
       g_param_spec_string("tiles", "Tiles",
                           "Columns and rows, as 3x2, of overlapping parts that are inferred "
                           "besides the whole frame",
@@ -206,7 +223,7 @@ std::vector<GParamSpec*> list_infer_properties() {
                         g_enum_register_static("GstNpuInferOutput", kOutputs.data()), 0,
                         kSetWhenStopped),
       stats_property("Counts of frames, inferred and skipped; results a second as rate; latency in "
-                     "nanoseconds")};
+                     "nanoseconds; the computed-share of the MACs")};
 }
 
 }  // namespace

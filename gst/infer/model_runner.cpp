@@ -86,7 +86,15 @@ void ModelRunner::run(const std::stop_token& stop, const std::function<Request*(
 
 void ModelRunner::infer(Stream& stream, Request& request, const std::stop_token& stop) {
   stream.skip_boxes_up_to(request.wanted.least(stream.model().thresholds.score));
-  for (Inference::Part& part : request.inference.parts) {
+  std::vector<Inference::Part>& parts = request.inference.parts;
+  const std::size_t lossy = request.reuse == Reuse::kLossy ? parts.size() : 0;
+  if (histories_.size() != lossy) histories_.clear();
+  while (histories_.size() < lossy) histories_.emplace_back(Reuse::kLossy);
+  if (forgets_.exchange(false)) std::ranges::for_each(histories_, &History::forget);
+  request.computed_share = 0;
+  for (Inference::Part& part : parts) {
+    stream.continue_from(lossy > 0 ? &histories_[&part - parts.data()]
+                         : request.reuse == Reuse::kExact ? &stream.exact_history() : nullptr);
     Frame frame = request.frame;
     frame.area = {frame.area.x + part.area.x, frame.area.y + part.area.y, part.area.width,
                   part.area.height};
@@ -102,6 +110,7 @@ void ModelRunner::infer(Stream& stream, Request& request, const std::stop_token&
     }
     stream.run(frame, *results);
     part.results = results;
+    request.computed_share += stream.computed_share() / static_cast<double>(parts.size());
     if (stop.stop_requested()) return;
   }
 }

@@ -13,6 +13,8 @@ struct Request {
   Inference inference;
   WantedScores wanted{};
   GstClockTime arrival = 0;
+  Reuse reuse = Reuse::kNone;  ///< For each part, of that part of the frame before.
+  double computed_share = 0;   ///< Is set to the parts' mean share of their MACs.
 };
 
 /// npuinfer's model, which follows its property. One thread at a time may run it.
@@ -30,6 +32,9 @@ class ModelRunner {
   /// of the request's parts.
   void run(const std::stop_token& stop, const std::function<Request*()>& fetch);
 
+  /// Any thread may have the next frame computed as if it were the first.
+  void forget_frames() { forgets_ = true; }
+
  private:
   class ResultsPool;
 
@@ -41,6 +46,8 @@ class ModelRunner {
   mutable std::mutex mutex_;
   std::shared_ptr<StreamPool> shared_;
   std::shared_ptr<ResultsPool> pool_;
+  std::vector<History> histories_;  ///< For lossy reuse, by part.
+  std::atomic<bool> forgets_ = false;
 };
 
 }  // namespace npu::gst

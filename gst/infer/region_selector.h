@@ -11,6 +11,7 @@ class RegionSelector {
  public:
   explicit RegionSelector(const Properties& properties);
 
+  [[nodiscard]] bool is_on_boxes() const { return is_on_boxes_; }
   [[nodiscard]] bool is_whole() const { return !is_on_boxes_ && columns_ * rows_ == 1; }
 
   /// Lists a frame's regions, as parts without results yet. Call it for every frame, in order.

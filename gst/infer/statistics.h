@@ -13,7 +13,7 @@ class Statistics {
 
   void count_frame(bool skips_one);
   /// Returns the mean latency of recent results. Times are those of gst_util_get_timestamp().
-  GstClockTime count_result(GstClockTime arrival);
+  GstClockTime count_result(GstClockTime arrival, double computed_share);
 
  private:
   void publish();
@@ -26,6 +26,7 @@ class Statistics {
   struct Result {
     GstClockTime arrival;
     GstClockTime end;
+    double computed_share;
   };
   std::deque<Result> recent_;
   GstClockTime latency_ = 0;

@@ -58,6 +58,11 @@ struct InputRange {
     return operand == 1 && axis == 0 ? all() : same_as(axis);
   }
 
+  Interval operator()(const GridSample& sample) const {
+    if (operand == 1) return axis == 2 ? all() : same_as(axis);
+    return axis == 0 ? same_as(0) : axis > std::ssize(sample.steps) ? same_as(2) : all();
+  }
+
   Interval operator()(const Rearrange& rearrange) const {
     const std::int64_t start = rearrange.starts[operand][axis];
     return {same_as(axis).first - start, same_as(axis).end - start};

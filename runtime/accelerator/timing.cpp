@@ -48,6 +48,8 @@ std::int64_t count_passes(const Layer& layer) {
     return std::int64_t{pool->rows.size} * pool->columns.size;
   if (const auto* resample = std::get_if<Resample>(&operation))
     return std::int64_t{resample->rows.count} * resample->columns.count;
+  if (const auto* sample = std::get_if<GridSample>(&operation))
+    return std::int64_t{1} << sample->steps.size();
   if (std::holds_alternative<Reduce>(operation)) return layer.inputs[0].axes[1].size;
   if (std::holds_alternative<Softmax>(operation) ||
       std::holds_alternative<Normalization>(operation))

@@ -80,6 +80,7 @@ struct Scratch {
   std::vector<std::int16_t> shorts;
   std::vector<std::int64_t> sums;
   std::vector<std::uint8_t> patches;
+  std::vector<std::uint8_t> rows;
   std::vector<std::uint8_t*> addresses;
 
   /// Grows the buffers to what the layer needs.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/arithmetic/fixed_point.h"
 #include "runtime/arithmetic/row.h"
@@ -158,6 +159,38 @@ inline void compute(const Resample& layer, const Row& row) {
           values);
       for (int i = 0; i < channels; ++i) sums[i] += std::int64_t{values[i]} * weight;
     }
+  }
+  row.store([sums, factor = layer.factor](int i) { return scale(sums[i], factor); });
+}
+
+inline void compute(const GridSample& layer, const Row& row) {
+  const View& input = row.inputs[0];
+  const int channels = row.length();
+  const auto axes = static_cast<unsigned>(layer.steps.size());
+  std::int32_t* values = row.scratch.first.data();
+  std::int64_t* sums = row.scratch.sums.data();
+  std::array<std::int64_t, 3> positions{};
+  row.load(1, values);
+  for (unsigned i = 0; i < axes; ++i) {
+    const std::int64_t last = std::int64_t{input.axes[axes - i].size - 1} << kPositionBits;
+    positions[i] = scale(values[i], layer.steps[i]) + last / 2;
+    if (layer.repeats_border) positions[i] = bounded(positions[i], 0, last);
+  }
+  std::fill_n(sums, channels, 0);
+  for (unsigned corner = 0; corner < 1U << axes; ++corner) {
+    std::int64_t weight = 1;
+    std::int64_t start = input.offset + input.axes[0].at(row.index / row.shape[1]);
+    for (unsigned i = 0; i < axes && weight != 0; ++i) {
+      const Axis& axis = input.axes[axes - i];
+      const std::int64_t index = (positions[i] >> kPositionBits) + ((corner >> i) & 1U);
+      const bool is_inside = index >= 0 && index < axis.size;
+      weight *= is_inside ? (1 << kPositionBits) - std::abs(positions[i] - (index << kPositionBits)) : 0;
+      start += is_inside ? axis.at(index) : 0;
+    }
+    if (weight == 0) continue;
+    const auto rounded = static_cast<std::int32_t>(round_shift(weight, axes * kPositionBits - kResampleBits));
+    row.memory.load(input, start, values);
+    for (int i = 0; i < channels; ++i) sums[i] += std::int64_t{values[i]} * rounded;
   }
   row.store([sums, factor = layer.factor](int i) { return scale(sums[i], factor); });
 }

@@ -10,6 +10,7 @@
 
 #include "runtime/arithmetic/memory.h"
 #include "runtime/detections/detection.h"
+#include "runtime/devices/focus.h"
 #include "runtime/preprocess/fit.h"
 #include "runtime/support/thread_team.h"
 
@@ -29,6 +30,23 @@ struct Picture {
 /// Is shown each tensor when it has been written, before its memory goes to another.
 using TensorObserver = std::function<void(int tensor, const Memory& memory)>;
 
+/// What a run may take over from the run before it.
+enum class Reuse : std::uint8_t {
+  kNone,
+  kExact,  ///< The pixels whose inputs are the same. The results are those of kNone.
+  kLossy,  ///< Also those whose inputs have changed by less than their tensors' thresholds.
+};
+
+/// A model whose tensors take more than this together reuses nothing.
+inline constexpr std::int64_t kMaxHeldBytes = std::int64_t{128} << 20;
+
+/// The size of all tensors, which is about what reuse takes for each camera.
+inline std::int64_t count_held_bytes(const Model& model) {
+  std::int64_t bytes = 0;
+  for (const Tensor& tensor : model.tensors) bytes += tensor.size_in_bytes();
+  return bytes;
+}
+
 /// One run of one segment's layers. A device may ignore what it has no use for.
 struct Pass {
   int segment = 0;
@@ -38,12 +56,15 @@ struct Pass {
   float wanted_score = 0;
   /// Where it is not empty, the device lowers each layer's 1 to the share that it has computed.
   std::span<double> computed_shares{};
+  bool forgets = false;          ///< Whether to reuse nothing of earlier runs.
+  const Focus* focus = nullptr;  ///< Where lossy reuse holds back less. Given with kLossy.
 
   /// Set by the device to `wanted_score` if it has left boxes out.
   float least_score = 0;
   /// Set by a device that has decoded the head, to the candidates above `least_score`. The tensors
   /// that served only the decoding then have no address.
   const std::vector<Proposal>* proposals = nullptr;
+  std::int64_t skipped_macs = 0;  ///< Set by a device that has not computed all of its layers.
 };
 
 /// One stream's tensors on a device. Every device computes the bytes of arithmetic/reference.h.
@@ -61,6 +82,7 @@ struct DeviceInfo {
   std::string variant;  ///< How it computes, as "avx2".
   bool takes_pictures = false;
   bool runs_batches = false;  ///< Whether streams that run at the same time share batches.
+  bool reuses = false;        ///< Whether activations can be kept from one run to the next.
 };
 
 /// Running totals of a device that runs frames in batches.
@@ -78,6 +100,11 @@ class Device {
 
   /// The device and the team must outlive the activations.
   [[nodiscard]] virtual std::unique_ptr<Activations> allocate(ThreadTeam& team) const = 0;
+  /// The same for a device that reuses, with room to keep every tensor.
+  [[nodiscard]] virtual std::unique_ptr<Activations> allocate_held(ThreadTeam& team,
+                                                                   Reuse /*reuse*/) const {
+    return allocate(team);
+  }
 
   const DeviceInfo info;
   mutable BatchCounters counters;

@@ -44,9 +44,17 @@ Array conform(const Array& array, const Port& port) {
 Stream::Stream(std::shared_ptr<const Engine> engine)
     : engine_(std::move(engine)),
       model_(*engine_->model),
-      team_(engine_->threads),
-      activations_(engine_->device->allocate(team_)) {
+      team_(engine_->threads) {
+  // Where a history can take their place, the activations may never be needed.
+  if (!engine_->device->info.reuses) activations();
   if (const auto& steps = model_.preprocessing) picture_.emplace(model_, *steps, team_);
+  for (const Layer& layer : model_.layers) macs_ += count_macs(model_, layer);
+}
+
+Activations& Stream::activations() {
+  if (history_ != nullptr) return history_->prepare(engine_, team_);
+  if (!activations_) activations_ = engine_->device->allocate(team_);
+  return *activations_;
 }
 
 void Stream::run(const Frame& frame, Results& results, const TensorObserver& observer) {
@@ -57,7 +65,7 @@ void Stream::run(const Frame& frame, Results& results, const TensorObserver& obs
   }
   add_other_inputs(*model_.preprocessing, model_.inputs, values_);
   if (engine_->device->info.takes_pictures && !observer) {
-    if (const std::optional<Picture> picture = picture_->describe(frame, activations_->memory())) {
+    if (const std::optional<Picture> picture = picture_->describe(frame, activations().memory())) {
       run_segments({picture_->direct_upload(), &*picture}, results, {});
       results.fit = picture->fit;
       return;
@@ -65,7 +73,8 @@ void Stream::run(const Frame& frame, Results& results, const TensorObserver& obs
   }
   const bool is_raw = picture_->is_raw(frame);
   const Fit fit = is_raw ? picture_->feed_raw(frame, values_)
-                         : picture_->feed(frame, activations_->memory(), values_);
+                         : picture_->feed(frame, activations().memory(), values_);
+  if (history_ != nullptr) history_->measure_light(frame);
   run_segments({is_raw ? nullptr : picture_->direct_upload()}, results, observer);
   results.fit = fit;
 }
@@ -103,7 +112,8 @@ void Stream::run_host(const OnnxSession& host) {
 
 void Stream::run_segments(const DirectInputs& given, Results& results,
                           const TensorObserver& observer) {
-  const Memory memory = activations_->memory();
+  const Memory memory = activations().memory();
+  skipped_macs_ = 0;
   for (int i = 0; i < std::ssize(model_.segments); ++i) {
     const Segment& segment = model_.segments[i];
     if (engine_->hosts[i]) run_host(*engine_->hosts[i]);
@@ -116,7 +126,9 @@ void Stream::run_segments(const DirectInputs& given, Results& results,
       if (observer) observer(target.view.tensor, memory);
     }
     Pass pass{i, observer, i == 0 ? given.picture : nullptr, wanted_score_, computed_shares_};
-    activations_->run(pass);
+    if (history_ != nullptr) history_->fill(pass);
+    activations().run(pass);
+    skipped_macs_ += pass.skipped_macs;
     results.least_score = pass.least_score;
     results.is_decoded = pass.proposals != nullptr;
     if (results.is_decoded) results.proposals = *pass.proposals;
@@ -131,6 +143,7 @@ void Stream::run_segments(const DirectInputs& given, Results& results,
     if (output.source != Output::Source::kHost) continue;
     results.host_outputs[output.port.name] = values_[output.port.name];
   }
+  if (history_ != nullptr) history_->note(results);
 }
 
 }  // namespace npu

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "runtime/engine/engine.h"
+#include "runtime/engine/history.h"
 #include "runtime/engine/picture_input.h"
 #include "runtime/heads/results.h"
 
@@ -27,6 +28,19 @@ class Stream {
   /// Has later runs write there, by layer, the share of its output that was computed.
   void report_computed_shares(std::span<double> shares) { computed_shares_ = shares; }
 
+  /// Has later runs compute only what differs from the history's last frame, where the device can.
+  /// With null they compute everything, in less memory.
+  void continue_from(History* history) {
+    history_ = engine_->device->info.reuses ? history : nullptr;
+  }
+  /// A history for exact reuse, which any number of cameras can share.
+  [[nodiscard]] History& exact_history() { return exact_history_; }
+
+  /// The share of the layers' MACs that the last run has computed.
+  [[nodiscard]] double computed_share() const {
+    return 1 - static_cast<double>(skipped_macs_) / static_cast<double>(std::max<std::int64_t>(macs_, 1));
+  }
+
   void run(const Frame& frame, Results& results, const TensorObserver& observer = {});
 
   /// Takes what the ONNX model takes. Numbers of another type are converted.
@@ -43,17 +57,22 @@ class Stream {
     NamedViews in_place{};
   };
 
+  Activations& activations();
   void run_host(const OnnxSession& host);
   void run_segments(const DirectInputs& given, Results& results, const TensorObserver& observer);
 
   std::shared_ptr<const Engine> engine_;
   const Model& model_;
   ThreadTeam team_;
-  std::unique_ptr<Activations> activations_;
+  std::unique_ptr<Activations> activations_;  ///< For runs without a history.
+  History exact_history_{Reuse::kExact};
+  History* history_ = nullptr;
   std::optional<PictureInput> picture_;
   NamedArrays values_;  ///< The values that the host holds, by their names in the ONNX model.
   float wanted_score_ = 0;
   std::span<double> computed_shares_;
+  std::int64_t macs_ = 0;
+  std::int64_t skipped_macs_ = 0;
 };
 
 /// Converts an array to a port's shape and working type. Throws where it does not fit the port.

@@ -53,6 +53,7 @@ Stream* StreamPool::borrow(const std::stop_token& stop) {
 
 void StreamPool::take_turn(const std::stop_token& stop, const std::function<void(Stream&)>& work) {
   const auto give_back = [this](Stream* stream) {
+    stream->continue_from(nullptr);
     const std::lock_guard lock(mutex_);
     idle_.push_back(stream);
     moved_on_.notify_all();

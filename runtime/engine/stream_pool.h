@@ -9,8 +9,8 @@
 
 namespace npu {
 
-/// Lends the streams of one engine, a frame at a time and in the order of asking. A frame leaves
-/// nothing in its activations that the next needs, so on a CPU all cameras borrow the same stream.
+/// Lends the streams of one engine, a frame at a time and in the order of asking. What a camera
+/// needs of its last frame is in its History, so on a CPU all cameras borrow the same stream.
 /// On a device that runs batches, a camera that would have to wait gets another stream.
 class StreamPool {
  public:

@@ -139,6 +139,19 @@ class LayerChecker {
     for (const Factor& factor : rearrange.factors) check(factor);
   }
 
+  void operator()(const GridSample& sample) const {
+    require(inputs_.size() == 2, "lacks its two inputs");
+    const Shape values = inputs_[0].shape();
+    const Shape points = inputs_[1].shape();
+    require(within<std::int64_t>(std::ssize(sample.steps), 2, 3) &&
+                values.size() == sample.steps.size() + 2 && points.size() == 3 &&
+                points[0] == values[0] && points[2] == std::ssize(sample.steps) &&
+                output_.shape == Shape{points[0], points[1], values.back()},
+            "does not fit its output");
+    for (const Factor& step : sample.steps) check(step);
+    check(sample.factor);
+  }
+
  private:
   void require(bool condition, const char* complaint) const {
     checker_.require(condition, complaint);

@@ -66,6 +66,7 @@ class Mapper {
     OPTIONAL_BLOB(constant);
     OPTIONAL(value);
     OPTIONAL_BLOB(gains);
+    NUMBER(reuse_threshold);
   }
 
   void map(Ours<Axis> value, Stored<proto::Axis> message) {
@@ -207,6 +208,12 @@ class Mapper {
     }
   }
 
+  void map(Ours<GridSample> value, Stored<proto::GridSample> message) {
+    FIELD(steps);
+    NUMBER(repeats_border);
+    FIELD(factor);
+  }
+
   void map(Ours<Layer> value, Stored<proto::Layer> message) {
     FIELD(nodes);
     FIELD(inputs);
@@ -222,6 +229,7 @@ class Mapper {
     CHOICE(operation, Normalization, normalization);
     CHOICE(operation, Gather, gather);
     CHOICE(operation, Rearrange, rearrange);
+    CHOICE(operation, GridSample, grid_sample);
     require_known(message.operation_case() != 0);
   }
 
@@ -498,6 +506,7 @@ Sections write_sections(const Model& model) {
   const std::optional<Preprocessing>& steps = model.preprocessing;
   const bool needs_format_2 =
       message.has_head() || message.has_output_graph() ||
+      std::ranges::any_of(message.layers(), &proto::Layer::has_grid_sample) ||
       (steps && (steps->resize == ResizeMode::kLine || !steps->other_inputs.empty()));
   return {message.SerializeAsString(), std::move(writer.data), needs_format_2 ? 2U : 1U};
 }

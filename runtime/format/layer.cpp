@@ -5,7 +5,7 @@ namespace npu {
 std::string_view kind_name(const Operation& operation) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"convolution", "max pool", "resample", "reduce", "arithmetic", "table", "matmul", "softmax",
-       "normalization", "gather", "rearrange"});
+       "normalization", "gather", "rearrange", "grid sample"});
   static_assert(kNames.size() == std::variant_size_v<Operation>);
   return kNames[operation.index()];
 }

@@ -166,8 +166,18 @@ struct Rearrange {
   std::vector<Factor> factors;
 };
 
+/// Interpolates linearly in batch × two or three spatial axes × channels, at the points of a second
+/// input of batch × points × coordinates. That gives batch × points × channels.
+struct GridSample {
+  /// For each coordinate, from its steps to those of a position, counted from the axis's middle.
+  /// The first is that of the last spatial axis.
+  std::vector<Factor> steps;
+  bool repeats_border = false;  ///< Otherwise there are zeros outside.
+  Factor factor{};
+};
+
 using Operation = std::variant<Convolution, MaxPool, Resample, Reduce, Arithmetic, Table, MatMul,
-                               Softmax, Normalization, Gather, Rearrange>;
+                               Softmax, Normalization, Gather, Rearrange, GridSample>;
 
 struct Layer {
   std::vector<std::string> nodes;  ///< The ONNX nodes that it came from.

@@ -59,6 +59,8 @@ inline constexpr int kMaxWideWeight = 127 * 256 + 127;
 
 inline constexpr int kTapBits = 20;
 inline constexpr int kResampleBits = 24;
+/// The fraction bits of a position at which a grid is sampled.
+inline constexpr int kPositionBits = 12;
 inline constexpr int kQuotientBits = 24;
 inline constexpr int kExponentialBits = 22;
 inline constexpr int kReciprocalBits = 34;

@@ -50,6 +50,8 @@ struct Tensor {
   std::optional<View> value{};  ///< The ONNX value, in its own shape. Only reports read this.
   /// What equalization has multiplied each channel of that value by. Empty if not equalized.
   std::vector<float> gains{};
+  /// Lossy reuse keeps a pixel until the RMS of its channels' changes is more than this many steps.
+  float reuse_threshold = 0;
 
   [[nodiscard]] std::int64_t size_in_bytes() const { return count_elements(shape) * (bits / 8); }
   /// The largest value. With 32 bits the top bit stays clear, so that differences fit an int.

@@ -50,6 +50,8 @@ class Validator : Checker {
     require((checked.gains.empty() || std::ssize(checked.gains) == checked.shape.back()) &&
                 std::ranges::all_of(checked.gains, [](float gain) { return std::isnormal(gain); }),
             "has gains that do not fit it");
+    require(within(checked.reuse_threshold, 0.0F, checked.bits == 32 ? 0.0F : 65535.0F),
+            "has a threshold for reuse that is out of range");
     if (checked.value) {
       require(checked.value->tensor == index, "has a view of another tensor");
       check_bounds(*checked.value);

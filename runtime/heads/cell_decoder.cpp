@@ -21,6 +21,23 @@ void for_each_cell(const View& view, const Visit& visit) {
   }
 }
 
+/// The same for only the cells that have a value of `lowest` or more.
+template <typename T, typename Visit>
+void for_each_passing_cell(const View& view, const T* elements, int lowest, const Visit& visit) {
+  const Axis& columns = view.axes[1];
+  const int count = view.channels();
+  const bool is_dense = columns.table.empty() && columns.stride == count;
+  for (int y = 0; y < view.axes[0].size; ++y) {
+    const std::int64_t row = view.offset + view.axes[0].at(y);
+    // Most rows have none, and one long run is searched much faster than many short ones.
+    if (is_dense && largest_of(elements + row, columns.size * count) < lowest) continue;
+    for (int x = 0; x < columns.size; ++x) {
+      const T* values = elements + row + columns.at(x);
+      if (largest_of(values, count) >= lowest) visit(y * columns.size + x, values);
+    }
+  }
+}
+
 /// The lowest quantized logit that passes. Comparing with it rules out nearly all cells cheaply.
 int lowest_passing(const Tensor& logits, float threshold) {
   const auto steps = std::views::iota(0, logits.largest());
@@ -36,10 +53,9 @@ int lowest_passing(const Tensor& logits, float threshold) {
 void mark_scoring_cells(const Memory& memory, const View& classes, float threshold,
                         std::span<std::uint8_t> mask) {
   const int lowest = lowest_passing(memory.tensors[classes.tensor], threshold);
-  memory.with_elements(classes.tensor, [&, count = classes.channels()](const auto* elements) {
-    for_each_cell(classes, [&](int cell, std::int64_t position) {
-      mask[cell] = largest_of(elements + position, count) >= lowest ? 1 : 0;
-    });
+  std::ranges::fill(mask, 0);
+  memory.with_elements(classes.tensor, [&](const auto* elements) {
+    for_each_passing_cell(classes, elements, lowest, [&](int cell, const auto* /*logits*/) { mask[cell] = 1; });
   });
 }
 
@@ -77,9 +93,7 @@ void CellDecoder::find_candidates(const Results& results, float threshold,
     const View& view = level.layout->classes;
     const int lowest = lowest_passing(memory.tensors[view.tensor], least_factor);
     memory.with_elements(view.tensor, [&](const auto* elements) {
-      for_each_cell(view, [&](int cell, std::int64_t position) {
-        const auto* logits = elements + position;
-        if (largest_of(logits, classes) < lowest) return;
+      for_each_passing_cell(view, elements, lowest, [&](int cell, const auto* logits) {
         const double object = objectness(memory, level, cell);
         if (static_cast<float>(object) <= least_factor) return;
         for (int i = 0; i < classes; ++i) {

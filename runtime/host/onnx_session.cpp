@@ -72,10 +72,16 @@ Owned<OrtValue> to_value(const Array& array) {
                 array.bytes.size(), array.shape.data(), array.shape.size(), type);
 }
 
-Array to_array(const std::string& name, OrtValue* value) {
+std::optional<Array> to_array(const std::string& name, OrtValue* value, const OnnxSession::Inspector& inspect) {
   const auto info = create(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
   const std::optional<Port> port = describe(name, info.get());
   if (!port) throw OnnxRuntimeError(fmt::format("\"{}\" is of a type that we cannot hold", name));
+  void* data = nullptr;
+  if (port->type != ElementType::kString) {
+    check(api().GetTensorMutableData(value, &data));
+    if (inspect && !inspect(name, {port->type, port->shape, static_cast<const std::uint8_t*>(data)}))
+      return std::nullopt;
+  }
   Array array(port->type, port->shape);
   for (std::size_t i = 0; i < array.strings.size(); ++i) {
     std::size_t length = 0;
@@ -83,11 +89,7 @@ Array to_array(const std::string& name, OrtValue* value) {
     array.strings[i].resize(length);
     check(api().GetStringTensorElement(value, length, i, array.strings[i].data()));
   }
-  if (!array.bytes.empty()) {
-    void* data = nullptr;
-    check(api().GetTensorMutableData(value, &data));
-    std::copy_n(static_cast<const std::uint8_t*>(data), array.bytes.size(), array.bytes.begin());
-  }
+  std::copy_n(static_cast<const std::uint8_t*>(data), array.bytes.size(), array.bytes.begin());
   return array;
 }
 
@@ -137,7 +139,7 @@ std::optional<Port> OnnxSession::describe_output(std::size_t index) const {
   return tensor == nullptr ? std::nullopt : describe(outputs_[index], tensor);
 }
 
-NamedArrays OnnxSession::run(const NamedArrays& values, const std::stop_token& stop) const {
+NamedArrays OnnxSession::run(const NamedArrays& values, const std::stop_token& stop, const Inspector& inspect) const {
   std::vector<Owned<OrtValue>> owned;
   std::vector<const OrtValue*> inputs;
   for (const std::string& name : inputs_) {
@@ -155,7 +157,8 @@ NamedArrays OnnxSession::run(const NamedArrays& values, const std::stop_token& s
   for (OrtValue* output : outputs) owned.emplace_back(output, api().ReleaseValue);
   NamedArrays arrays;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    arrays[outputs_[i]] = to_array(outputs_[i], owned[i].get());
+    if (std::optional<Array> array = to_array(outputs_[i], owned[i].get(), inspect))
+      arrays[outputs_[i]] = std::move(*array);
     owned[i].reset();
   }
   return arrays;

@@ -1,6 +1,7 @@
 // ONNX Runtime, opened only when it is needed: by the compiler, or for a binary with host graphs.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -37,9 +38,12 @@ class OnnxSession {
   /// What is known of an output before any run, or nothing where it is no array of ours.
   [[nodiscard]] std::optional<Port> describe_output(std::size_t index) const;
 
+  /// Sees an output of numbers where it lies, and returns whether a copy of it is wanted.
+  using Inspector = std::function<bool(const std::string& name, const ArrayView& output)>;
+
   /// Takes its inputs from `values`, which may hold more. Gives every output. A request to stop
   /// makes the run fail after the node that it is in.
-  [[nodiscard]] NamedArrays run(const NamedArrays& values, const std::stop_token& stop = {}) const;
+  [[nodiscard]] NamedArrays run(const NamedArrays& values, const std::stop_token& stop = {}, const Inspector& inspect = {}) const;
 
  private:
   struct Handle;

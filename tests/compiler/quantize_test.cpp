@@ -87,13 +87,36 @@ TEST(Histograms, ClipRareOutliersAndKnowTheExtremes) {
   std::vector<float> values(100000);
   for (float& value : values) value = static_cast<float>(-std::log(1 - random.uniform()));
   values.insert(values.end(), {-0.25F, 40, HUGE_VALF, std::nanf("")});
+  const ChannelStatistics seen = measure_channels(values, 1, std::ssize(values))[0];
+  EXPECT_EQ(seen.low, -0.25);
+  EXPECT_EQ(seen.high, 40);
   Histogram histogram;
-  histogram.add(values);
-  EXPECT_EQ(histogram.extremes().low, -0.25);
-  EXPECT_EQ(histogram.extremes().high, 40);
-  EXPECT_THAT(histogram.least_error_range(15).high,
+  histogram.add(values, 1, std::ssize(values));
+  EXPECT_THAT(histogram.least_error_range(15, {-0.25, 40}).high,
               testing::AllOf(testing::Gt(4), testing::Lt(20)));
-  EXPECT_GT(histogram.least_error_range(65535).high, 39);
+  EXPECT_GT(histogram.least_error_range(65535, {-0.25, 40}).high, 39);
+}
+
+TEST(Histograms, TakeTheChannelsGainsAfterwards) {
+  const std::vector<float> gains = {1, 3.3F, 7, 1.5F};
+  for (const std::int64_t run : {1, 20000}) {
+    Random random(2);
+    std::vector<float> values(80000);
+    std::vector<float> multiplied;
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      values[i] = static_cast<float>(-std::log(1 - random.uniform()));
+      multiplied.push_back(values[i] * gains[i / run % 4]);
+    }
+    const Range extremes{0, std::ranges::max(multiplied)};
+    Histogram by_channel;
+    by_channel.add(values, 4, run);
+    Histogram whole;
+    whole.add(multiplied, 1, std::ssize(values));
+    const double wanted = whole.least_error_range(15, extremes).high;
+    EXPECT_LT(wanted, 0.8 * extremes.high);
+    EXPECT_NEAR(by_channel.least_error_range(15, extremes, gains).high, wanted, 0.03 * wanted);
+    EXPECT_EQ(measure_channels(values, 4, run)[2].high * 7, extremes.high);
+  }
 }
 
 std::optional<AveragePrecision> precision_of(const std::vector<Instance>& truth,

@@ -59,7 +59,7 @@ bool is_whole_picture(const View& view, const Shape& shape) {
 
 }  // namespace
 
-BoxBranches::BoxBranches(const Model& model) : model_(model) {
+BoxBranches::BoxBranches(const Model& model) : model_(model), wanted_(model.layers.size()) {
   const CellHead* head = model.cell_head();
   std::vector<bool> is_lazy(model.layers.size());
   if (head != nullptr && head->scores == CellHead::Scores::kSigmoid && model.segments.size() == 1) {
@@ -84,6 +84,9 @@ BoxBranches::BoxBranches(const Model& model) : model_(model) {
       if (level.extras) add_branch(level, *level.extras);
     }
   }
+  for (const Branch& branch : branches_) {
+    for (const Stage& stage : branch.stages) wanted_[stage.layer] = stage.mask;
+  }
   for (const bool lazy : {false, true}) {
     first_ = static_cast<int>(order_.size());
     for (int i = 0; i < std::ssize(model.layers); ++i) {
@@ -92,13 +95,11 @@ BoxBranches::BoxBranches(const Model& model) : model_(model) {
   }
 }
 
-void BoxBranches::select(const Memory& memory, float score, std::span<LayerJob> jobs) {
-  if (!(score > 0) && !is_sparse_) return;
-  is_sparse_ = score > 0;
+void BoxBranches::select(const Memory& memory, float score) {
   for (Branch& branch : branches_) {
     const Stage* later = nullptr;
     for (Stage& stage : branch.stages) {
-      if (!is_sparse_) {
+      if (!(score > 0)) {
         std::ranges::fill(stage.mask, 1);
       } else if (later == nullptr) {
         mark_scoring_cells(memory, branch.level->classes, score, stage.mask);
@@ -107,20 +108,9 @@ void BoxBranches::select(const Memory& memory, float score, std::span<LayerJob> 
         mark_windows(std::get<Convolution>(reader.operation), model_.tensors[reader.output].shape,
                      later->mask, model_.tensors[reader.inputs[0].tensor].shape, stage.mask);
       }
-      if (TiledConvolution* job = jobs[stage.layer].tiled()) job->select(stage.mask);
       later = &stage;
     }
   }
-}
-
-double BoxBranches::share(int layer) const {
-  for (const Branch& branch : branches_) {
-    const auto stage = std::ranges::find(branch.stages, layer, &Stage::layer);
-    if (is_sparse_ && stage != branch.stages.end())
-      return static_cast<double>(std::ranges::count(stage->mask, 1)) /
-             static_cast<double>(stage->mask.size());
-  }
-  return 1;
 }
 
 }  // namespace npu::cpu

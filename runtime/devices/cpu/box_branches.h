@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/devices/cpu/layer_job.h"
+#include "runtime/devices/cpu/tiled_convolution.h"
 
 namespace npu::cpu {
 
@@ -18,12 +18,11 @@ class BoxBranches {
   /// The place in order() of the first layer of a box branch.
   [[nodiscard]] int first() const { return first_; }
 
-  /// Has the branches' jobs compute what cells with a score above `score` need, or everything for
-  /// 0.
-  void select(const Memory& memory, float score, std::span<LayerJob> jobs);
+  /// Marks what cells with a score above `score` need, or everything for 0.
+  void select(const Memory& memory, float score);
 
-  /// The share of a layer's pixels that the last select() chose.
-  [[nodiscard]] double share(int layer) const;
+  /// The pixels of a layer's output that the last select() chose. Empty for a layer in no branch.
+  [[nodiscard]] Marks wanted(int layer) const { return wanted_[layer]; }
 
  private:
   struct Stage {
@@ -39,7 +38,7 @@ class BoxBranches {
   std::vector<Branch> branches_;
   std::vector<int> order_;
   int first_ = 0;
-  bool is_sparse_ = false;
+  std::vector<Marks> wanted_;
 };
 
 }  // namespace npu::cpu

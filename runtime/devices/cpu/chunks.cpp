@@ -30,12 +30,13 @@ Chunks::Chunks(const Layer& layer, Shape output, int inner_pixels)
   select({});
 }
 
-void Chunks::select(std::span<const std::uint8_t> mask) {
+void Chunks::select(Marks mask) {
+  pixels_ = 0;
   chunks_.clear();
   chunks_.reserve(mask.size() / kBorderPixels + 2);
   for (std::vector<Run>& runs : runs_) {
     runs.clear();
-    runs.reserve(mask.size());
+    runs.reserve(mask.size() / 2 + 2 * chunks_.capacity() + 2 * mask.size() / shape_[2]);
   }
   // Inner and border chunks both fill up in the order of the rows, so that a thread stays in one
   // part of the picture.
@@ -65,9 +66,8 @@ void Chunks::add_masked(Chunk& chunk, const Run& run, const std::uint8_t* row_ma
   }
   const std::uint8_t* end = row_mask + run.x + run.length;
   for (const std::uint8_t* next = row_mask + run.x; next != end;) {
-    const std::uint8_t* first =
-        std::find_if(next, end, [](std::uint8_t wanted) { return wanted != 0; });
-    next = std::find(first, end, 0);
+    const std::uint8_t* first = find_mark(next, end, 1);
+    next = find_mark(first, end, 0);
     add(chunk,
         {run.image, run.y, static_cast<int>(first - row_mask), static_cast<int>(next - first)});
   }
@@ -87,6 +87,7 @@ void Chunks::add(Chunk& chunk, Run run) {
 }
 
 void Chunks::close(Chunk& chunk) {
+  pixels_ += chunk.pixels;
   if (chunk.pixels > 0) chunks_.push_back(chunk);
   chunk = {chunk.is_border, 0, chunk.first_run + chunk.runs, 0};
 }

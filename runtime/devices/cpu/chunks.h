@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/devices/cpu/pixel_mask.h"
 #include "runtime/format/layer.h"
 
 namespace npu::cpu {
@@ -33,7 +34,9 @@ class Chunks {
 
   /// Lists the pixels that the mask marks, or all for an empty mask. It allocates only when
   /// it is first given a mask.
-  void select(std::span<const std::uint8_t> mask);
+  void select(Marks mask);
+
+  [[nodiscard]] std::int64_t pixels() const { return pixels_; }
 
   [[nodiscard]] std::span<const Chunk> all() const { return chunks_; }
   [[nodiscard]] std::span<const Run> runs(const Chunk& chunk) const {
@@ -49,6 +52,7 @@ class Chunks {
   Interval inner_rows_;
   Interval inner_columns_;
   int inner_pixels_;
+  std::int64_t pixels_ = 0;
   std::vector<Chunk> chunks_;
   std::array<std::vector<Run>, 2> runs_;
 };

@@ -2,6 +2,8 @@
 
 #include "runtime/devices/cpu/arena.h"
 #include "runtime/devices/cpu/box_branches.h"
+#include "runtime/devices/cpu/held_tensors.h"
+#include "runtime/devices/cpu/layer_job.h"
 
 namespace npu::cpu {
 namespace {
@@ -9,47 +11,76 @@ namespace {
 class CpuActivations final : public Activations {
  public:
   CpuActivations(const Model& model, std::span<const LayerWeights> weights,
-                 const InstructionSet& instructions, ThreadTeam& team)
+                 const InstructionSet& instructions, ThreadTeam& team, Reuse reuse)
       : model_(model),
         team_(team),
         branches_(model),
         can_skip_(instructions.vectors != nullptr && branches_.first() < std::ssize(weights)),
-        arena_(model, branches_.order()),
         scratch_(team.threads()) {
+    if (reuse == Reuse::kNone) {
+      memory_ = {model.tensors, arena_.emplace(model, branches_.order()).addresses()};
+    } else {
+      memory_ = held_.emplace(model, reuse, instructions.plain, team).memory();
+    }
     jobs_.reserve(weights.size());
-    for (std::size_t i = 0; i < weights.size(); ++i)
-      jobs_.emplace_back(model.layers[i], weights[i], memory(), instructions, scratch_);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      jobs_.emplace_back(model.layers[i], weights[i], memory_, instructions, scratch_);
+      macs_.push_back(count_macs(model, model.layers[i]));
+    }
   }
 
-  [[nodiscard]] Memory memory() const override { return {model_.tensors, arena_.addresses()}; }
+  [[nodiscard]] Memory memory() const override { return held_ ? held_->outer_memory() : memory_; }
 
   void run(Pass& pass) override {
     pass.least_score = can_skip_ ? std::max(pass.wanted_score, 0.0F) : 0;
+    if (held_) held_->begin(pass);
     const Interval places = layers_of(model_, pass.segment);
     for (std::int64_t place = places.first; place < places.end; ++place) {
-      if (place == branches_.first()) branches_.select(memory(), pass.least_score, jobs_);
+      if (place == branches_.first()) branches_.select(memory_, pass.least_score);
       const int layer = branches_.order()[place];
-      jobs_[layer].run(team_, scratch_);
-      if (pass.observer) pass.observer(model_.layers[layer].output, memory());
+      const double share = compute(layer);
+      pass.skipped_macs += std::llround((1 - share) * static_cast<double>(macs_[layer]));
+      if (!pass.computed_shares.empty()) pass.computed_shares[layer] = share;
+      if (pass.observer) pass.observer(model_.layers[layer].output, memory_);
     }
-    for (int layer = 0; layer < std::ssize(pass.computed_shares); ++layer)
-      pass.computed_shares[layer] = branches_.share(layer);
+    if (held_ && pass.segment + 1 == std::ssize(model_.segments)) held_->end_frame();
   }
 
  private:
+  /// Returns the share of the layer's pixels that it has computed.
+  double compute(int layer) {
+    Marks marks = branches_.wanted(layer);
+    std::int64_t count = 0;
+    if (held_) {
+      const PixelMask& selected = held_->select(layer, marks);
+      marks = selected.marks;
+      count = selected.count;
+    } else {
+      count = count_marks(marks);
+    }
+    const bool is_whole = count == std::ssize(marks);
+    if (is_whole || count > 0) jobs_[layer].run(team_, scratch_, is_whole ? Marks() : marks);
+    if (held_) held_->finish(layer);
+    return is_whole ? 1 : static_cast<double>(count) / static_cast<double>(marks.size());
+  }
+
   const Model& model_;
   ThreadTeam& team_;
   BoxBranches branches_;
   bool can_skip_;
-  Arena arena_;
+  /// The tensors are in one of these two.
+  std::optional<Arena> arena_;
+  std::optional<HeldTensors> held_;
+  Memory memory_;
   std::vector<LayerJob> jobs_;
   std::vector<Scratch> scratch_;
+  std::vector<std::int64_t> macs_;  ///< By layer.
 };
 
 class CpuDevice final : public Device {
  public:
   CpuDevice(const Model& model, const InstructionSet& instructions)
-      : Device({"cpu", std::string(instructions.name)}),
+      : Device({.name = "cpu", .variant = std::string(instructions.name), .reuses = count_held_bytes(model) <= kMaxHeldBytes}),
         model_(model),
         instructions_(instructions) {
     for (const Layer& layer : model.layers)
@@ -57,7 +88,11 @@ class CpuDevice final : public Device {
   }
 
   [[nodiscard]] std::unique_ptr<Activations> allocate(ThreadTeam& team) const override {
-    return std::make_unique<CpuActivations>(model_, weights_, instructions_, team);
+    return allocate_held(team, Reuse::kNone);
+  }
+
+  [[nodiscard]] std::unique_ptr<Activations> allocate_held(ThreadTeam& team, Reuse reuse) const override {
+    return std::make_unique<CpuActivations>(model_, weights_, instructions_, team, reuse);
   }
 
  private:

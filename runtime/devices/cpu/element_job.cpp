@@ -53,13 +53,23 @@ int ElementJob::tasks() const {
   return static_cast<int>(divide_up(groups_, kGroupsPerTask));
 }
 
-void ElementJob::run(int task, Scratch& scratch) const {
+std::int64_t ElementJob::first_row(std::int64_t group) const {
   const int per_line = divide_up(line_rows_, group_rows_);
+  return group / per_line * line_rows_ + group % per_line * group_rows_;
+}
+
+Interval ElementJob::elements_of(int task) const {
+  const int length = plan_.inputs[0].channels();
+  return {first_row(task * kGroupsPerTask) * length,
+          first_row(std::min((task + 1) * kGroupsPerTask, groups_)) * length};
+}
+
+void ElementJob::run(int task, Scratch& scratch) const {
   for (std::int64_t group = task * kGroupsPerTask;
        group < std::min((task + 1) * kGroupsPerTask, groups_); ++group) {
-    const int first = static_cast<int>(group % per_line) * group_rows_;
-    instructions_->plain.combine_elements(plan_, scratch, group / per_line * line_rows_ + first,
-                                          std::min(group_rows_, line_rows_ - first));
+    const std::int64_t first = first_row(group);
+    instructions_->plain.combine_elements(plan_, scratch, first,
+                                          static_cast<int>(first_row(group + 1) - first));
   }
 }
 

@@ -16,9 +16,13 @@ class ElementJob {
 
   void reserve(Scratch& scratch) const;
   [[nodiscard]] int tasks() const;
+  /// The elements of the output that a task writes.
+  [[nodiscard]] Interval elements_of(int task) const;
   void run(int task, Scratch& scratch) const;
 
  private:
+  [[nodiscard]] std::int64_t first_row(std::int64_t group) const;
+
   ElementPlan plan_;
   const InstructionSet* instructions_;
   int line_rows_;  ///< The size of the last axis but one.

@@ -20,6 +20,10 @@ class FilterJob {
     scratch.reserve(plan_.span + shape()[2] * shape()[3] + std::size_t{2} * kFilterSlack);
   }
   [[nodiscard]] int tasks() const { return static_cast<int>(shape()[0] * shape()[1]); }
+  /// The elements of the output that a task writes.
+  [[nodiscard]] Interval elements_of(int task) const {
+    return {task * shape()[2] * shape()[3], (task + 1) * shape()[2] * shape()[3]};
+  }
   void run(int task, Scratch& scratch) const {
     instructions_->plain.filter_row(plan_, scratch, task);
   }

@@ -9,14 +9,14 @@
 namespace npu::cpu {
 
 constinit const InstructionSet kScalar{
-    "scalar", [] { return true; }, {compute_rows, convert_colors, swap_red_and_blue}};
+    "scalar", [] { return true; }, {compute_rows, convert_colors, swap_red_and_blue, take_changes}};
 
 std::span<const InstructionSet* const> instruction_sets() {
   static constexpr std::array kAll = {
 #if defined(__x86_64__)
-      &kAvx512Vnni, &kAvxVnni, &kAvx2,
+      &kAmx, &kAvx512Vnni, &kAvxVnni, &kAvx2,
 #elif defined(__aarch64__)
-      &kNeonDot, &kNeon,
+      &kNeonMatrix, &kNeonDot, &kNeon,
 #endif
       &kScalar};
   return kAll;

@@ -9,6 +9,8 @@
 
 namespace npu::cpu {
 
+struct PackedWeights;
+
 /// The kernels that an instruction set has written by hand.
 struct VectorKernels {
   /// Computes one panel of a narrow or medium convolution.
@@ -24,6 +26,9 @@ struct VectorKernels {
                      std::uint8_t* samples);
   /// Repeats the innermost loop of `convolve`, and returns how many MACs that was.
   std::int64_t (*measure_peak)(int rounds);
+  /// Where there is one, it computes the panels of those layers that have window pieces. It copies
+  /// the windows to `rows`, which has room for kMatrixPixels of them.
+  void (*multiply_windows)(const PackedWeights&, std::span<const Panel>, const Tiles&, std::uint8_t* rows) = nullptr;
 };
 
 struct InstructionSet {
@@ -45,9 +50,11 @@ extern const InstructionSet kScalar;
 extern const InstructionSet kAvx2;
 extern const InstructionSet kAvxVnni;
 extern const InstructionSet kAvx512Vnni;
+extern const InstructionSet kAmx;
 #elif defined(__aarch64__)
 extern const InstructionSet kNeon;
 extern const InstructionSet kNeonDot;
+extern const InstructionSet kNeonMatrix;
 #endif
 
 }  // namespace npu::cpu

@@ -33,24 +33,34 @@ class LayerJob {
   /// weights and the memory must outlive the job.
   LayerJob(const Layer& layer, const LayerWeights& weights, const Memory& memory,
            const InstructionSet& instructions, std::span<Scratch> scratch)
-      : job_(choose(layer, weights, memory, instructions, static_cast<int>(scratch.size()))) {
+      : job_(choose(layer, weights, memory, instructions, static_cast<int>(scratch.size()))),
+        elements_(count_elements(memory.tensors[layer.output].shape)) {
     for (Scratch& each : scratch) std::visit([&](const auto& job) { job.reserve(each); }, job_);
   }
 
-  void run(ThreadTeam& team, std::span<Scratch> scratch) const {
+  /// Computes at least the output's pixels that are marked, or all of them if `marks` is empty. A
+  /// tiled convolution computes no others.
+  void run(ThreadTeam& team, std::span<Scratch> scratch, Marks marks = {}) {
+    const auto is_marked = [&](const Interval& elements) {
+      const std::int64_t size = elements_ / std::ssize(marks);
+      const std::int64_t first = elements.first / size;
+      return has_mark(marks.subspan(first, divide_up(elements.end, size) - first));
+    };
     std::visit(
-        [&]<typename Kind>(const Kind& job) {
+        [&]<typename Kind>(Kind& job) {
           if constexpr (std::is_same_v<Kind, MatrixJob>) {
             job.run(team, scratch);
-          } else {
+          } else if constexpr (std::is_same_v<Kind, TiledConvolution>) {
+            job.select(marks);
             team.run(job.tasks(), [&](int task, int thread) { job.run(task, scratch[thread]); });
+          } else {
+            team.run(job.tasks(), [&](int task, int thread) {
+              if (marks.empty() || is_marked(job.elements_of(task))) job.run(task, scratch[thread]);
+            });
           }
         },
         job_);
   }
-
-  /// Null unless the job is a tiled convolution.
-  [[nodiscard]] TiledConvolution* tiled() { return std::get_if<TiledConvolution>(&job_); }
 
  private:
   using Job =
@@ -72,6 +82,7 @@ class LayerJob {
   }
 
   Job job_;
+  std::int64_t elements_;
 };
 
 }  // namespace npu::cpu

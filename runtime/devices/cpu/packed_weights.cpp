@@ -12,6 +12,19 @@ void copy_in_halves(const std::int8_t* source, std::size_t size, std::uint8_t* t
     std::memcpy(target + (i - i % 16 + i % 4 * 4 + i % 16 / 4 * 2), source + i, 2);
 }
 
+std::vector<WindowPiece> join_steps(std::span<const InputSteps> inputs, std::span<const std::int32_t> offsets) {
+  std::vector<WindowPiece> pieces;
+  for (int input = 0; input < std::ssize(inputs); ++input) {
+    for (const std::int32_t offset : offsets.first(inputs[input].singles)) {
+      if (pieces.empty() || pieces.back().input != input || std::int64_t{pieces.back().offset} + pieces.back().size != offset)
+        pieces.push_back({input, offset, 0});
+      pieces.back().size += kStepBytes;
+    }
+    offsets = offsets.subspan(inputs[input].singles);
+  }
+  return pieces;
+}
+
 template <typename Weight>
 class Packer {
  public:
@@ -29,12 +42,19 @@ class Packer {
         group_inputs_(count_channels(layer.inputs) / convolution_.groups),
         depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups) {}
 
-  void pack(int most_blocks, PackedWeights& packed) const {
+  void pack(const VectorKernels& kernels, PackedWeights& packed) const {
+    // A matrix unit is no faster for a window that fills less than half of its depth.
+    const bool is_matrix = kernels.multiply_windows != nullptr && !kIsMedium && !depthwise_ &&
+                           convolution_.groups == 1 && depth_ >= kMatrixDepth / 2;
     packed.epilogue = describe_epilogue();
-    packed.panels = list_panels(most_blocks);
+    packed.panels = list_panels(is_matrix ? 2 : kernels.panel_blocks);
     packed.storage.resize(packed.panels.size());
     for (std::size_t i = 0; i < packed.panels.size(); ++i)
-      fill(packed.panels[i], packed.storage[i]);
+      fill(packed.panels[i], packed.storage[i], is_matrix ? kMatrixDepth / kStepBytes : 1);
+    if (!is_matrix) return;
+    const PackedWeights::Storage& any = packed.storage[0];
+    packed.pieces = {join_steps(any.input_steps, any.offsets[0]), join_steps(any.input_steps, any.offsets[1])};
+    packed.matrix_depth = round_up(kStepBytes * static_cast<int>(any.offsets[0].size()), kMatrixDepth);
   }
 
  private:
@@ -152,7 +172,8 @@ class Packer {
         ((step.row * convolution_.columns.size + step.column) * input.channels() + step.channel)));
   }
 
-  void fill(Panel& panel, PackedWeights::Storage& storage) const {
+  /// Weights of 0 fill the steps up to a multiple of `unit`.
+  void fill(Panel& panel, PackedWeights::Storage& storage, std::size_t unit) const {
     const bool is_dense_narrow = !kIsMedium && !depthwise_;
     std::vector<std::vector<Step>> by_input;
     int first_input = 0;
@@ -168,7 +189,7 @@ class Packer {
     const bool in_halves =
         product_ == Product::kHalves || (product_ == Product::kDots && !is_dense_narrow);
     const std::size_t size = std::size_t{kStepBytes} * round_up(panel.channels, kBlockChannels);
-    storage.weights = AlignedBytes(size * storage.offsets[0].size());
+    storage.weights = AlignedBytes(size * round_up(storage.offsets[0].size(), unit));
     std::uint8_t* next = storage.weights.data();
     for (const std::vector<Step>& steps : by_input) {
       for (const Step& step : steps) {
@@ -230,10 +251,10 @@ PackedWeights::PackedWeights(const Layer& layer, std::span<const Tensor> tensors
                              const VectorKernels& kernels) {
   const auto& kernel = std::get<Convolution>(layer.operation).kernel;
   if (const auto* narrow = std::get_if<NarrowKernel>(&kernel)) {
-    Packer(layer, *narrow, tensors, kernels.product).pack(kernels.panel_blocks, *this);
+    Packer(layer, *narrow, tensors, kernels.product).pack(kernels, *this);
   } else {
     Packer(layer, std::get<MediumKernel>(kernel), tensors, kernels.product)
-        .pack(kernels.panel_blocks, *this);
+        .pack(kernels, *this);
   }
 }
 

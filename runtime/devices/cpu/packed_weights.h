@@ -9,6 +9,10 @@
 
 namespace npu::cpu {
 
+/// A matrix unit takes this many bytes of a window at once, for up to this many pixels.
+inline constexpr int kMatrixDepth = 64;
+inline constexpr int kMatrixPixels = 32;
+
 /// A narrow or medium convolution's weights, in the order in which a kernel reads them.
 struct PackedWeights {
   /// What a panel points to.
@@ -23,6 +27,9 @@ struct PackedWeights {
   Epilogue epilogue;
   std::vector<Panel> panels;
   std::vector<Storage> storage;
+  /// For VectorKernels::multiply_windows: the window in place, and in a patch. Else they are empty.
+  std::array<std::vector<WindowPiece>, 2> pieces;
+  int matrix_depth = 0;  ///< The bytes of those pieces, rounded up to kMatrixDepth.
 };
 
 struct Step {

@@ -16,6 +16,11 @@ class RowJob {
 
   void reserve(Scratch& scratch) const { scratch.reserve(layer(), shape_); }
   [[nodiscard]] int tasks() const;
+  /// The elements of the output that a task writes.
+  [[nodiscard]] Interval elements_of(int task) const {
+    return {task * rows_per_task_ * shape_.back(),
+            std::min((task + 1) * rows_per_task_, rows_) * shape_.back()};
+  }
   void run(int task, Scratch& scratch) const;
 
  private:

@@ -20,12 +20,12 @@ constexpr std::int64_t kLeastTaskWork = 1 << 17;
 /// More weights than these would not stay in the second-level cache while the chunks go by.
 constexpr std::int64_t kCachedWeights = 1 << 18;
 
-int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors) {
+int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors, bool is_matrix) {
   int bytes = 0;
   for (const View& input : layer.inputs) bytes += input.channels() * tensors[input.tensor].bits / 8;
   const int fitting = kChunkBytes / std::get<Convolution>(layer.operation).rows.size / bytes;
   // Every instruction set's tile divides a chunk of the border.
-  return round_up(std::clamp(fitting, 1, kMaxChunkPixels), Chunks::kBorderPixels);
+  return round_up(std::clamp(fitting, 1, kMaxChunkPixels), Chunks::kBorderPixels * (is_matrix ? 2 : 1));
 }
 
 constexpr int kListSlack = 8;
@@ -83,12 +83,13 @@ TiledConvolution::TiledConvolution(const Layer& layer, const PackedWeights& weig
       threads_(threads),
       weights_(&weights),
       output_(dense_view(layer.output, memory.tensors[layer.output].shape)),
-      chunk_pixels_(choose_chunk_pixels(layer, memory.tensors)),
+      chunk_pixels_(choose_chunk_pixels(layer, memory.tensors, weights.matrix_depth > 0)),
       chunks_(layer, output_.shape(), chunk_pixels_) {
   share_out_panels();
 }
 
-void TiledConvolution::select(std::span<const std::uint8_t> mask) {
+void TiledConvolution::select(Marks mask) {
+  if (mask.empty() && chunks_.pixels() == output_.rows()) return;
   chunks_.select(mask);
   share_out_panels();
 }
@@ -96,15 +97,19 @@ void TiledConvolution::select(std::span<const std::uint8_t> mask) {
 void TiledConvolution::share_out_panels() {
   const auto panels = static_cast<int>(weights_->panels.size());
   const int chunks = std::max(static_cast<int>(chunks_.all().size()), 1);
-  const std::int64_t worth = count_macs(*layer_, memory_.tensors[layer_->output]) / kLeastTaskWork;
+  const Tensor& output = memory_.tensors[layer_->output];
+  const std::int64_t weights = count_macs(*layer_, output) / output.rows();
+  const std::int64_t worth = weights * chunks_.pixels() / kLeastTaskWork;
   const int wanted = threads_ == 1 ? 1
                                    : static_cast<int>(std::clamp<std::int64_t>(
                                          worth, 1, std::int64_t{kTasksPerThread} * threads_));
   panels_per_task_ = divide_up(panels, divide_up(wanted, chunks));
-  const Tensor& output = memory_.tensors[layer_->output];
-  const std::int64_t weights = count_macs(*layer_, output) / output.rows();
-  shares_out_weights_ = weights > kCachedWeights && weights > count_elements(output.shape);
+  shares_out_weights_ = weights > kCachedWeights && weights > chunks_.pixels() * output.shape[3];
   if (shares_out_weights_) panels_per_task_ = std::min(panels_per_task_, 2);
+  if (weights_->matrix_depth > 0) {
+    // Each task copies its windows anew, so it should have many panels for them.
+    panels_per_task_ = shares_out_weights_ ? std::min(panels, 4) : divide_up(panels, divide_up(std::min(wanted, 2 * threads_), chunks));
+  }
   tasks_per_chunk_ = divide_up(panels, panels_per_task_);
 }
 
@@ -115,6 +120,8 @@ std::ptrdiff_t TiledConvolution::pixel_size(const View& view) const {
 void TiledConvolution::reserve(Scratch& scratch) const {
   const std::size_t addresses = chunk_pixels_ * (Tiles::kFirstInput + layer_->inputs.size());
   scratch.addresses.resize(std::max(scratch.addresses.size(), addresses + kListSlack));
+  const std::size_t rows = std::size_t{kMatrixPixels} * weights_->matrix_depth;
+  if (rows > 0) scratch.rows.resize(std::max(scratch.rows.size(), rows + 2 * kCacheLine));
   if (std::ranges::none_of(chunks_.all(), &Chunks::Chunk::is_border)) return;
   std::size_t bytes = 0;
   for (const View& input : layer_->inputs) bytes += pixel_size(input);
@@ -203,12 +210,18 @@ void TiledConvolution::run(int task, Scratch& scratch) const {
   const Chunks::Chunk& chunk =
       chunks_.all()[shares_out_weights_ ? task % chunks : task / tasks_per_chunk_];
   find_addresses(chunk, scratch);
-  const Tiles tiles{divide_up(chunk.pixels, kernels_->tile_pixels), scratch.addresses.data(),
+  const Tiles tiles{chunk.pixels, scratch.addresses.data(),
                     chunk_pixels_, chunk.is_border};
   const int first = part * panels_per_task_;
   const int end = std::min(first + panels_per_task_, static_cast<int>(weights_->panels.size()));
-  for (int panel = first; panel < end; ++panel)
-    kernels_->convolve(weights_->epilogue, weights_->panels[panel], tiles);
+  const auto panels = std::span(weights_->panels).subspan(first, end - first);
+  if (weights_->matrix_depth > 0) {
+    std::uint8_t* rows = scratch.rows.data();
+    rows += -reinterpret_cast<std::uintptr_t>(rows) % kCacheLine;
+    kernels_->multiply_windows(*weights_, panels, tiles, rows);
+    return;
+  }
+  for (const Panel& panel : panels) kernels_->convolve(weights_->epilogue, panel, tiles);
 }
 
 }  // namespace npu::cpu

@@ -18,7 +18,7 @@ class TiledConvolution {
                    const VectorKernels& kernels, int threads);
 
   /// From now on computes only the pixels that the mask marks. An empty mask marks all.
-  void select(std::span<const std::uint8_t> mask);
+  void select(Marks mask);
 
   void reserve(Scratch& scratch) const;
   [[nodiscard]] int tasks() const {

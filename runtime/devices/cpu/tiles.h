@@ -84,6 +84,13 @@ struct alignas(64) Panel {
   int channels = 0;
 };
 
+/// Steps of one input that follow each other in memory.
+struct WindowPiece {
+  int input;
+  std::int32_t offset;
+  int size;  ///< In bytes.
+};
+
 /// Copies fewer than 32 bytes, without the call that would cost a kernel its registers.
 inline void copy_short(const void* source, int size, std::uint8_t* target) {
   const auto* bytes = static_cast<const std::uint8_t*>(source);
@@ -100,7 +107,7 @@ struct Tiles {
   /// The rows of `addresses`.
   enum Operand : std::uint8_t { kOutput, kResidual, kFirstInput };
 
-  int count = 0;
+  int pixels = 0;  ///< The lists repeat the last one, up to a multiple of the kernels' tile_pixels.
   std::uint8_t* const* addresses = nullptr;  ///< By operand and pixel.
   std::ptrdiff_t stride = 0;                 ///< From one operand to the next.
   bool in_patches = false;

@@ -37,6 +37,11 @@ class WideConvolution {
 
   void reserve(Scratch& scratch) const;
   [[nodiscard]] int tasks() const { return static_cast<int>(divide_up(rows_, rows_per_task_)); }
+  /// The elements of the output that a task writes.
+  [[nodiscard]] Interval elements_of(int task) const {
+    const std::int64_t length = wide_.memory.tensors[wide_.layer->output].shape.back();
+    return {task * rows_per_task_ * length, std::min((task + 1) * rows_per_task_, rows_) * length};
+  }
   void run(int task, Scratch& scratch) const;
 
  private:

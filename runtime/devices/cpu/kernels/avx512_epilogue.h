@@ -67,9 +67,16 @@ class VectorEpilogue {
         residual_zero_point_(repeat16(epilogue.residual_zero_point)),
         residual_multiplier_(repeat16(epilogue.residual_multiplier)),
         epilogue_(epilogue),
-        panel_(panel),
+        panel_(&panel),
         first_channel_(panel.first_channel),
         channels_(panel.channels) {}
+
+  /// Goes on with another panel of the same layer.
+  void move_to(const Panel& panel) {
+    panel_ = &panel;
+    first_channel_ = panel.first_channel;
+    channels_ = panel.channels;
+  }
 
   /// `channel` is the block's first channel within the panel.
   template <bool kIsMedium>
@@ -97,7 +104,7 @@ class VectorEpilogue {
       first = add_residual(first, align_words(residuals, at));
       second = add_residual(second, align_words(residuals + 2, at));
     }
-    const __m512i gain = load_packed(panel_.gain, channel);
+    const __m512i gain = load_packed(panel_->gain, channel);
     const int count = channels_ - channel;
     if (kIsMedium && epilogue_.bits != 8) {
       store_words(first, gain, outputs, at, count);
@@ -110,20 +117,20 @@ class VectorEpilogue {
 
  private:
   [[nodiscard]] NPU_AVX512_INLINE __m512i shift(__m512i sums, int channel) const {
-    sums = _mm512_srav_epi32(sums, _mm512_load_si512(&panel_.right_shift[channel]));
+    sums = _mm512_srav_epi32(sums, _mm512_load_si512(&panel_->right_shift[channel]));
     if (!epilogue_.shifts_left) [[likely]] {
       return sums;
     }
     sums = _mm512_min_epi32(_mm512_max_epi32(sums, _mm512_set1_epi32(kMinInt16)),
                             _mm512_set1_epi32(kMaxInt16));
-    return _mm512_sllv_epi32(sums, _mm512_load_si512(&panel_.left_shift[channel]));
+    return _mm512_sllv_epi32(sums, _mm512_load_si512(&panel_->left_shift[channel]));
   }
 
   /// The result interleaves the two pixels, four channels at a time.
   [[nodiscard]] NPU_AVX512_INLINE __m512i rescale(__m512i first, __m512i second,
                                                   int channel) const {
     return _mm512_mulhrs_epi16(_mm512_packs_epi32(shift(first, channel), shift(second, channel)),
-                               load_packed(panel_.multiplier, channel));
+                               load_packed(panel_->multiplier, channel));
   }
 
   [[nodiscard]] NPU_AVX512_INLINE __m512i bend(__m512i rescaled) const {
@@ -217,7 +224,7 @@ class VectorEpilogue {
   __m512i residual_zero_point_;
   __m512i residual_multiplier_;
   Epilogue epilogue_;
-  const Panel& panel_;
+  const Panel* panel_;
   int first_channel_;
   int channels_;
 };

@@ -1,5 +1,6 @@
-// The kernels for AVX-512 with VNNI. Only functions marked NPU_AVX512 use those instructions.
+// The kernels for AVX-512 with VNNI, without and with AMX. Only functions marked NPU_AVX512 use those instructions.
 #include "runtime/devices/cpu/instruction_set.h"
+#include "runtime/devices/cpu/kernels/amx.h"
 #include "runtime/devices/cpu/kernels/avx512_tile.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
 #include "runtime/support/rounding.h"
@@ -89,11 +90,21 @@ constexpr VectorKernels kVectors{
     },
     measure_peak};
 
+constexpr VectorKernels kMatrices = [] {
+  VectorKernels kernels = kVectors;
+  kernels.measure_peak = amx::measure_peak;
+  kernels.multiply_windows = amx::multiply_windows;
+  return kernels;
+}();
+
 }  // namespace
 }  // namespace npu::cpu::avx512
 
 constinit const npu::cpu::InstructionSet npu::cpu::kAvx512Vnni{
     "avx512vnni", avx512::is_supported,
     compile_plain_kernels<avx512::Compiled, avx512::multiply_wide>(), &avx512::kVectors};
+constinit const npu::cpu::InstructionSet npu::cpu::kAmx{
+    "amx", amx::is_supported,
+    compile_plain_kernels<avx512::Compiled, avx512::multiply_wide>(), &avx512::kMatrices};
 
 // NOLINTEND(*-avoid-c-arrays)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/arithmetic/reference.h"
+#include "runtime/devices/cpu/kernels/changes.h"
 #include "runtime/devices/cpu/kernels/elements.h"
 #include "runtime/devices/cpu/kernels/filter.h"
 #include "runtime/devices/cpu/kernels/matrix_tiles.h"
@@ -15,6 +16,7 @@ struct PlainKernels {
   decltype(&npu::compute_rows) compute_rows;
   decltype(&npu::convert_colors) convert_colors;
   decltype(&npu::swap_red_and_blue) swap_red_and_blue;
+  decltype(&cpu::take_changes) take_changes;
   // These are null on the scalar path.
   decltype(&cpu::combine_elements) combine_elements = nullptr;
   decltype(&cpu::filter_row) filter_row = nullptr;
@@ -30,6 +32,7 @@ constexpr PlainKernels compile_plain_kernels() {
   return {Compiled<compute_rows>::call,
           Compiled<convert_colors>::call,
           Compiled<swap_red_and_blue>::call,
+          Compiled<take_changes>::call,
           Compiled<combine_elements>::call,
           Compiled<filter_row>::call,
           Compiled<pack_columns>::call,

@@ -29,7 +29,7 @@ template <typename Tile>
   const typename Tile::VectorEpilogue vector_epilogue(epilogue, panel);
   const std::ptrdiff_t stride = tiles.stride;
   std::uint8_t* const* addresses = tiles.addresses;
-  for (int tile = tiles.count; tile > 0; --tile, addresses += Tile::kPixels) {
+  for (int left = tiles.pixels; left > 0; left -= Tile::kPixels, addresses += Tile::kPixels) {
     Tile sums(panel);
     const std::int8_t* weights = panel.weights;
     const std::int32_t* offset = panel.offsets[tiles.in_patches ? 1 : 0];

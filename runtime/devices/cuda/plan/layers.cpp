@@ -92,6 +92,9 @@ class LayerPlanner {
                                layout_.store(layer.offset), layer.shift, layer.epsilon});
   }
 
+  /// The device declines it.
+  Steps operator()(const GridSample& /*sample*/) { return {}; }
+
   Steps operator()(const Gather& /*gather*/) { return by_element("gather", {}); }
 
   Steps operator()(const Rearrange& rearrange) {
