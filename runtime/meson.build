@@ -18,6 +18,7 @@ runtime_sources = files(
   'detections/tiles.cpp',
   'devices/cpu/box_branches.cpp',
   'devices/cpu/chunks.cpp',
+  'devices/cpu/copy_job.cpp',
   'devices/cpu/cpu_device.cpp',
   'devices/cpu/element_job.cpp',
   'devices/cpu/filter_job.cpp',

@@ -247,6 +247,18 @@ std::optional<Concatenation> reshaped(const Concatenation& concatenation, const 
   return result;
 }
 
+Order order_for_reshaping(const Shape& before, const Shape& after, int innermost) {
+  Order order = identity_order(before.size());
+  for (const AxisGroup& group : match_axes(before, after)) {
+    const auto first = static_cast<int>(group.first_old);
+    const auto end = static_cast<int>(group.end_old);
+    if (innermost >= first && innermost < end &&
+        count_elements(part_of(before, group.first_old, group.end_old)) > before[innermost])
+      std::rotate(order.begin() + first, order.begin() + end, order.end());
+  }
+  return order;
+}
+
 View broadcast(const View& view, const Shape& shape) {
   View result = view;
   result.axes.insert(result.axes.begin(), shape.size() - view.axes.size(), Axis{});

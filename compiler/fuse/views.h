@@ -30,6 +30,10 @@ Concatenation selected(const Concatenation& concatenation, int axis, const Shape
 std::optional<View> reshaped(const View& view, const Shape& shape);
 std::optional<Concatenation> reshaped(const Concatenation& concatenation, const Shape& shape);
 
+/// An order of the axes in memory with which the reshaping is a view. It is row-major, but where
+/// the `innermost` axis is merged with others, those come last.
+Order order_for_reshaping(const Shape& before, const Shape& after, int innermost);
+
 /// Broadcasts by NumPy's rules.
 View broadcast(const View& view, const Shape& shape);
 

@@ -51,6 +51,8 @@ std::vector<double> choose_medium_steps(const FoldedWeights& weights,
   // The sum's and the bias's shares of the accumulator. The rest is for rounding.
   constexpr double kSumLimit = 1.3 * (1 << 30);
   constexpr double kBiasLimit = 1 << 29;
+  // Two digits of seven bits, which ARM's dot products multiply twice as fast as larger weights.
+  constexpr double kWeightLimit = 16383;
   std::vector<double> steps;
   for (std::size_t channel = 0; channel < bias.size(); ++channel) {
     const std::span<const float> values = weights.channel(channel);
@@ -61,7 +63,7 @@ std::vector<double> choose_medium_steps(const FoldedWeights& weights,
       largest = std::max(largest, magnitude);
       sum += magnitude * weights.input_maxima[i % weights.input_maxima.size()];
     }
-    steps.push_back(std::max({largest / kMaxMediumWeight, sum / kSumLimit,
+    steps.push_back(std::max({largest / kWeightLimit, sum / kSumLimit,
                               std::abs(bias[channel]) / kBiasLimit, kFinestStep}));
   }
   return as_stated(weights, steps);

@@ -83,6 +83,7 @@ Agreement::Agreement(const Truth& truth, const Results& results) {
                    results.fit);
     return;
   }
+  boxes_.count_all();
   boxes_.add(
       to_instances(truth.boxes),
       to_instances(
@@ -92,6 +93,7 @@ Agreement::Agreement(const Truth& truth, const Results& results) {
                             : head.gives_keypoints() ? Compared::kKeypoints
                                                      : Compared::kPolygons,
                             kKeypointSigma);
+  details_.count_all();
   details_.add(
       to_instances(truth.confident, true),
       to_instances(annotate_all(results, judging(kDetailedScore, model.thresholds), all), false));

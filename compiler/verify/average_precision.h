@@ -51,6 +51,10 @@ class PrecisionMeter {
   explicit PrecisionMeter(Compared compared = Compared::kBoxes, std::optional<double> sigma = {})
       : compared_(compared), sigma_(sigma) {}
 
+  /// COCO counts only the best 100 boxes or 20 poses of a class in a picture. Where the truth is a
+  /// model's own results, a crowd would then keep even that model from agreeing with itself.
+  void count_all() { counts_all_ = true; }
+
   void add(const std::vector<Instance>& truth, const std::vector<Instance>& found);
   /// Adds the pictures of another meter.
   PrecisionMeter& operator+=(const PrecisionMeter& other);
@@ -78,6 +82,7 @@ class PrecisionMeter {
 
   Compared compared_;
   std::optional<double> sigma_;
+  bool counts_all_ = false;
   std::map<int, ClassRecord> records_;
 };
 

@@ -10,7 +10,9 @@
 struct NpuModel {
  public:
   NpuModel(const std::shared_ptr<const npu::Model>& model, const npu::EngineOptions& options)
-      : model_(model), stream_(model, options), description_(*model) {}
+      : model_(model), stream_(model, options), description_(*model) {
+    if (model->preprocessing) stream_.continue_from(&stream_.exact_history());
+  }
 
   [[nodiscard]] const npu::Model& model() const { return *model_; }
   [[nodiscard]] const NpuDescription& description() const { return description_; }

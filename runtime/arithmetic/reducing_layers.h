@@ -2,12 +2,45 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <type_traits>
 
 #include "runtime/arithmetic/fixed_point.h"
 #include "runtime/arithmetic/row.h"
 #include "runtime/arithmetic/window_layers.h"
 
 namespace npu {
+
+/// Short rows that follow each other are combined many at a time. It starts at the second row, and
+/// returns how many it has taken.
+template <typename Combine>
+int reduce_in_lanes(const Row& row, std::int64_t start, const Combine& combine) {
+  constexpr int kMostLanes = 512;
+  constexpr int kMostRounds = 1 << 15;  // So many values can be summed in 32 bits.
+  const View& input = row.inputs[0];
+  const int count = input.channels();
+  const Axis& steps = input.axes[1];
+  const int together = kMostLanes / count;
+  if (together == 0 || !input.axes[2].is_contiguous() || !steps.table.empty() || steps.stride != count) return 0;
+  const int rounds = std::min((steps.size - 1) / together, kMostRounds);
+  if (rounds == 0) return 0;
+  const int size = together * count;
+  const int zero_point = row.memory.tensors[input.tensor].zero_point;
+  std::array<std::int32_t, kMostLanes> lanes{};
+  row.memory.with_elements(input.tensor, [&](const auto* elements) {
+    elements += start + count;
+    for (int i = 0; i < size; ++i) lanes[i] = elements[i] - zero_point;
+    for (int round = 1; round < rounds; ++round) {
+      elements += size;
+      for (int i = 0; i < size; ++i) lanes[i] = combine(lanes[i], elements[i] - zero_point);
+    }
+  });
+  std::int64_t* results = row.scratch.sums.data();
+  for (int first = 0; first < size; first += count) {
+    for (int i = 0; i < count; ++i) results[i] = combine(results[i], lanes[first + i]);
+  }
+  return rounds * together;
+}
 
 template <typename Combine>
 void reduce(const Row& row, const Combine& combine) {
@@ -24,7 +57,7 @@ void reduce(const Row& row, const Combine& combine) {
     return;
   }
   row.memory.load(input, start + input.axes[1].at(0), results);
-  for (int step = 1; step < input.axes[1].size; ++step) {
+  for (int step = 1 + reduce_in_lanes(row, start, combine); step < input.axes[1].size; ++step) {
     row.memory.load(input, start + input.axes[1].at(step), values);
     for (int i = 0; i < count; ++i) results[i] = combine(results[i], values[i]);
   }
@@ -33,13 +66,13 @@ void reduce(const Row& row, const Combine& combine) {
 inline void compute(const Reduce& layer, const Row& row) {
   switch (layer.kind) {
     case Reduce::Kind::kSum:
-      reduce(row, [](std::int64_t a, std::int64_t b) { return a + b; });
+      reduce(row, []<typename T>(T a, std::type_identity_t<T> b) { return a + b; });
       break;
     case Reduce::Kind::kMax:
-      reduce(row, [](std::int64_t a, std::int64_t b) { return std::max(a, b); });
+      reduce(row, []<typename T>(T a, std::type_identity_t<T> b) { return std::max(a, b); });
       break;
     case Reduce::Kind::kMin:
-      reduce(row, [](std::int64_t a, std::int64_t b) { return std::min(a, b); });
+      reduce(row, []<typename T>(T a, std::type_identity_t<T> b) { return std::min(a, b); });
       break;
   }
   row.store([results = row.scratch.sums.data(), factor = layer.factor](int i) {
@@ -84,21 +117,27 @@ inline void compute(const MatMul& layer, const Row& row) {
   }
 }
 
-inline void compute(const Softmax& layer, const Row& row) {
-  const int count = row.length();
-  std::int32_t* __restrict values = row.scratch.first.data();
-  std::int32_t* __restrict powers = row.scratch.second.data();
+/// Turns the values into their exponentials, and returns the sum. It looks up one value at a time,
+/// which compilers make several times slower when they have wide vectors at hand.
+[[gnu::noinline]] inline std::int64_t exponentiate(const Softmax& layer, std::int32_t largest, std::span<std::int32_t> values, bool are_bytes) {
   const std::int32_t* coarse = layer.coarse.data();
   const std::int32_t* fine = layer.fine.data();
-  row.load(0, values);
-  std::int32_t largest = values[0];
-  for (int i = 1; i < count; ++i) largest = std::max(largest, values[i]);
   std::int64_t sum = 0;
-  for (int i = 0; i < count; ++i) {
-    const int distance = largest - values[i];
-    powers[i] = join_powers(coarse[distance >> 8], fine[distance & 255]);
-    sum += powers[i];
+  for (std::int32_t& value : values) {
+    const int distance = largest - value;
+    value = are_bytes ? fine[distance] : join_powers(coarse[distance >> 8], fine[distance & 255]);
+    sum += value;
   }
+  return sum;
+}
+
+inline void compute(const Softmax& layer, const Row& row) {
+  const int count = row.length();
+  std::int32_t* powers = row.scratch.first.data();
+  row.load(0, powers);
+  std::int32_t largest = powers[0];
+  for (int i = 0; i < count; ++i) largest = std::max(largest, powers[i]);
+  const std::int64_t sum = exponentiate(layer, largest, std::span(powers, count), row.memory.tensors[row.inputs[0].tensor].bits == 8);
   row.store(
       [powers, scaler = SoftmaxScaler(layer.factor, sum)](int i) { return scaler(powers[i]); });
 }

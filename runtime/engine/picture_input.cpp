@@ -130,11 +130,15 @@ Fit PictureInput::feed(const Frame& frame, const Memory& memory, NamedArrays& va
     team_.run(steps_.height, [&](int y, int /*thread*/) {
       const std::uint8_t* pixels = &pixels_[y * length];
       T* __restrict row = elements + y * length;
-      for (int channel = 0; channel < channels; ++channel) {
-        const int* quantized = quantized_[channel].data();
-        for (std::ptrdiff_t i = channel, end = length, step = channels; i < end; i += step) {
-          row[i] = static_cast<T>(quantized[pixels[i]]);
-        }
+      const auto& [first, second, third] = quantized_;
+      if (channels == 1) {
+        for (std::ptrdiff_t i = 0, end = length; i < end; ++i) row[i] = static_cast<T>(first[pixels[i]]);
+        return;
+      }
+      for (std::ptrdiff_t i = 0, end = length; i < end; i += 3) {
+        row[i] = static_cast<T>(first[pixels[i]]);
+        row[i + 1] = static_cast<T>(second[pixels[i + 1]]);
+        row[i + 2] = static_cast<T>(third[pixels[i + 2]]);
       }
     });
   });

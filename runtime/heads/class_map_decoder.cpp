@@ -7,6 +7,7 @@
 #include "runtime/format/limits.h"
 #include "runtime/heads/decoder.h"
 #include "runtime/heads/output_map.h"
+#include "runtime/support/rounding.h"
 
 namespace npu {
 namespace {
@@ -29,15 +30,13 @@ class ClassMapDecoder final : public HeadDecoder {
     if (!map_.read(results)) return;
     const MapLayout& layout = map_.layout();
     classes_.resize(layout.pixels());
-    for (int pixel = 0; pixel < layout.pixels(); ++pixel) {
-      const int class_id = classes_[pixel] = classify(pixel);
-      if (class_id < 0) continue;
-      const Box place = to_box({pixel % layout.width, pixel / layout.width, 1, 1});
-      Region& region = regions_.try_emplace(class_id, place).first->second;
-      region.hull = unite(region.hull, place);
-      if (region.pixels++ % kScoredPixelStep != 0) continue;
-      region.sum += holds_numbers() ? 1 : map_.probabilities(pixel)[class_id];
-      ++region.scored;
+    for (int pixel = 0; pixel < std::ssize(classes_); ++pixel) classes_[pixel] = classify(pixel);
+    for (int y = 0; y < layout.height; ++y) {
+      const int* row = &classes_[std::size_t{1} * y * layout.width];
+      for (int x = 0, end = 0; x < layout.width; x = end) {
+        while (end < layout.width && row[end] == row[x]) ++end;
+        if (row[x] >= 0) add_run(row[x], {x, y, end - x, 1});
+      }
     }
     for (const auto& [class_id, region] : regions_) {
       const auto score = static_cast<float>(region.sum / region.scored);
@@ -76,6 +75,17 @@ class ClassMapDecoder final : public HeadDecoder {
     int scored = 0;
     double sum = 0;
   };
+
+  void add_run(int class_id, const Rectangle& run) {
+    Region& region = regions_.try_emplace(class_id, to_box(run)).first->second;
+    region.hull = unite(region.hull, to_box(run));
+    for (int i = round_up(region.pixels, kScoredPixelStep) - region.pixels; i < run.width; i += kScoredPixelStep) {
+      const int pixel = run.y * map_.layout().width + run.x + i;
+      region.sum += holds_numbers() ? 1 : map_.probabilities(pixel)[class_id];
+      ++region.scored;
+    }
+    region.pixels += run.width;
+  }
 
   /// Whether the model has already chosen each pixel's class.
   [[nodiscard]] bool holds_numbers() const { return !is_matte_ && map_.layout().channels == 1; }

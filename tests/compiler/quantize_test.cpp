@@ -126,6 +126,21 @@ std::optional<AveragePrecision> precision_of(const std::vector<Instance>& truth,
   return meter.result();
 }
 
+TEST(AveragePrecision, CanCountACrowdOfPosesWhole) {
+  std::vector<Instance> poses;
+  for (int i = 0; i < 60; ++i) {
+    const auto x = static_cast<float>(20 * i);
+    poses.push_back({.detection = {0, 0.9F, {x, 0, x + 10, 10}}, .keypoints = {{x + 5, 5, 1}}, .area = 100});
+  }
+  PrecisionMeter coco(Compared::kKeypoints, 0.05);
+  PrecisionMeter whole = coco;
+  whole.count_all();
+  coco.add(poses, poses);
+  whole.add(poses, poses);
+  EXPECT_NEAR(coco.result()->over_thresholds, 33.7, 0.1);
+  EXPECT_NEAR(whole.result()->over_thresholds, 100, 1e-9);
+}
+
 TEST(AveragePrecision, CountsOverlapsMissesAndCrowds) {
   const Instance box{{0, 0.5F, {0, 0, 10, 10}}};
   const Instance elsewhere{{0, 0.9F, {50, 50, 60, 60}}};

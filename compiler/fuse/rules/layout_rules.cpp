@@ -7,12 +7,12 @@
 namespace npu {
 namespace {
 
-/// Reshapes as a view if possible, else through a row-major copy, of which any reshaping is a view.
+/// Reshapes as a view if possible, else through a copy. A shuffle of channels keeps them last.
 Concatenation reshaped_value(Builder& builder, const std::string& name, const Shape& shape) {
   if (const std::optional<Concatenation> data = reshaped(builder.concatenation(name), shape))
     return *data;
-  const Order order = identity_order(builder.shape(name).size());
-  return whole(dense_view(builder.dense_copy(name, order).tensor, shape));
+  const Order order = order_for_reshaping(builder.shape(name), shape, builder.order_of(name).back());
+  return whole(reshaped(builder.dense_copy(name, order), shape).value());
 }
 
 void build_reshape(Builder& builder, const Cluster& cluster) {

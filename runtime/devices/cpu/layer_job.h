@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "runtime/devices/cpu/copy_job.h"
 #include "runtime/devices/cpu/element_job.h"
 #include "runtime/devices/cpu/filter_job.h"
 #include "runtime/devices/cpu/matrix_job.h"
@@ -48,7 +49,7 @@ class LayerJob {
     };
     std::visit(
         [&]<typename Kind>(Kind& job) {
-          if constexpr (std::is_same_v<Kind, MatrixJob>) {
+          if constexpr (requires { job.run(team, scratch); }) {
             job.run(team, scratch);
           } else if constexpr (std::is_same_v<Kind, TiledConvolution>) {
             job.select(marks);
@@ -64,7 +65,7 @@ class LayerJob {
 
  private:
   using Job =
-      std::variant<TiledConvolution, WideConvolution, ElementJob, FilterJob, MatrixJob, RowJob>;
+      std::variant<TiledConvolution, WideConvolution, ElementJob, FilterJob, MatrixJob, ByteMatrixJob, CopyJob, RowJob>;
 
   static Job choose(const Layer& layer, const LayerWeights& weights, const Memory& memory,
                     const InstructionSet& instructions, int threads) {
@@ -73,7 +74,9 @@ class LayerJob {
       return TiledConvolution(layer, **packed, memory, *instructions.vectors, threads);
     if (const auto* wide = std::get_if<std::unique_ptr<const WideWeights>>(&weights))
       return WideConvolution(**wide, memory, instructions, threads);
+    if (ByteMatrixJob::takes(layer, memory)) return ByteMatrixJob(layer, memory, instructions);
     if (MatrixJob::takes(layer)) return MatrixJob(layer, memory, instructions);
+    if (auto job = CopyJob::plan(layer, memory, instructions)) return std::move(*job);
     if (auto plan = ElementJob::plan(layer, memory))
       return ElementJob(std::move(*plan), instructions);
     if (auto plan = FilterJob::plan(layer, memory))

@@ -40,12 +40,14 @@ class Packer {
         outputs_(static_cast<int>(kernel.bias.size())),
         depth_(std::ssize(kernel.weights) / outputs_),
         group_inputs_(count_channels(layer.inputs) / convolution_.groups),
-        depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups) {}
+        depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups),
+        in_digits_(kIsMedium && !depthwise_ && has_dots(product) &&
+                   std::ranges::all_of(kernel.weights, [](int weight) { return std::abs(weight) <= kMaxDigitWeight; })) {}
 
   void pack(const VectorKernels& kernels, PackedWeights& packed) const {
-    // A matrix unit is no faster for a window that fills less than half of its depth.
+    // For shorter windows, copying them takes as long as the matrix unit saves.
     const bool is_matrix = kernels.multiply_windows != nullptr && !kIsMedium && !depthwise_ &&
-                           convolution_.groups == 1 && depth_ >= kMatrixDepth / 2;
+                           convolution_.groups == 1 && depth_ >= 3 * std::ptrdiff_t{kMatrixDepth};
     packed.epilogue = describe_epilogue();
     packed.panels = list_panels(is_matrix ? 2 : kernels.panel_blocks);
     packed.storage.resize(packed.panels.size());
@@ -65,6 +67,7 @@ class Packer {
     Epilogue epilogue{curve,
                       kIsMedium,
                       depthwise_,
+ in_digits_,
                       curve.constant != zeros || curve.linear != zeros || curve.quadratic != zeros,
                       std::ranges::min(kernel_.shift) < 0,
                       output.bits,
@@ -121,6 +124,8 @@ class Packer {
       if (depthwise_) {
         const std::int16_t weight = source[i * depth_];
         std::memcpy(target + (sorts_by_parity(product_) ? i % 2 * 2 : 0), &weight, sizeof weight);
+      } else if (in_digits_) {
+        for (int k = 0; k < std::min(count, kStepBytes); ++k) split_digits(source[i * depth_ + k], kStepBytes * i + k, step);
       } else if (!kIsMedium && count >= kStepBytes) {
         std::memcpy(target, source + i * depth_, kStepBytes);
       } else {
@@ -140,6 +145,7 @@ class Packer {
     const bool takes_neighbours = kIsMedium && tensors_[input.tensor].bits > 8;
     // Two steps of a medium layer share every four bytes of an 8-bit input.
     const auto starts_step = [&](int channel) {
+      if (in_digits_) return channel % kStepBytes == 0;
       return takes_neighbours ? channel % 2 == 0 : channel % kStepBytes < (kIsMedium ? 2 : 1);
     };
     const int group = panel.first_channel / (outputs_ / convolution_.groups);
@@ -175,20 +181,22 @@ class Packer {
   /// Weights of 0 fill the steps up to a multiple of `unit`.
   void fill(Panel& panel, PackedWeights::Storage& storage, std::size_t unit) const {
     const bool is_dense_narrow = !kIsMedium && !depthwise_;
+    const bool pairs_taps = !kIsMedium && depthwise_ && has_dots(product_);
     std::vector<std::vector<Step>> by_input;
     int first_input = 0;
     for (const View& input : layer_.inputs) {
       std::vector<Step>& steps = by_input.emplace_back(list_steps(panel, input, first_input));
-      const int bundles = is_dense_narrow ? arrange_steps(product_, steps) : 0;
+      const int bundles = pairs_taps ? pair_taps(steps)
+                          : is_dense_narrow || in_digits_ ? arrange_steps(in_digits_ ? Product::kDots : product_, steps) : 0;
       storage.input_steps.push_back(
           {tensors_[input.tensor].bits / 8, bundles,
-           static_cast<int>(steps.size()) - bundles * bundle_size(product_)});
+           static_cast<int>(steps.size()) - bundles * (pairs_taps ? 2 : bundle_size(product_))});
       for (const Step& step : steps) add_offsets(input, step, storage);
       first_input += input.channels();
     }
     const bool in_halves =
-        product_ == Product::kHalves || (product_ == Product::kDots && !is_dense_narrow);
-    const std::size_t size = std::size_t{kStepBytes} * round_up(panel.channels, kBlockChannels);
+        product_ == Product::kHalves || (has_dots(product_) && kIsMedium && !in_digits_);
+    const std::size_t size = std::size_t{kStepBytes} * round_up(panel.channels, kBlockChannels) * (in_digits_ ? kDigitPlanes : 1);
     storage.weights = AlignedBytes(size * round_up(storage.offsets[0].size(), unit));
     std::uint8_t* next = storage.weights.data();
     for (const std::vector<Step>& steps : by_input) {
@@ -205,7 +213,7 @@ class Packer {
     panel.input_steps = storage.input_steps;
     panel.offsets = {storage.offsets[0].data(), storage.offsets[1].data()};
     const bool is_signed =
-        is_dense_narrow && (product_ == Product::kHalves || product_ == Product::kDots);
+        pairs_taps || (is_dense_narrow && (product_ == Product::kHalves || product_ == Product::kDots));
     for (int i = 0; i < panel.channels; ++i) fill_channel(panel, i, is_signed ? 128 : 0);
   }
 
@@ -243,6 +251,7 @@ class Packer {
   std::ptrdiff_t depth_;
   int group_inputs_;
   bool depthwise_;
+  bool in_digits_;
 };
 
 }  // namespace

@@ -44,9 +44,18 @@ struct Step {
 /// bundles lead them. A step whose products could overflow 16 bits is made as two.
 int arrange_steps(Product product, std::vector<Step>& steps);
 
+/// Makes bundles of two taps of a depthwise narrow layer, and returns how many. The first step of
+/// each gets the weights of both, for inputs whose bytes have been interleaved: four vectors, of
+/// the even and the odd ones of eight channels, and then of the other eight.
+int pair_taps(std::vector<Step>& steps);
+
+/// Writes a medium weight as three planes of a step: its high digit, its low one, and their
+/// difference. As in Karatsuba's method, three products then do for four.
+void split_digits(int weight, std::ptrdiff_t place, Step& step);
+
 /// The steps in a bundle.
 constexpr int bundle_size(Product product) {
-  return product == Product::kPairs ? 2 : product == Product::kDots ? 4 : 1;
+  return product == Product::kPairs ? 2 : has_dots(product) ? 4 : 1;
 }
 
 }  // namespace npu::cpu

@@ -79,7 +79,40 @@ std::vector<int> match_neighbours(const std::vector<Step>& steps) {
   return bundled;
 }
 
+/// Puts each channel's weights of the two steps side by side.
+void interleave_steps(Step& first, Step& second) {
+  const std::array sources = {first, second};
+  for (std::size_t i = 0; i < 2 * kBlockWeights; ++i) {
+    const std::size_t channel = i / kStepBytes / 2;
+    (i < kBlockWeights ? first : second).weights[i % kBlockWeights] =
+        sources[i / kStepBytes % 2].weights[channel * kStepBytes + i % kStepBytes];
+  }
+}
+
 }  // namespace
+
+int pair_taps(std::vector<Step>& steps) {
+  if (steps.size() % 2 != 0) steps.emplace_back(Step{steps.back()}).weights = {};
+  for (std::size_t first = 0; first < steps.size(); first += 2) {
+    const std::array taps = {steps[first], steps[first + 1]};
+    steps[first].weights = {};
+    for (std::size_t i = 0; i < kBlockChannels; ++i) {
+      const std::size_t lane = 8 * (i / 8) + 4 * (i % 2) + i % 8 / 2;
+      for (std::size_t tap = 0; tap < 2; ++tap)
+        steps[first].weights[kStepBytes * lane + 2 * (i % 2) + tap] = taps[tap].weights[kStepBytes * i];
+    }
+  }
+  return static_cast<int>(steps.size() / 2);
+}
+
+void split_digits(int weight, std::ptrdiff_t place, Step& step) {
+  // Both digits have the weight's sign, so that their difference fits a byte too.
+  const int high = weight / (1 << kDigitBits);
+  const int low = weight % (1 << kDigitBits);
+  step.weights[place] = static_cast<std::int8_t>(high);
+  step.weights[place + kBlockWeights] = static_cast<std::int8_t>(low);
+  step.weights[place + 2 * kBlockWeights] = static_cast<std::int8_t>(high - low);
+}
 
 int arrange_steps(Product product, std::vector<Step>& steps) {
   if (product == Product::kPairs)
@@ -98,6 +131,8 @@ int arrange_steps(Product product, std::vector<Step>& steps) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (!is_bundled[i]) arranged.push_back(steps[i]);
   }
+  for (std::size_t i = 0; product == Product::kMatrices && i < bundled.size(); i += 2)
+    interleave_steps(arranged[i], arranged[i + 1]);
   steps.swap(arranged);
   return static_cast<int>(bundled.size()) / bundle_size(product);
 }

@@ -64,6 +64,17 @@ std::uint8_t** list_in_place(const Memory& memory, const View& view, const Chunk
   return next + run.length;
 }
 
+/// Asks for the windows of an inner run, which the processor cannot foresee among scattered ones.
+void prefetch_windows(const Memory& memory, const View& view, const Chunks::Run& run, const Window& rows, const Window& columns) {
+  if (!view.axes[2].table.empty()) return;
+  const std::int64_t size = memory.tensors[view.tensor].bits / 8;
+  const std::int64_t bytes = size * view.axes[2].stride * ((run.length - 1) * columns.stride + columns.extent());
+  for (int tap = 0; tap < rows.size; ++tap) {
+    const std::uint8_t* first = memory.addresses[view.tensor] + size * pixel_offset(view, run.image, rows.source(run.y, tap), columns.source(run.x, 0));
+    for (std::int64_t i = 0; i < bytes; i += kCacheLine) __builtin_prefetch(first + i);
+  }
+}
+
 }  // namespace
 
 bool TiledConvolution::takes(const Layer& layer) {
@@ -90,6 +101,7 @@ TiledConvolution::TiledConvolution(const Layer& layer, const PackedWeights& weig
 
 void TiledConvolution::select(Marks mask) {
   if (mask.empty() && chunks_.pixels() == output_.rows()) return;
+  is_sparse_ = !mask.empty();
   chunks_.select(mask);
   share_out_panels();
 }
@@ -190,6 +202,10 @@ void TiledConvolution::find_addresses(const Chunks::Chunk& chunk, Scratch& scrat
   std::ptrdiff_t operand = Tiles::kFirstInput;
   for (const View& input : layer_->inputs) {
     if (!chunk.is_border) {
+      static const bool pf = getenv("T_PF");
+      for (const Chunks::Run& run : chunks_.runs(chunk)) {
+        if (pf && is_sparse_) prefetch_windows(memory_, input, run, convolution_->rows, convolution_->columns);
+      }
       list_view(operand++, input, convolution_->rows, convolution_->columns);
       continue;
     }

@@ -41,6 +41,7 @@ class TiledConvolution {
   View output_;
   int chunk_pixels_;
   Chunks chunks_;
+  bool is_sparse_ = false;
   int panels_per_task_ = 1;
   int tasks_per_chunk_ = 1;
   /// Whether a thread takes some panels through all chunks, rather than some chunks through all

@@ -31,9 +31,22 @@ enum class Product : std::uint8_t {
   /// weights, of any kind of layer, the four first halves of steps come before the second ones.
   kHalves,
   /// Signed by signed, straight into 32 bits. A bundle is four steps that follow each other in
-  /// memory. Other kinds of layer are packed as for kHalves.
+  /// memory. This also serves depthwise layers, by pair_taps(), and medium ones, by split_digits().
+  /// The layers that are left are packed as for kHalves.
   kDots,
+  /// As kDots, but a dense narrow layer takes unsigned inputs, and its bundles have the weights by
+  /// half of the bundle, channel and eight inputs.
+  kMatrices,
 };
+
+constexpr bool has_dots(Product product) {
+  return product == Product::kDots || product == Product::kMatrices;
+}
+
+/// A medium input is two digits of this many bits, and so is a weight up to kMaxDigitWeight.
+inline constexpr int kDigitBits = 7;
+inline constexpr int kMaxDigitWeight = (1 << (2 * kDigitBits)) - 1;
+inline constexpr int kDigitPlanes = 3;
 
 /// Whether a depthwise block has the weights and biases of its even channels first. Those of the
 /// odd ones follow, in the upper half of their step, so that neither kind of input has to be spread
@@ -47,6 +60,7 @@ struct Epilogue {
   Curve curve;
   bool is_medium = false;
   bool is_depthwise = false;
+  bool is_in_digits = false;
   bool bends = false;        ///< Whether the curve is more than its ramp.
   bool shifts_left = false;  ///< Whether any channel's shift is negative.
   int bits = 8;

@@ -21,6 +21,7 @@ class Tile {
   using VectorEpilogue = avx2::VectorEpilogue;
   static constexpr int kPixels = kVnni ? 6 : 4;
   static constexpr int kChannels = kBlockChannels;
+  static constexpr std::ptrdiff_t kStepSize = std::ptrdiff_t{kStepBytes} * kChannels;
   static constexpr bool kIsMedium = kMedium;
   static constexpr int kBundle = kVnni || kMedium || kDepthwise ? 1 : 2;
   using Pixels = std::array<const std::uint8_t*, kPixels>;
@@ -59,6 +60,7 @@ class Tile {
   }
 
   /// Two steps' products are added in 16 bits, which spares a quarter of the multiplications.
+  template <typename T>
   NPU_AVX2 void add_bundle(const Pixels& pixels, const std::int32_t* offsets,
                            const std::int8_t* weights) {
     static constexpr __m256i kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,

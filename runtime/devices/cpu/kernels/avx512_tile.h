@@ -21,6 +21,7 @@ struct TileShape {
   using VectorEpilogue = avx512::VectorEpilogue;
   static constexpr int kPixels = kTilePixels;
   static constexpr int kChannels = kBlocks * kBlockChannels;
+  static constexpr std::ptrdiff_t kStepSize = std::ptrdiff_t{kStepBytes} * kChannels;
   static constexpr bool kIsMedium = kMedium;
   static constexpr int kBundle = 1;
 };

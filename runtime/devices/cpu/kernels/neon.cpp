@@ -1,134 +1,12 @@
-// The kernels for AArch64: plain NEON for a Cortex-A72, and dot products for an A76. The dot
-// products are in assembly, so the file needs no compiler option and is safe on either.
+// The kernels for AArch64: plain NEON for a Cortex-A72, dot products for an A76, and i8mm for later cores.
 #include <sys/auxv.h>
 
 #include "runtime/devices/cpu/instruction_set.h"
-#include "runtime/devices/cpu/kernels/neon_epilogue.h"
+#include "runtime/devices/cpu/kernels/neon_tiles.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
 
 namespace npu::cpu::neon {
 namespace {
-
-constexpr int kTilePixels = 4;
-
-/// Loads a step's four bytes into the vector's first lanes. It reads eight bytes.
-uint8x8_t load_step(const std::uint8_t* inputs) {
-  return vld1_u8(inputs);
-}
-
-/// Adds the products of the inputs' four bytes in lane `kLane` with each channel's four weights.
-template <int kLane>
-void add_dots(int32x4_t& sums, int8x16_t weights, uint8x16_t inputs) {
-  asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.4b[%3]"
-      : "+w"(sums)
-      : "w"(weights), "w"(inputs), "i"(kLane));
-}
-
-template <bool kDots, bool kMedium, bool kDepthwise>
-class Tile {
- public:
-  using VectorEpilogue = neon::VectorEpilogue;
-  static constexpr int kPixels = kTilePixels;
-  static constexpr int kChannels = kBlockChannels;
-  static constexpr bool kIsMedium = kMedium;
-  static constexpr int kBundle = kDots ? 4 : 1;
-  using Pixels = std::array<const std::uint8_t*, kPixels>;
-  using Quads = std::array<int32x4_t, 4>;
-  using Weights = std::array<int8x16_t, 4>;
-
-  explicit Tile(const Panel& panel) {
-    for (Quads& pixel : sums_) {
-      for (std::size_t k = 0; k < 4; ++k) pixel[k] = vld1q_s32(&panel.bias[4 * k]);
-    }
-  }
-
-  template <typename T>
-  void add(const Pixels& pixels, std::ptrdiff_t at, const std::int8_t* weights) {
-    const Weights quads = {vld1q_s8(weights), vld1q_s8(weights + 16), vld1q_s8(weights + 32),
-                           vld1q_s8(weights + 48)};
-#pragma GCC unroll 4
-    for (int i = 0; i < kPixels; ++i) {
-      if constexpr (kDepthwise) {
-        add_channels<T>(sums_[i], pixels[i] + at, quads);
-      } else if constexpr (kMedium) {
-        add_words<T>(sums_[i], vreinterpret_u16_u8(load_step(pixels[i] + at)), quads);
-      } else {
-        add_bytes(sums_[i], veor_u8(load_step(pixels[i] + at), vdup_n_u8(128)), quads);
-      }
-    }
-  }
-
-  /// Takes four steps from one load, so that sixteen bytes are made signed at once.
-  void add_bundle(const Pixels& pixels, const std::int32_t* offsets, const std::int8_t* weights) {
-    std::array<uint8x16_t, kPixels> inputs{};
-    for (int i = 0; i < kPixels; ++i)
-      inputs[i] = veorq_u8(vld1q_u8(pixels[i] + offsets[0]), vdupq_n_u8(128));
-    add_lane<0>(inputs, weights);
-    add_lane<1>(inputs, weights + 64);
-    add_lane<2>(inputs, weights + 128);
-    add_lane<3>(inputs, weights + 192);
-  }
-
-  void finish(const VectorEpilogue& vector_epilogue, std::uint8_t* const* residuals,
-              std::uint8_t* const* outputs) const {
-#pragma GCC unroll 4
-    for (int i = 0; i < kPixels; ++i)
-      vector_epilogue.finish<kMedium>(sums_[i], residuals + i, outputs[i]);
-  }
-
- private:
-  template <int kLane>
-  void add_lane(const std::array<uint8x16_t, kPixels>& inputs, const std::int8_t* weights) {
-#pragma GCC unroll 4
-    for (std::ptrdiff_t k = 0; k < 4; ++k) {
-      const int8x16_t quad = vld1q_s8(weights + 16 * k);
-#pragma GCC unroll 4
-      for (int i = 0; i < kPixels; ++i) add_dots<kLane>(sums_[i][k], quad, inputs[i]);
-    }
-  }
-
-  static void add_bytes(Quads& sums, uint8x8_t inputs, const Weights& weights) {
-    const int8x8_t first = vreinterpret_s8_u16(vdup_lane_u16(vreinterpret_u16_u8(inputs), 0));
-    const int8x16_t second = vreinterpretq_s8_u16(vdupq_lane_u16(vreinterpret_u16_u8(inputs), 1));
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; ++k) {
-      if constexpr (kDots) {
-        add_dots<0>(sums[k], weights[k], vcombine_u8(inputs, vdup_n_u8(0)));
-      } else {
-        sums[k] = vpadalq_s16(
-            sums[k], vmlal_high_s8(vmull_s8(vget_low_s8(weights[k]), first), weights[k], second));
-      }
-    }
-  }
-
-  template <typename T>
-  static void add_words(Quads& sums, uint16x4_t inputs, const Weights& weights) {
-    const int16x4_t words = vreinterpret_s16_u16(sizeof(T) == 1 ? vand_u16(inputs, vdup_n_u16(0xFF))
-                                                                : vshr_n_u16(inputs, kDroppedBits));
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; ++k) {
-      const int16x8_t halves = vreinterpretq_s16_s8(weights[k]);
-      sums[k] = vmlal_high_lane_s16(vmlal_lane_s16(sums[k], vget_low_s16(halves), words, 0), halves,
-                                    words, 1);
-    }
-  }
-
-  template <typename T>
-  static void add_channels(Quads& sums, const std::uint8_t* inputs, const Weights& weights) {
-#pragma GCC unroll 2
-    for (std::size_t k = 0; k < 4; k += 2, inputs += 8 * sizeof(T)) {
-      const int16x8_t words = vreinterpretq_s16_u16(
-          sizeof(T) == 1 ? vmovl_u8(vld1_u8(inputs))
-                         : vshrq_n_u16(vreinterpretq_u16_u8(vld1q_u8(inputs)), kDroppedBits));
-      const int16x8_t both = vreinterpretq_s16_s64(
-          vzip1q_s64(vreinterpretq_s64_s8(weights[k]), vreinterpretq_s64_s8(weights[k + 1])));
-      sums[k] = vmlal_s16(sums[k], vget_low_s16(words), vget_low_s16(both));
-      sums[k + 1] = vmlal_high_s16(sums[k + 1], words, both);
-    }
-  }
-
-  std::array<Quads, kPixels> sums_;
-};
 
 template <typename Kind>
 [[gnu::flatten]] void convolve_tiles(const Epilogue& epilogue, const Panel& panel,
@@ -136,17 +14,19 @@ template <typename Kind>
   loop_over_tiles<Kind>(epilogue, panel, tiles);
 }
 
-template <bool kDots>
+/// `Dense` is the tile of a dense narrow layer.
+template <typename Dense>
 void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
+  using Depthwise = std::conditional_t<(Dense::kBundle > 1), PairTile, PlainTile<false, true>>;
   static constexpr std::array kKinds = {
-      convolve_tiles<Tile<kDots, false, false>>, convolve_tiles<Tile<false, false, true>>,
-      convolve_tiles<Tile<false, true, false>>, convolve_tiles<Tile<false, true, true>>};
-  kKinds[kind_of(epilogue)](epilogue, panel, tiles);
+      convolve_tiles<Dense>, convolve_tiles<Depthwise>,
+      convolve_tiles<PlainTile<true, false>>, convolve_tiles<PlainTile<true, true>>};
+  (epilogue.is_in_digits ? convolve_tiles<DigitTile> : kKinds[kind_of(epilogue)])(epilogue, panel, tiles);
 }
 
-template <bool kDots>
+template <typename Dense>
 [[gnu::flatten]] std::int64_t measure_peak(int rounds) {
-  return spin_tile<Tile<kDots, false, false>>(rounds);
+  return spin_tile<Dense>(rounds);
 }
 
 /// The MultiplyWide microkernel. It takes four pixels and half a block at a time.
@@ -250,10 +130,17 @@ struct Compiled {
   static constexpr auto call = kFunction;  // NOLINT(*-identifier-naming): stands for a function
 };
 
-template <bool kDots>
-constexpr VectorKernels kVectors{
-    convolve<kDots>, kTilePixels,        1, kDots ? Product::kDots : Product::kHalves, look_up,
-    resize_row,      measure_peak<kDots>};
+template <typename Dense, Product kProduct>
+constexpr VectorKernels kVectors{convolve<Dense>, kTilePixels, 1, kProduct, look_up, resize_row, measure_peak<Dense>};
+
+bool has_dot_products() {
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+}
+
+bool has_matrix_products() {
+  constexpr unsigned kI8mm = 1U << 13U;  // HWCAP2_I8MM, which older headers lack.
+  return has_dot_products() && (getauxval(AT_HWCAP2) & kI8mm) != 0;
+}
 
 }  // namespace
 }  // namespace npu::cpu::neon
@@ -262,9 +149,12 @@ namespace npu::cpu {
 
 constinit const InstructionSet kNeon{"neon", [] { return true; },
                                      compile_plain_kernels<neon::Compiled, neon::multiply_wide>(),
-                                     &neon::kVectors<false>};
+                                     &neon::kVectors<neon::PlainTile<false, false>, Product::kHalves>};
 constinit const InstructionSet kNeonDot{
-    "neondot", [] { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; },
-    compile_plain_kernels<neon::Compiled, neon::multiply_wide>(), &neon::kVectors<true>};
+    "neondot", neon::has_dot_products,
+    compile_plain_kernels<neon::Compiled, neon::multiply_wide>(), &neon::kVectors<neon::DotTile, Product::kDots>};
+constinit const InstructionSet kNeonMatrix{
+    "i8mm", neon::has_matrix_products,
+    compile_plain_kernels<neon::Compiled, neon::multiply_wide>(), &neon::kVectors<neon::MatrixTile, Product::kMatrices>};
 
 }  // namespace npu::cpu

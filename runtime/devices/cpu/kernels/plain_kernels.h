@@ -3,6 +3,8 @@
 
 #include "runtime/arithmetic/reference.h"
 #include "runtime/devices/cpu/kernels/changes.h"
+#include "runtime/devices/cpu/kernels/byte_matrices.h"
+#include "runtime/devices/cpu/kernels/copies.h"
 #include "runtime/devices/cpu/kernels/elements.h"
 #include "runtime/devices/cpu/kernels/filter.h"
 #include "runtime/devices/cpu/kernels/matrix_tiles.h"
@@ -20,6 +22,9 @@ struct PlainKernels {
   // These are null on the scalar path.
   decltype(&cpu::combine_elements) combine_elements = nullptr;
   decltype(&cpu::filter_row) filter_row = nullptr;
+  decltype(&cpu::copy_lines) copy_lines = nullptr;
+  decltype(&cpu::widen_rows) widen_rows = nullptr;
+  decltype(&cpu::multiply_byte_rows) multiply_byte_rows = nullptr;
   decltype(&cpu::pack_columns) pack_columns = nullptr;
   void (*multiply_rows)(const MatrixPlan&, const std::uint8_t* packed, Scratch&, int image,
                         int first) = nullptr;
@@ -35,6 +40,9 @@ constexpr PlainKernels compile_plain_kernels() {
           Compiled<take_changes>::call,
           Compiled<combine_elements>::call,
           Compiled<filter_row>::call,
+          Compiled<copy_lines>::call,
+ Compiled<widen_rows>::call,
+ Compiled<multiply_byte_rows>::call,
           Compiled<pack_columns>::call,
           Compiled<multiply_rows<kMultiply>>::call,
           Compiled<convolve_wide_tile<kMultiply>>::call};

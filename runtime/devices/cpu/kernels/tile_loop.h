@@ -1,7 +1,7 @@
 // The loops of a narrow or medium convolution, for each instruction set to fill in with its `Tile`.
 //
 // A Tile holds the sums of kPixels pixels and kChannels channels. add<T>() takes one step over
-// elements of the type T, and add_bundle() takes kBundle steps.
+// elements of the type T, whose weights are kStepSize bytes, and add_bundle<T>() takes kBundle steps.
 #pragma once
 
 #include "runtime/devices/cpu/tiles.h"
@@ -13,13 +13,20 @@ inline int kind_of(const Epilogue& epilogue) {
   return (epilogue.is_medium ? 2 : 0) + (epilogue.is_depthwise ? 1 : 0);
 }
 
+/// Goes through one input's steps.
 template <typename T, typename Tile, typename Pixels>
-[[gnu::always_inline]] inline void add_singles(Tile& sums, const Pixels& pixels, int count,
-                                               const std::int32_t*& offset,
-                                               const std::int8_t*& weights) {
-  for (const std::int32_t* end = offset + count; offset != end; ++offset) {
+[[gnu::always_inline]] inline void add_steps(Tile& sums, const Pixels& pixels, const InputSteps& counts,
+                                             const std::int32_t*& offset, const std::int8_t*& weights) {
+  if constexpr (Tile::kBundle > 1) {
+    for (const std::int32_t* end = offset + std::ptrdiff_t{counts.bundles} * Tile::kBundle;
+         offset != end; offset += Tile::kBundle) {
+      sums.template add_bundle<T>(pixels, offset, weights);
+      weights += Tile::kBundle * Tile::kStepSize;
+    }
+  }
+  for (const std::int32_t* end = offset + counts.singles; offset != end; ++offset) {
     sums.template add<T>(pixels, *offset, weights);
-    weights += kStepBytes * Tile::kChannels;
+    weights += Tile::kStepSize;
   }
 }
 
@@ -39,20 +46,13 @@ template <typename Tile>
 #pragma GCC unroll 8
       for (int i = 0; i < Tile::kPixels; ++i) pixels[i] = inputs[i];
       inputs += stride;
-      if constexpr (Tile::kBundle > 1) {
-        for (const std::int32_t* end = offset + std::ptrdiff_t{counts.bundles} * Tile::kBundle;
-             offset != end; offset += Tile::kBundle) {
-          sums.add_bundle(pixels, offset, weights);
-          weights += Tile::kBundle * kStepBytes * Tile::kChannels;
-        }
-      }
       if constexpr (Tile::kIsMedium) {
         if (counts.element_size == 2) {
-          add_singles<std::uint16_t>(sums, pixels, counts.singles, offset, weights);
+          add_steps<std::uint16_t>(sums, pixels, counts, offset, weights);
           continue;
         }
       }
-      add_singles<std::uint8_t>(sums, pixels, counts.singles, offset, weights);
+      add_steps<std::uint8_t>(sums, pixels, counts, offset, weights);
     }
     sums.finish(vector_epilogue, addresses + Tiles::kResidual * stride, addresses);
   }
@@ -73,7 +73,7 @@ template <typename Tile>
   for (int round = 0; round < rounds; ++round) {
     asm volatile("" : "+r"(weights) : : "memory");  // The compiler must not know what is there.
     if constexpr (Tile::kBundle > 1) {
-      sums.add_bundle(pixels, kOffsets.data(), weights);
+      sums.template add_bundle<std::uint8_t>(pixels, kOffsets.data(), weights);
     } else {
       sums.template add<std::uint8_t>(pixels, 0, weights);
     }

@@ -1,0 +1,58 @@
+// The pieces of a rearrangement, copied a run at a time.
+#pragma once
+
+#include <cstring>
+
+#include "runtime/arithmetic/memory.h"
+#include "runtime/devices/cpu/kernels/exact_factor.h"
+
+namespace npu::cpu {
+
+/// Two views of one shape, with at least two axes. The target's have no tables.
+struct CopyPlan {
+  View source;
+  View target;
+  std::int64_t first_line;  ///< Where the piece starts along the output's first long axis.
+  double factor;
+  bool keeps_values;
+};
+
+inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* values, std::int64_t from, std::int64_t to) {
+  const Tensor& output = memory.tensors[plan.target.tensor];
+  const int count = plan.source.channels();
+  const bool is_contiguous = plan.target.axes.back().is_contiguous();
+  if (plan.keeps_values && is_contiguous && plan.source.axes.back().is_contiguous()) {
+    const std::int64_t size = output.bits / 8;
+    std::memcpy(memory.addresses[plan.target.tensor] + to * size, memory.addresses[plan.source.tensor] + from * size, count * size);
+    return;
+  }
+  memory.load(plan.source, from, values);
+  const auto rescaled = [values, factor = plan.factor](int i) { return round_exact(values[i] * factor); };
+  if (is_contiguous) {
+    memory.store(plan.target.tensor, to, count, rescaled);
+    return;
+  }
+  for (int i = 0, zero_point = output.zero_point, largest = output.largest(); i < count; ++i)
+    values[i] = std::min(std::max(rescaled(i) + zero_point, 0), largest);
+  memory.with_elements(plan.target.tensor, [&, stride = std::int64_t{plan.target.axes.back().stride}]<typename T>(T* elements) {
+    for (std::int64_t i = 0; i < count; ++i) elements[to + i * stride] = static_cast<T>(values[i]);
+  });
+}
+
+/// Copies the part of a piece that lies at some indices of its first axis.
+inline void copy_lines(const CopyPlan& plan, const Memory& memory, Scratch& scratch, Interval lines) {
+  const std::size_t inner = plan.source.axes.size() - 2;
+  const Axis& from = plan.source.axes[inner];
+  const Axis& to = plan.target.axes[inner];
+  const std::int64_t rows_per_line = plan.source.rows() / plan.source.axes[0].size;
+  // Finding a row takes divisions, so that is done once for each turn of the innermost loop.
+  for (std::int64_t row = lines.first * rows_per_line, end = lines.end * rows_per_line; row < end;) {
+    std::int64_t index = row % from.size;
+    const std::int64_t source = plan.source.row_offset(row) - from.at(index);
+    const std::int64_t target = plan.target.row_offset(row) - to.at(index);
+    for (; index < from.size && row < end; ++index, ++row)
+      copy_run(plan, memory, scratch.first.data(), source + from.at(index), target + to.at(index));
+  }
+}
+
+}  // namespace npu::cpu
