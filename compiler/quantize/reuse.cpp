@@ -155,7 +155,7 @@ void choose_reuse_thresholds(Model& model, const Samples& samples, const Workers
     const double usual = noisy.agreement.value_or(noisy.sqnr);
     workers.reporter.detail(fmt::format("reuse at a threshold of {} gives {} {:.1f}, and a camera's noise {:.1f}",
                                         threshold, noisy.agreement ? "agreement" : "an SQNR of", got, usual));
-    if (got >= usual - (noisy.agreement ? allowed : kAllowedDecibels) && !getenv("T_ALL")) return;
+    if (got >= usual - (noisy.agreement ? allowed : kAllowedDecibels)) return;
   }
   trial.set_thresholds(model, 0);
 }

@@ -6,14 +6,13 @@
 #include "runtime/detections/suppression.h"
 
 namespace npu {
-namespace cpu { double tune(const char*, double); }
 namespace {
 
 /// Objects that score more than the first are in the focus. Below the second they are doubtful.
-const float kFocusScore = cpu::tune("T_SCORE", 0.12);
-const float kSureScore = cpu::tune("T_SURE", 0.4);
+constexpr float kFocusScore = 0.12F;
+constexpr float kSureScore = 0.4F;
 /// The focus reaches this far around a doubtful object, as a share of the picture's longer side.
-const float kDoubtMargin = cpu::tune("T_EM", 0.03);
+constexpr float kDoubtMargin = 0.03F;
 
 }  // namespace
 

@@ -49,6 +49,10 @@ Stream::Stream(std::shared_ptr<const Engine> engine)
   if (!engine_->device->info.reuses) activations();
   if (const auto& steps = model_.preprocessing) picture_.emplace(model_, *steps, team_);
   for (const Layer& layer : model_.layers) macs_ += count_macs(model_, layer);
+  const CellHead* head = model_.cell_head();
+  const auto is_of_head = [](const Output& output) { return output.source == Output::Source::kHead; };
+  if (head != nullptr && head->extras == CellHead::Extras::kNone && std::ranges::all_of(model_.outputs, is_of_head))
+    decoder_ = make_decoder(model_);
 }
 
 Activations& Stream::activations() {
@@ -101,6 +105,22 @@ void Stream::run(const NamedViews& inputs, Results& results) {
   run_segments(given, results, {});
 }
 
+/// A head's tensors are large, and above a usual threshold it is quicker to decode than to copy them.
+void Stream::keep_results(const Memory& memory, Results& results) {
+  constexpr float kLeastDecodedScore = 0.05F;
+  if (!decoder_ || results.is_decoded || results.least_score < kLeastDecodedScore) {
+    results.keep(engine_->model, memory);
+    return;
+  }
+  results.borrow(engine_->model, memory);
+  candidates_.clear();
+  decoder_->find_candidates(results, results.least_score, candidates_);
+  results.proposals.clear();
+  for (const Candidate& candidate : candidates_)
+    results.proposals.push_back({candidate, decoder_->box(results, candidate.cell)});
+  results.keep_only_proposals();
+}
+
 void Stream::run_host(const OnnxSession& host) {
   try {
     for (auto& [name, array] : host.run(values_)) values_[name] = std::move(array);
@@ -136,7 +156,7 @@ void Stream::run_segments(const DirectInputs& given, Results& results,
       download(source.port, source.concatenation, memory, values_[source.port.name]);
     }
   }
-  results.keep(engine_->model, memory);
+  keep_results(memory, results);
   const std::optional<Preprocessing>& steps = model_.preprocessing;
   results.fit = steps ? fit_picture(*steps, steps->width, steps->height) : Fit{};
   for (const Output& output : model_.outputs) {

@@ -58,6 +58,7 @@ class Stream {
   };
 
   Activations& activations();
+  void keep_results(const Memory& memory, Results& results);
   void run_host(const OnnxSession& host);
   void run_segments(const DirectInputs& given, Results& results, const TensorObserver& observer);
 
@@ -69,6 +70,9 @@ class Stream {
   History* history_ = nullptr;
   std::optional<PictureInput> picture_;
   NamedArrays values_;  ///< The values that the host holds, by their names in the ONNX model.
+  /// Null unless the boxes of a few cells are all that there is to keep of a run.
+  std::unique_ptr<HeadDecoder> decoder_;
+  std::vector<Candidate> candidates_;
   float wanted_score_ = 0;
   std::span<double> computed_shares_;
   std::int64_t macs_ = 0;

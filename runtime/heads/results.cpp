@@ -5,7 +5,7 @@
 
 namespace npu {
 
-void Results::keep(const std::shared_ptr<const Model>& model, const Memory& device) {
+void Results::borrow(const std::shared_ptr<const Model>& model, const Memory& device) {
   if (model != model_) {
     model_ = model;
     kept_ = result_tensors(*model);
@@ -14,9 +14,18 @@ void Results::keep(const std::shared_ptr<const Model>& model, const Memory& devi
     host_outputs.clear();
     output_session.reset();
   }
+  for (const int tensor : kept_) addresses_[tensor] = device.addresses[tensor];
+}
+
+void Results::keep_only_proposals() {
+  for (const int tensor : kept_) addresses_[tensor] = nullptr;
+  is_decoded = true;
+}
+
+void Results::keep(const std::shared_ptr<const Model>& model, const Memory& device) {
+  borrow(model, device);
   for (std::size_t i = 0; i < kept_.size(); ++i) {
     const std::uint8_t* bytes = device.addresses[kept_[i]];
-    addresses_[kept_[i]] = nullptr;
     if (bytes == nullptr) continue;
     copies_[i].assign(bytes, bytes + model->tensors[kept_[i]].size_in_bytes());
     addresses_[kept_[i]] = copies_[i].data();

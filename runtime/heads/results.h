@@ -25,6 +25,10 @@ class Results {
 
   /// Copies the result tensors out of a device, except those that have no address there.
   void keep(const std::shared_ptr<const Model>& model, const Memory& device);
+  /// Only points to them, so they last no longer than the device's do.
+  void borrow(const std::shared_ptr<const Model>& model, const Memory& device);
+  /// Makes the proposals all that is left of the tensors.
+  void keep_only_proposals();
 
   /// Null before the first run.
   [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
@@ -39,10 +43,10 @@ class Results {
   Fit fit;
   /// Cells in which no class scores above this may have no box. 0 where the tensors are whole.
   float least_score = 0;
-  /// Whether the device has found the candidates above least_score. The tensors of the head's boxes
+  /// Whether the candidates above least_score have been found. The tensors of the head's boxes
   /// and scores are then left out.
   bool is_decoded = false;
-  std::vector<Proposal> proposals;  ///< The device's candidates, sorted by cell and class.
+  std::vector<Proposal> proposals;  ///< Those candidates, sorted by cell and class.
   NamedArrays host_outputs;
   /// The model's OutputGraph, which model_outputs() loads when it first needs it.
   mutable std::shared_ptr<const OnnxSession> output_session;

@@ -30,30 +30,31 @@ Chunks::Chunks(const Layer& layer, Shape output, int inner_pixels)
   select({});
 }
 
-void Chunks::select(Marks mask) {
+void Chunks::reserve(std::int64_t lines) {
+  const std::int64_t chunks = lines * shape_[2] / kBorderPixels + 2;
+  chunks_.reserve(chunks);
+  for (std::vector<Run>& runs : runs_) runs.reserve(lines * (shape_[2] / 2 + 2) + chunks);
+}
+
+void Chunks::select(Marks mask, Interval lines) {
   pixels_ = 0;
   chunks_.clear();
-  chunks_.reserve(mask.size() / kBorderPixels + 2);
-  for (std::vector<Run>& runs : runs_) {
-    runs.clear();
-    runs.reserve(mask.size() / 2 + 2 * chunks_.capacity() + 2 * mask.size() / shape_[2]);
-  }
+  for (std::vector<Run>& runs : runs_) runs.clear();
   // Inner and border chunks both fill up in the order of the rows, so that a thread stays in one
   // part of the picture.
   Chunk inner{false};
   Chunk border{true};
   const auto width = static_cast<int>(shape_[2]);
-  for (int image = 0; image < shape_[0]; ++image) {
-    for (int y = 0; y < shape_[1]; ++y) {
-      const bool has_inner = y >= inner_rows_.first && y < inner_rows_.end;
-      const int first = has_inner ? static_cast<int>(inner_columns_.first) : 0;
-      const int end = has_inner ? static_cast<int>(inner_columns_.end) : 0;
-      const std::uint8_t* row_mask =
-          mask.empty() ? nullptr : &mask[(image * shape_[1] + y) * width];
-      add_masked(border, {image, y, 0, first}, row_mask);
-      add_masked(inner, {image, y, first, end - first}, row_mask);
-      add_masked(border, {image, y, end, width - end}, row_mask);
-    }
+  for (std::int64_t line = lines.first; line < lines.end; ++line) {
+    const auto image = static_cast<int>(line / shape_[1]);
+    const auto y = static_cast<int>(line % shape_[1]);
+    const bool has_inner = y >= inner_rows_.first && y < inner_rows_.end;
+    const int first = has_inner ? static_cast<int>(inner_columns_.first) : 0;
+    const int end = has_inner ? static_cast<int>(inner_columns_.end) : 0;
+    const std::uint8_t* row_mask = mask.empty() ? nullptr : &mask[line * width];
+    add_masked(border, {image, y, 0, first}, row_mask);
+    add_masked(inner, {image, y, first, end - first}, row_mask);
+    add_masked(border, {image, y, end, width - end}, row_mask);
   }
   close(border);
   close(inner);

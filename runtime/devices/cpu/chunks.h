@@ -32,9 +32,13 @@ class Chunks {
   /// Lists all pixels, with up to `inner_pixels` in a chunk.
   Chunks(const Layer& layer, Shape output, int inner_pixels);
 
-  /// Lists the pixels that the mask marks, or all for an empty mask. It allocates only when
-  /// it is first given a mask.
-  void select(Marks mask);
+  /// Lists the pixels that the mask marks, or all for an empty mask.
+  void select(Marks mask) { select(mask, {0, shape_[0] * shape_[1]}); }
+  /// The same for only some lines, which count through the images.
+  void select(Marks mask, Interval lines);
+
+  /// Makes room for any mask over so many lines, so that select() then allocates nothing.
+  void reserve(std::int64_t lines);
 
   [[nodiscard]] std::int64_t pixels() const { return pixels_; }
 

@@ -25,6 +25,7 @@ class CpuActivations final : public Activations {
     jobs_.reserve(weights.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {
       jobs_.emplace_back(model.layers[i], weights[i], memory_, instructions, scratch_);
+      pixels_.push_back(count_pixels(model.tensors[model.layers[i].output].shape));
       macs_.push_back(count_macs(model, model.layers[i]));
     }
   }
@@ -49,19 +50,15 @@ class CpuActivations final : public Activations {
  private:
   /// Returns the share of the layer's pixels that it has computed.
   double compute(int layer) {
-    Marks marks = branches_.wanted(layer);
-    std::int64_t count = 0;
+    const Marks wanted = branches_.wanted(layer);
+    const std::int64_t pixels = pixels_[layer];
+    std::int64_t count = wanted.empty() ? pixels : count_marks(wanted);
     if (held_) {
-      const PixelMask& selected = held_->select(layer, marks);
-      marks = selected.marks;
-      count = selected.count;
-    } else {
-      count = count_marks(marks);
+      count = held_->update(layer, wanted, jobs_[layer], scratch_);
+    } else if (count > 0) {
+      jobs_[layer].run(team_, scratch_, count == pixels ? Marks() : wanted);
     }
-    const bool is_whole = count == std::ssize(marks);
-    if (is_whole || count > 0) jobs_[layer].run(team_, scratch_, is_whole ? Marks() : marks);
-    if (held_) held_->finish(layer);
-    return is_whole ? 1 : static_cast<double>(count) / static_cast<double>(marks.size());
+    return static_cast<double>(count) / static_cast<double>(pixels);
   }
 
   const Model& model_;
@@ -74,7 +71,8 @@ class CpuActivations final : public Activations {
   Memory memory_;
   std::vector<LayerJob> jobs_;
   std::vector<Scratch> scratch_;
-  std::vector<std::int64_t> macs_;  ///< By layer.
+  std::vector<std::int64_t> pixels_;  ///< By layer.
+  std::vector<std::int64_t> macs_;
 };
 
 class CpuDevice final : public Device {

@@ -1,191 +1,219 @@
 #include "runtime/devices/cpu/held_tensors.h"
 
+#include <atomic>
 #include <bit>
 
 #include "runtime/devices/cpu/arena.h"
 
 namespace npu::cpu {
-double tune(const char* name, double value) { const char* v = std::getenv(name); return v ? std::atof(v) : value; }
 namespace {
 
-/// In the focus, a threshold is this share of itself.
-const double kFocusedShare = tune("T_NEAR", 0.25);
-/// After this many lossy frames comes an exact one, so that nothing stays hidden for longer.
-const int kMostLossyFrames = tune("T_REFRESH", 63);
-/// Where a frame computes more than this share, comparing has cost more than it saved. Exact frames
-/// then follow, twice as many each time.
-const double kBusyShare = tune("T_BUSY", 0.85);
-constexpr int kMostDoublings = 5;
-constexpr std::int64_t kBytesPerTask = std::int64_t{1} << 14;
+/// In the focus's near region, a threshold is this share of itself.
+constexpr double kNearShare = 0.35;
+/// A convolution of this many pixels is cut into bands of lines. One thread selects, computes and
+/// compares a band, which then never leaves its cache.
+constexpr std::int64_t kFewestBandedPixels = 4096;
+constexpr std::int64_t kBandsPerThread = 8;
+constexpr std::int64_t kComparedBytesPerTask = std::int64_t{1} << 15;
 
-std::int64_t room_for(const Tensor& tensor) {
-  return round_up<std::int64_t>(tensor.size_in_bytes() + kReadSlack, kCacheLine);
+std::int64_t room_for(std::int64_t bytes) {
+  return round_up<std::int64_t>(bytes + kReadSlack, kCacheLine);
 }
 
-/// A tensor's pixels as the rows of its maps.
-struct MapLines {
-  std::int64_t width = 1;
-  std::int64_t height = 1;
+Interval band_of(const MapLines& lines, std::int64_t band, std::int64_t bands) {
+  return {lines.count * band / bands, lines.count * (band + 1) / bands};
+}
 
-  explicit MapLines(const Shape& shape) {
-    const int axes = count_pixel_axes(shape);
-    if (axes > 0) width = shape[axes - 1];
-    if (axes > 1) height = shape[axes - 2];
+/// Marks a line's stale pixels that lie in a row of a region.
+void add_stale(std::uint64_t columns, std::int64_t width, const std::uint8_t* stale, std::uint8_t* marks) {
+  while (columns != 0) {
+    const int first = std::countr_zero(columns);
+    const int end = first + std::countr_one(columns >> first);
+    columns = end == Region::kSide ? 0 : columns >> end << end;
+    const std::int64_t start = Region::first_pixel(first, width);
+    add_marks(stale + start, Region::first_pixel(end, width) - start, marks + start);
   }
-};
-
-/// Selects the stale pixels that lie in the region.
-void select_stale(const Region& region, const MapLines& map, const PixelMask& stale, PixelMask& selected) {
-  for (std::int64_t y = 0; y < std::ssize(stale.marks) / map.width; ++y) {
-    for (std::uint64_t columns = region.row(y % map.height, map.height); columns != 0;) {
-      const int first = std::countr_zero(columns);
-      const int end = first + std::countr_one(columns >> first);
-      columns = end == Region::kSide ? 0 : columns >> end << end;
-      const std::int64_t start = y * map.width + Region::first_pixel(first, map.width);
-      const std::int64_t count = y * map.width + Region::first_pixel(end, map.width) - start;
-      add_marks(stale.marks.data() + start, count, selected.marks.data() + start);
-    }
-  }
-  selected.recount();
 }
 
 }  // namespace
 
-HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& kernels,
-                         ThreadTeam& team)
-    : model_(model), kernels_(kernels), team_(team), is_lossy_(reuse == Reuse::kLossy) {
+HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& kernels, ThreadTeam& team)
+    : model_(model), kernels_(kernels), team_(team), policy_(reuse == Reuse::kLossy), lines_(team.threads()) {
+  std::int64_t size = 0;
+  for (const Tensor& tensor : model.tensors) {
+    const std::vector<std::uint8_t> marks(count_pixels(tensor.shape));
+    changes_.push_back({0, marks});
+    maps_.push_back({MapLines(tensor.shape), tensor.size_in_bytes() / std::ssize(marks), marks});
+    size += room_for(tensor.size_in_bytes());
+  }
   std::int64_t fresh_size = 0;
   for (const Layer& layer : model.layers) {
+    const std::size_t line_size = reaches_.emplace_back(layer, model.tensors).scratch_size();
+    for (std::vector<std::uint8_t>& line : lines_) line.resize(std::max(line.size(), line_size + kCacheLine));
     const Tensor& output = model.tensors[layer.output];
-    if (is_lossy_ && output.reuse_threshold > 0)
-      fresh_size = std::max(fresh_size, room_for(output));
-    const Reach& reach = reaches_.emplace_back(layer, model.tensors);
-    scratch_.resize(std::max(scratch_.size(), reach.scratch_size()));
+    if (reuse != Reuse::kLossy || output.reuse_threshold == 0) continue;
+    const Map& map = maps_[layer.output];
+    fresh_size = std::max(fresh_size, room_for(output.size_in_bytes()));
+    if (std::ssize(map.stale) < kFewestBandedPixels) continue;
+    band_bytes_ = std::max(band_bytes_, room_for(divide_up(map.lines.count, count_bands(map)) * map.lines.width * map.pixel_bytes));
   }
   std::vector<int> uploads;
-  std::int64_t size = fresh_size;
-  for (const Tensor& tensor : model.tensors) size += room_for(tensor);
   for (const Segment& segment : model.segments) {
     for (const Upload& upload : segment.uploads)
-      size += room_for(model.tensors[uploads.emplace_back(upload.view.tensor)]);
+      size += room_for(model.tensors[uploads.emplace_back(upload.view.tensor)].size_in_bytes());
   }
-  bytes_ = AlignedBytes(size);
+  bytes_ = AlignedBytes(size + std::max(fresh_size, band_bytes_ * team.threads()));
   std::uint8_t* next = bytes_.data();
   for (const Tensor& tensor : model.tensors) {
     std::ranges::copy(tensor.constant, addresses_.emplace_back(next));
-    next += room_for(tensor);
-    changes_.push_back({std::vector<std::uint8_t>(count_pixels(tensor.shape))});
+    next += room_for(tensor.size_in_bytes());
   }
-  stale_ = changes_;
   outer_addresses_ = addresses_;
   for (const int tensor : uploads) {
     outer_addresses_[tensor] = next;
-    next += room_for(model.tensors[tensor]);
+    next += room_for(model.tensors[tensor].size_in_bytes());
   }
   fresh_ = next;
 }
 
 bool HeldTensors::compares(int tensor) const {
-  return !is_exact_ && model_.tensors[tensor].reuse_threshold > 0;
+  return !policy_.is_exact() && model_.tensors[tensor].reuse_threshold > 0;
 }
 
-void HeldTensors::take_changes(int index, const std::uint8_t* fresh, int group) {
-  const Tensor& tensor = model_.tensors[index];
-  PixelMask& changes = changes_[index];
-  const MapLines map(tensor.shape);
-  const std::int64_t width = map.width;
-  const std::int64_t lines = std::ssize(changes.marks) / width;
-  const std::int64_t pixel_bytes = tensor.size_in_bytes() / std::ssize(changes.marks);
-  const std::int64_t values = group * pixel_bytes * 8 / tensor.bits;
-  const double steps = focus_.light * tensor.reuse_threshold / (tensor.bits == 8 ? 1 : 1 << kUncomparedBits);
-  const double squares = steps * steps * static_cast<double>(values);
-  const auto limit = static_cast<std::int64_t>(squares);
-  const auto near_limit = static_cast<std::int64_t>(squares * kFocusedShare * kFocusedShare);
-  const bool is_exact = !compares(index);
-  const std::int64_t tasks = std::min(divide_up(changes.count * pixel_bytes, kBytesPerTask), lines);
-  team_.run(static_cast<int>(tasks), [&](int task, int /*thread*/) {
-    for (std::int64_t y = lines * task / tasks; y < lines * (task + 1) / tasks; ++y) {
-      const std::int64_t start = y * width * pixel_bytes;
-      kernels_.take_changes({fresh + start, addresses_[index] + start, &changes.marks[y * width], &stale_[index].marks[y * width],
-                             static_cast<int>(width), tensor.bits, pixel_bytes, group, limit,
-                             near_limit, focus_.near.row(y % map.height, map.height),
-                             is_exact ? ~std::uint64_t{0} : focus_.exact.row(y % map.height, map.height)});
+std::int64_t HeldTensors::count_bands(const Map& map) const {
+  return std::min(map.lines.count, kBandsPerThread * team_.threads());
+}
+
+/// Marks the pixels to compute, as the tensor's changes, and returns how many they are.
+std::int64_t HeldTensors::select(const Update& update, Interval lines, int thread) {
+  Map& map = maps_[update.tensor];
+  const std::int64_t width = map.lines.width;
+  const std::int64_t count = lines.size() * width;
+  std::uint8_t* const marks = &changes_[update.tensor].marks[lines.first * width];
+  std::uint8_t* const stale = &map.stale[lines.first * width];
+  if (update.reaches_all) std::fill_n(marks, count, 1);
+  for (std::int64_t line = lines.first, at = 0; line < lines.end && !update.reaches_all; ++line, at += width) {
+    update.reach.mark(changes_, line, lines_[thread].data(), marks + at);
+    if (update.compares)
+      add_stale(focus_.exact.row(line % map.lines.height, map.lines.height), width, stale + at, marks + at);
+  }
+  if (!update.wanted.empty()) {
+    const std::uint8_t* wanted = &update.wanted[lines.first * width];
+    for (std::int64_t i = 0; i < count; ++i) {
+      const unsigned due = marks[i] | stale[i];
+      marks[i] = static_cast<std::uint8_t>(due & wanted[i]);
+      stale[i] = static_cast<std::uint8_t>(due ^ marks[i]);
     }
+  } else if (!update.compares && map.may_be_stale) {
+    add_marks(stale, count, marks);
+    std::fill_n(stale, count, 0);
+  }
+  return count_marks(Marks(marks, count));
+}
+
+/// `fresh` starts with the first of the lines. Returns how many pixels it has taken over.
+std::int64_t HeldTensors::take_changes(int index, Interval lines, const std::uint8_t* fresh, int group) {
+  const Tensor& tensor = model_.tensors[index];
+  Map& map = maps_[index];
+  const auto [width, height, count] = map.lines;
+  const double steps = focus_.light * tensor.reuse_threshold / (tensor.bits == 8 ? 1 : 1 << kUncomparedBits);
+  const std::int64_t values = group * map.pixel_bytes * 8 / tensor.bits;
+  const double squares = steps * steps * static_cast<double>(values);
+  std::uint8_t* marks = changes_[index].marks.data();
+  for (std::int64_t line = lines.first; line < lines.end; ++line, fresh += width * map.pixel_bytes) {
+    const std::int64_t first = line * width;
+    kernels_.take_changes({fresh, addresses_[index] + first * map.pixel_bytes, marks + first, &map.stale[first],
+                           static_cast<int>(width), tensor.bits, map.pixel_bytes, group,
+                           static_cast<std::int64_t>(squares), static_cast<std::int64_t>(squares * kNearShare * kNearShare),
+                           focus_.near.row(line % height, height),
+                           compares(index) ? focus_.exact.row(line % height, height) : ~std::uint64_t{0}});
+  }
+  return count_marks(Marks(marks + lines.first * width, lines.size() * width));
+}
+
+/// `fresh` is a whole tensor, of which so many pixels are to be compared.
+void HeldTensors::take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh, int group) {
+  const Map& map = maps_[tensor];
+  const std::int64_t bands = std::min(divide_up(pixels * map.pixel_bytes, kComparedBytesPerTask), map.lines.count);
+  std::atomic<std::int64_t> changed = 0;
+  team_.run(static_cast<int>(bands), [&](int band, int /*thread*/) {
+    const Interval lines = band_of(map.lines, band, bands);
+    changed += take_changes(tensor, lines, fresh + lines.first * map.lines.width * map.pixel_bytes, group);
   });
-  changes.recount();
+  changes_[tensor].count = changed;
 }
 
 void HeldTensors::begin(const Pass& pass) {
-  if (pass.segment == 0) {
-    // A frame that has not come to its end has left changes that no layer has seen.
-    if (pass.forgets || is_empty_) {
-      for (const Layer& layer : model_.layers) std::ranges::fill(stale_[layer.output].marks, 1);
-      exact_frames_due_ = 1;
-      busy_frames_ = 0;
+  if (pass.segment == 0 && policy_.begin_frame(pass.forgets)) {
+    for (const Layer& layer : model_.layers) {
+      std::ranges::fill(maps_[layer.output].stale, 1);
+      maps_[layer.output].may_be_stale = true;
     }
-    is_empty_ = true;
-    compared_macs_ = computed_macs_ = 0;
-    is_exact_ = !is_lossy_ || exact_frames_due_ > 0 || lossy_frames_ >= kMostLossyFrames;
   }
   focus_ = pass.focus != nullptr ? *pass.focus : Focus();
   for (const Upload& upload : model_.segments[pass.segment].uploads) {
     const int tensor = upload.view.tensor;
-    PixelMask& changes = changes_[tensor];
-    changes.fill(true);
-    const bool is_thin = model_.tensors[tensor].size_in_bytes() < kGroupPixels * changes.count;
-    take_changes(tensor, outer_addresses_[tensor], is_thin ? kGroupPixels : 1);
+    std::vector<std::uint8_t>& marks = changes_[tensor].marks;
+    const int group = maps_[tensor].pixel_bytes < kGroupPixels ? kGroupPixels : 1;
+    if (group == 1) std::ranges::fill(marks, 1);
+    take_all_changes(tensor, std::ssize(marks), outer_addresses_[tensor], group);
   }
 }
 
-const PixelMask& HeldTensors::select(int layer, Marks wanted) {
-  const int output = model_.layers[layer].output;
-  PixelMask& selected = changes_[output];
-  PixelMask& stale = stale_[output];
-  selected.fill(false);
-  reaches_[layer].mark(changes_, scratch_.data(), selected);
-  writes_fresh_ = wanted.empty() && compares(output);
-  if (writes_fresh_) {
-    select_stale(focus_.exact, MapLines(model_.tensors[output].shape), stale, selected);
-    const auto macs = static_cast<double>(count_macs(model_, model_.layers[layer]));
-    compared_macs_ += macs;
-    computed_macs_ += macs * static_cast<double>(selected.count) / static_cast<double>(selected.marks.size());
-    std::swap(addresses_[output], fresh_);
-    return selected;
-  }
-  stale.recount();
-  selected.add(stale);
-  if (wanted.empty()) {
-    stale.fill(false);
-    return selected;
-  }
-  std::uint8_t* __restrict now = selected.marks.data();
-  std::uint8_t* __restrict later = stale.marks.data();
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    later[i] = now[i] & ~wanted[i];
-    now[i] &= wanted[i];
-  }
-  selected.recount();
-  return selected;
+std::int64_t HeldTensors::update_in_bands(const Update& update, TiledConvolution& job, std::span<Scratch> scratch) {
+  const Map& map = maps_[update.tensor];
+  const std::int64_t bands = count_bands(map);
+  job.prepare_lines(divide_up(map.lines.count, bands));
+  std::atomic<std::int64_t> computed = 0;
+  std::atomic<std::int64_t> changed = 0;
+  team_.run(static_cast<int>(bands), [&](int band, int thread) {
+    const Interval lines = band_of(map.lines, band, bands);
+    const std::int64_t count = select(update, lines, thread);
+    if (count == 0) return;
+    std::uint8_t* output = update.compares ? fresh_ + thread * band_bytes_
+                                           : addresses_[update.tensor] + lines.first * map.lines.width * map.pixel_bytes;
+    job.run_lines(lines, changes_[update.tensor].marks, output, thread, scratch[thread]);
+    computed += count;
+    changed += update.compares ? take_changes(update.tensor, lines, output, 1) : count;
+  });
+  changes_[update.tensor].count = changed;
+  return computed;
 }
 
-void HeldTensors::finish(int layer) {
-  if (!writes_fresh_) return;
-  const int output = model_.layers[layer].output;
-  std::swap(addresses_[output], fresh_);
-  take_changes(output, fresh_, 1);
+std::int64_t HeldTensors::update_whole(const Update& update, LayerJob& job, std::span<Scratch> scratch) {
+  PixelChanges& changes = changes_[update.tensor];
+  const std::int64_t count = changes.count = select(update, {0, maps_[update.tensor].lines.count}, 0);
+  if (count == 0) return 0;
+  if (update.compares) std::swap(addresses_[update.tensor], fresh_);
+  job.run(team_, scratch, changes.is_full() ? Marks() : Marks(changes.marks));
+  if (!update.compares) return count;
+  std::swap(addresses_[update.tensor], fresh_);
+  take_all_changes(update.tensor, count, fresh_, 1);
+  return count;
 }
 
-void HeldTensors::end_frame() {
-  is_empty_ = false;
-  if (is_exact_) {
-    lossy_frames_ = 0;
-    exact_frames_due_ = std::max(exact_frames_due_ - 1, 0);
-    return;
+std::int64_t HeldTensors::update(int layer, Marks wanted, LayerJob& job, std::span<Scratch> scratch) {
+  const int tensor = model_.layers[layer].output;
+  Map& map = maps_[tensor];
+  const std::int64_t pixels = std::ssize(map.stale);
+  const Reach::Extent extent = reaches_[layer].extent(changes_);
+  const Update update{reaches_[layer], tensor, wanted, extent == Reach::Extent::kAll, wanted.empty() && compares(tensor)};
+  const bool is_plain = !update.compares && wanted.empty() && !map.may_be_stale;
+  std::int64_t count = 0;
+  if (is_plain && extent != Reach::Extent::kSome) {
+    count = changes_[tensor].count = update.reaches_all ? pixels : 0;
+    if (update.reaches_all) job.run(team_, scratch);
+  } else if (job.tiled() != nullptr && pixels >= kFewestBandedPixels) {
+    count = update_in_bands(update, *job.tiled(), scratch);
+  } else {
+    count = update_whole(update, job, scratch);
   }
-  ++lossy_frames_;
-  const bool is_busy = computed_macs_ > kBusyShare * compared_macs_;
-  busy_frames_ = is_busy ? std::min(busy_frames_ + 1, kMostDoublings) : 0;
-  exact_frames_due_ = (1 << busy_frames_) - 1;
+  map.may_be_stale = update.compares || !wanted.empty();
+  if (update.compares) {
+    policy_.count_layer(static_cast<double>(count_macs(model_, model_.layers[layer])),
+                        static_cast<double>(count) / static_cast<double>(pixels));
+  }
+  return count;
 }
 
 }  // namespace npu::cpu

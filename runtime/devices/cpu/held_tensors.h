@@ -5,10 +5,10 @@
 // layer would give, however long the stream is.
 #pragma once
 
-#include "runtime/devices/cpu/instruction_set.h"
+#include "runtime/devices/cpu/frame_policy.h"
+#include "runtime/devices/cpu/layer_job.h"
 #include "runtime/devices/cpu/reach.h"
 #include "runtime/devices/device.h"
-#include "runtime/support/aligned_bytes.h"
 
 namespace npu::cpu {
 
@@ -25,42 +25,52 @@ class HeldTensors {
   /// Takes over what has changed in the segment's uploads.
   void begin(const Pass& pass);
 
-  /// The pixels that a layer has to compute now, of those that are `wanted`, or of all if that is
-  /// empty. A layer that is ever given `wanted` is exact. finish() must follow the computation.
-  const PixelMask& select(int layer, Marks wanted);
-  void finish(int layer);
+  /// Brings a layer's output up to date, and returns how many pixels that took. Where `wanted` is
+  /// not empty, only those pixels are, and they are exact. The job is on memory().
+  std::int64_t update(int layer, Marks wanted, LayerJob& job, std::span<Scratch> scratch);
 
-  void end_frame();
+  void end_frame() { policy_.end_frame(); }
 
  private:
+  struct Map {
+    MapLines lines;
+    std::int64_t pixel_bytes;
+    /// The pixels that are not what the layer would give, since they were held back or not wanted.
+    std::vector<std::uint8_t> stale;
+    bool may_be_stale = false;
+  };
+  /// What one call of update() works on.
+  struct Update {
+    const Reach& reach;
+    int tensor;
+    Marks wanted;
+    bool reaches_all;
+    bool compares;
+  };
+
   [[nodiscard]] bool compares(int tensor) const;
-  void take_changes(int tensor, const std::uint8_t* fresh, int group);
+  [[nodiscard]] std::int64_t count_bands(const Map& map) const;
+  std::int64_t select(const Update& update, Interval lines, int thread);
+  std::int64_t take_changes(int tensor, Interval lines, const std::uint8_t* fresh, int group);
+  void take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh, int group);
+  std::int64_t update_in_bands(const Update& update, TiledConvolution& job, std::span<Scratch> scratch);
+  std::int64_t update_whole(const Update& update, LayerJob& job, std::span<Scratch> scratch);
 
   const Model& model_;
   const PlainKernels& kernels_;
   ThreadTeam& team_;
-  bool is_lossy_;
+  FramePolicy policy_;
+  Focus focus_;
   AlignedBytes bytes_;
   std::vector<std::uint8_t*> addresses_;
   std::vector<std::uint8_t*> outer_addresses_;
-  std::uint8_t* fresh_ = nullptr;  ///< Where a layer writes what is yet to be compared.
-  std::vector<Reach> reaches_;     ///< By layer.
-  std::vector<std::uint8_t> scratch_;
-  std::vector<PixelMask> changes_;  ///< By tensor: the pixels that this frame has written.
-  /// By tensor: the pixels that are not what the layer would give, since they were held back or not
-  /// wanted. Their counts are made only when they are needed.
-  std::vector<PixelMask> stale_;
-
-  Focus focus_;
-  bool writes_fresh_ = false;  ///< Whether the selected layer does.
-  bool is_exact_ = true;       ///< Whether this frame goes without thresholds.
-  bool is_empty_ = true;       ///< Whether nothing of use is held.
-  /// This frame's MACs in the layers that compare, and how many of those were computed.
-  double compared_macs_ = 0;
-  double computed_macs_ = 0;
-  int lossy_frames_ = 0;       ///< Since the last exact one.
-  int exact_frames_due_ = 0;
-  int busy_frames_ = 0;  ///< How many lossy frames in a row have computed nearly everything.
+  /// Where a layer writes what is yet to be compared: whole, or in a band for each thread.
+  std::uint8_t* fresh_ = nullptr;
+  std::int64_t band_bytes_ = 0;
+  std::vector<Reach> reaches_;                     ///< By layer.
+  std::vector<std::vector<std::uint8_t>> lines_;   ///< By thread, as scratch for those.
+  std::vector<Map> maps_;                          ///< By tensor.
+  std::vector<PixelChanges> changes_;              ///< By tensor.
 };
 
 }  // namespace npu::cpu

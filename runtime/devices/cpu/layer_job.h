@@ -63,6 +63,9 @@ class LayerJob {
         job_);
   }
 
+  /// Null unless the job is a tiled convolution.
+  [[nodiscard]] TiledConvolution* tiled() { return std::get_if<TiledConvolution>(&job_); }
+
  private:
   using Job =
       std::variant<TiledConvolution, WideConvolution, ElementJob, FilterJob, MatrixJob, ByteMatrixJob, CopyJob, RowJob>;

@@ -51,25 +51,26 @@ inline void add_marks(const std::uint8_t* __restrict source, std::int64_t count,
   for (std::int64_t i = 0; i < count; ++i) target[i] |= source[i];
 }
 
-/// Marks, and how many they are.
-struct PixelMask {
-  std::vector<std::uint8_t> marks;
+/// A tensor's pixels as lines: the rows of its maps, one map after the other.
+struct MapLines {
+  std::int64_t width = 1;
+  std::int64_t height = 1;
+  std::int64_t count = 1;
+
+  explicit MapLines(const Shape& shape) {
+    const int axes = count_pixel_axes(shape);
+    if (axes > 0) width = shape[axes - 1];
+    if (axes > 1) height = shape[axes - 2];
+    count = count_pixels(shape) / width;
+  }
+};
+
+/// Which of a tensor's pixels a frame has changed.
+struct PixelChanges {
   std::int64_t count = 0;
+  std::vector<std::uint8_t> marks;  ///< They mean nothing where none or all have changed.
 
   [[nodiscard]] bool is_full() const { return count == std::ssize(marks); }
-  void recount() { count = count_marks(marks); }
-
-  void fill(bool is_marked) {
-    const std::int64_t wanted = is_marked ? std::ssize(marks) : 0;
-    if (count != wanted) std::ranges::fill(marks, is_marked ? 1 : 0);
-    count = wanted;
-  }
-
-  void add(const PixelMask& other) {
-    if (other.count == 0 || is_full()) return;
-    add_marks(other.marks.data(), std::ssize(marks), marks.data());
-    recount();
-  }
 };
 
 }  // namespace npu::cpu

@@ -8,23 +8,29 @@
 
 namespace npu::cpu {
 
-/// Which pixels of a layer's output a change in its inputs reaches.
+/// Which pixels of a layer's output the changes in its inputs reach. The changes are by tensor.
 class Reach {
  public:
+  enum class Extent : std::uint8_t { kNone, kSome, kAll };
+
   /// The layer must outlive this object.
   Reach(const Layer& layer, std::span<const Tensor> tensors);
 
-  /// How many bytes of scratch mark() needs.
-  [[nodiscard]] std::size_t scratch_size() const;
+  [[nodiscard]] Extent extent(std::span<const PixelChanges> changes) const;
 
-  /// Adds to `reached` the output's pixels that read a changed one. `changes` are by tensor.
-  void mark(std::span<const PixelMask> changes, std::uint8_t* scratch, PixelMask& reached) const;
+  /// How many bytes of scratch mark() needs.
+  [[nodiscard]] std::size_t scratch_size() const { return input_.width; }
+
+  /// Writes the marks of one of the output's lines, where the extent is not kAll.
+  void mark(std::span<const PixelChanges> changes, std::int64_t line, std::uint8_t* scratch, std::uint8_t* marks) const;
 
  private:
   /// Which of a tensor's pixels each pixel of a view lies in: the sum of one entry from each table.
   struct PixelMap {
     std::array<std::vector<std::int32_t>, 3> tables;
-    bool is_identity = false;
+    bool has_even_columns = false;  ///< Whether the last table counts from 0.
+
+    void add_line(Marks marks, std::int64_t image, std::int64_t y, std::uint8_t* target) const;
   };
   struct Source {
     int tensor;
@@ -34,15 +40,15 @@ class Reach {
   };
 
   static std::optional<PixelMap> map_pixels(const View& view, const Shape& shape, int axes);
-  static void add_mapped(const PixelMap& map, Marks marks, std::uint8_t* target);
-  void spread(const std::uint8_t* marks, std::uint8_t* line, std::uint8_t* target) const;
+  void spread_along(Marks line, std::uint8_t* target) const;
 
   std::vector<Source> sources_;
-  Shape input_;  ///< For a layer with windows.
-  Shape output_;
+  MapLines input_;  ///< It counts only for a layer with windows.
+  MapLines output_;
   const Resample* resample_;
   Window rows_;
   Window columns_;
+  bool has_windows_ = false;
 };
 
 }  // namespace npu::cpu

@@ -31,12 +31,12 @@ int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors, boo
 constexpr int kListSlack = 8;
 
 /// Lists `count` addresses that are `stride` apart. It may write kListSlack more.
-void list_evenly(const std::uint8_t* first, std::uintptr_t stride, int count, std::uint8_t** list) {
+void list_evenly(std::uintptr_t first, std::uintptr_t stride, int count, std::uint8_t** list) {
   using Vector [[gnu::vector_size(16)]] = std::uintptr_t;
   constexpr int kLanes = sizeof(Vector) / sizeof stride;
   Vector addresses;
   for (int i = 0; i < kLanes; ++i)
-    addresses[i] = reinterpret_cast<std::uintptr_t>(first) + i * stride;
+    addresses[i] = first + i * stride;
   for (std::uint8_t** end = list + count; list < end; addresses += kListSlack * stride) {
     for (int i = 0; i < kListSlack; i += kLanes, list += kLanes) {
       const Vector moved = addresses + i * stride;
@@ -56,23 +56,12 @@ std::uint8_t** list_in_place(const Memory& memory, const View& view, const Chunk
   const Axis& axis = view.axes[2];
   if (axis.table.empty()) {
     const std::int64_t stride = size * axis.stride * columns.stride;
-    list_evenly(bytes + size * (row + axis.at(columns.source(run.x, 0))), stride, run.length, next);
+    list_evenly(reinterpret_cast<std::uintptr_t>(bytes + size * (row + axis.at(columns.source(run.x, 0)))), stride, run.length, next);
   } else {
     for (int i = 0; i < run.length; ++i)
       next[i] = bytes + size * (row + axis.table[columns.source(run.x + i, 0)]);
   }
   return next + run.length;
-}
-
-/// Asks for the windows of an inner run, which the processor cannot foresee among scattered ones.
-void prefetch_windows(const Memory& memory, const View& view, const Chunks::Run& run, const Window& rows, const Window& columns) {
-  if (!view.axes[2].table.empty()) return;
-  const std::int64_t size = memory.tensors[view.tensor].bits / 8;
-  const std::int64_t bytes = size * view.axes[2].stride * ((run.length - 1) * columns.stride + columns.extent());
-  for (int tap = 0; tap < rows.size; ++tap) {
-    const std::uint8_t* first = memory.addresses[view.tensor] + size * pixel_offset(view, run.image, rows.source(run.y, tap), columns.source(run.x, 0));
-    for (std::int64_t i = 0; i < bytes; i += kCacheLine) __builtin_prefetch(first + i);
-  }
 }
 
 }  // namespace
@@ -101,7 +90,7 @@ TiledConvolution::TiledConvolution(const Layer& layer, const PackedWeights& weig
 
 void TiledConvolution::select(Marks mask) {
   if (mask.empty() && chunks_.pixels() == output_.rows()) return;
-  is_sparse_ = !mask.empty();
+  if (!mask.empty()) chunks_.reserve(output_.rows() / output_.axes[2].size);
   chunks_.select(mask);
   share_out_panels();
 }
@@ -183,10 +172,10 @@ void TiledConvolution::copy_window(const View& input, int image, int y, int x,
   }
 }
 
-void TiledConvolution::find_addresses(const Chunks::Chunk& chunk, Scratch& scratch) const {
+void TiledConvolution::find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk, std::uintptr_t output, Scratch& scratch) const {
   const auto list = [&](std::ptrdiff_t operand, const auto& add_run) {
     std::uint8_t** next = &scratch.addresses[operand * chunk_pixels_];
-    for (const Chunks::Run& run : chunks_.runs(chunk)) next = add_run(run, next);
+    for (const Chunks::Run& run : runs) next = add_run(run, next);
     // The last tile is filled up with its last pixel, which is then written more than once.
     std::fill_n(next, round_up(chunk.pixels, kernels_->tile_pixels) - chunk.pixels, next[-1]);
   };
@@ -196,16 +185,15 @@ void TiledConvolution::find_addresses(const Chunks::Chunk& chunk, Scratch& scrat
       return list_in_place(memory_, view, run, rows, columns, next);
     });
   };
-  list_view(Tiles::kOutput, output_, {}, {});
+  list(Tiles::kOutput, [&, size = memory_.tensors[output_.tensor].bits / 8](const Chunks::Run& run, std::uint8_t** next) {
+    list_evenly(output + size * pixel_offset(output_, run.image, run.y, run.x), pixel_size(output_), run.length, next);
+    return next + run.length;
+  });
   if (convolution_->residual) list_view(Tiles::kResidual, *convolution_->residual, {}, {});
   std::uint8_t* patch = scratch.patches.data();
   std::ptrdiff_t operand = Tiles::kFirstInput;
   for (const View& input : layer_->inputs) {
     if (!chunk.is_border) {
-      static const bool pf = getenv("T_PF");
-      for (const Chunks::Run& run : chunks_.runs(chunk)) {
-        if (pf && is_sparse_) prefetch_windows(memory_, input, run, convolution_->rows, convolution_->columns);
-      }
       list_view(operand++, input, convolution_->rows, convolution_->columns);
       continue;
     }
@@ -225,12 +213,32 @@ void TiledConvolution::run(int task, Scratch& scratch) const {
   const int part = shares_out_weights_ ? task / chunks : task % tasks_per_chunk_;
   const Chunks::Chunk& chunk =
       chunks_.all()[shares_out_weights_ ? task % chunks : task / tasks_per_chunk_];
-  find_addresses(chunk, scratch);
-  const Tiles tiles{chunk.pixels, scratch.addresses.data(),
-                    chunk_pixels_, chunk.is_border};
+  find_addresses(chunks_.runs(chunk), chunk, reinterpret_cast<std::uintptr_t>(memory_.addresses[output_.tensor]), scratch);
   const int first = part * panels_per_task_;
   const int end = std::min(first + panels_per_task_, static_cast<int>(weights_->panels.size()));
-  const auto panels = std::span(weights_->panels).subspan(first, end - first);
+  convolve(chunk, std::span(weights_->panels).subspan(first, end - first), scratch);
+}
+
+void TiledConvolution::prepare_lines(std::int64_t most) {
+  if (!bands_.empty()) return;
+  chunks_.select({}, {});
+  bands_.assign(threads_, Band{chunks_});
+  for (Chunks& band : bands_) band.reserve(most);
+  select({});
+}
+
+void TiledConvolution::run_lines(Interval lines, Marks mask, std::uint8_t* output, int thread, Scratch& scratch) {
+  Chunks& band = bands_[thread];
+  band.select(mask, lines);
+  const std::uintptr_t origin = reinterpret_cast<std::uintptr_t>(output) - lines.first * output_.axes[2].size * pixel_size(output_);
+  for (const Chunks::Chunk& chunk : band.all()) {
+    find_addresses(band.runs(chunk), chunk, origin, scratch);
+    convolve(chunk, weights_->panels, scratch);
+  }
+}
+
+void TiledConvolution::convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels, Scratch& scratch) const {
+  const Tiles tiles{chunk.pixels, scratch.addresses.data(), chunk_pixels_, chunk.is_border};
   if (weights_->matrix_depth > 0) {
     std::uint8_t* rows = scratch.rows.data();
     rows += -reinterpret_cast<std::uintptr_t>(rows) % kCacheLine;

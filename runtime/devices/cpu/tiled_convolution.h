@@ -26,11 +26,19 @@ class TiledConvolution {
   }
   void run(int task, Scratch& scratch) const;
 
+  /// Must come before run_lines(), with the most lines that any call will have.
+  void prepare_lines(std::int64_t most);
+  /// Computes the marked pixels of some lines on the calling thread, whatever is selected. The
+  /// first of those lines goes to `output`.
+  void run_lines(Interval lines, Marks mask, std::uint8_t* output, int thread, Scratch& scratch);
+
  private:
   void share_out_panels();
   [[nodiscard]] std::ptrdiff_t pixel_size(const View& view) const;
   void copy_window(const View& input, int image, int y, int x, std::uint8_t* patch) const;
-  void find_addresses(const Chunks::Chunk& chunk, Scratch& scratch) const;
+  /// `output` is where the output's first pixel would be.
+  void find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk, std::uintptr_t output, Scratch& scratch) const;
+  void convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels, Scratch& scratch) const;
 
   const Layer* layer_;
   const Convolution* convolution_;
@@ -41,7 +49,8 @@ class TiledConvolution {
   View output_;
   int chunk_pixels_;
   Chunks chunks_;
-  bool is_sparse_ = false;
+  struct alignas(kCacheLine) Band : Chunks {};
+  std::vector<Band> bands_;  ///< By thread, for run_lines().
   int panels_per_task_ = 1;
   int tasks_per_chunk_ = 1;
   /// Whether a thread takes some panels through all chunks, rather than some chunks through all
