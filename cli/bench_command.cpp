@@ -55,16 +55,17 @@ Timing time_streams(std::deque<Workload>& streams, int frames, double seconds) {
 
 Json summarize_timing(const Engine& engine, int streams, const Timing& timing) {
   const std::vector<double>& times = timing.milliseconds;
-  Json json = {{"device", engine.device->info.name},
-               {"isa", engine.device->info.variant},
-               {"threads", engine.threads},
-               {"streams", streams},
-               {"frames", times.size()},
-               {"median_ms", median(times)},
-               {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
-               {"p99_ms", times[(times.size() * 99 + 99) / 100 - 1]},
-               {"fps", static_cast<double>(times.size()) / timing.seconds},
-               {"computed_share", timing.computed_share}};
+  Json json = {
+      {"device", engine.device->info.name},
+      {"isa", engine.device->info.variant},
+      {"threads", engine.threads},
+      {"streams", streams},
+      {"frames", times.size()},
+      {"median_ms", median(times)},
+      {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
+      {"p99_ms", times[(times.size() * 99 + 99) / 100 - 1]},
+      {"fps", static_cast<double>(times.size()) / timing.seconds},
+      {"computed_share", timing.computed_share}};
   if (const auto& [batches, frames, milliseconds] = engine.device->counters; milliseconds > 0) {
     json["mean_batch"] = static_cast<double>(frames) / static_cast<double>(batches);
     json["network_fps"] = 1000 * static_cast<double>(times.size()) / milliseconds;
@@ -118,15 +119,15 @@ ExitStatus bench_command(const RunArguments& arguments, Console& console) {
   const std::shared_ptr<const Model> model = load_binary(arguments.binary);
   StreamPool shared(model, arguments.engine);
   std::deque<Workload> streams;
-  for (int i = 0; i < arguments.streams; ++i)
-    streams.emplace_back(shared, arguments);
+  for (int i = 0; i < arguments.streams; ++i) streams.emplace_back(shared, arguments);
 
   time_streams(streams, kWarmUps * arguments.streams, 0);
   BatchCounters& counters = shared.engine().device->counters;
   counters.milliseconds = 0;
   counters.batches = counters.frames = 0;
-  const Timing timing = arguments.frames > 0 || streams[0].is_video() ? time_streams(streams, arguments.frames, 0)
-                                             : time_streams(streams, kFewestFrames, kSeconds);
+  const Timing timing = arguments.frames > 0 || streams[0].is_video()
+                            ? time_streams(streams, arguments.frames, 0)
+                            : time_streams(streams, kFewestFrames, kSeconds);
   Json json = summarize_timing(shared.engine(), arguments.streams, timing);
   if (arguments.times_layers) {
     LayerTimes layers(shared.engine());

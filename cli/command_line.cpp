@@ -25,7 +25,9 @@ CommandLine::CommandLine() {
   CLI::App& bench = add("bench", "Measures latency and throughput", bench_command);
   add_path(bench, "binary", arguments.binary, "A .npu file", true);
   add_inputs(bench, "--input", "The picture, video or tensors to run on; the default is synthetic");
-  bench.add_option("--frames", arguments.frames, "How many to time; the default is a video's own, or fills two seconds")
+  bench
+      .add_option("--frames", arguments.frames,
+                  "How many to time; the default is a video's own, or fills two seconds")
       ->check(CLI::PositiveNumber);
   bench
       .add_option(

@@ -89,7 +89,8 @@ Json LayerTimes::summarize() const {
   for (int i = 0; i < std::ssize(model.layers); ++i) {
     const Layer& layer = model.layers[i];
     const double milliseconds = typical(times_[i]);
-    const auto macs = static_cast<double>(count_macs(model, layer)) * share_sums_[i] / static_cast<double>(times_[i].size());
+    const auto macs = static_cast<double>(count_macs(model, layer)) * share_sums_[i] /
+                      static_cast<double>(times_[i].size());
     const bool has_share = has_peak && macs > 0 && milliseconds > 0;
     json["layers"].push_back(
         {{"name", layer_name(model, layer)},

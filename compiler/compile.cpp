@@ -119,7 +119,8 @@ Compilation make_product(const CompileRequest& request, const Workers& workers) 
   apply_gate(compiled, request, workers);
   if (request.product == Product::kBinary) {
     choose_reuse_thresholds(model, compiled.samples, workers);
-    if (model.preprocessing && !model.layers.empty()) workers.reporter.inform(describe_reuse(model));
+    if (model.preprocessing && !model.layers.empty())
+      workers.reporter.inform(describe_reuse(model));
     std::string bytes = serialize_binary(model);
     return {parse_binary(bytes, "that was just compiled"), std::move(bytes)};
   }

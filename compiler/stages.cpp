@@ -75,14 +75,16 @@ Samples gather_samples(const Planned& planned, const Workers& workers) {
 }
 
 /// Drops the widened samples where the user's own need none beside them.
-void settle_widening(const Network& network, SampleSet& samples, Survey& survey, Reporter& reporter) {
+void settle_widening(const Network& network, SampleSet& samples, Survey& survey,
+                     Reporter& reporter) {
   if (samples.own.empty() || samples.widened.empty() || survey.tensors.empty()) return;
   const Model& model = network.model;
   // Photographs may drive every channel, and yet show no text to measure agreement on.
   const bool needs_text =
       model.has_task(TaskHead::Task::kText) || model.has_task(TaskHead::Task::kTextRegions);
   if (needs_text) {
-    reporter.inform(fmt::format("calibration adds {} altered pictures and drawn ones of text", samples.widened.size()));
+    reporter.inform(fmt::format("calibration adds {} altered pictures and drawn ones of text",
+                                samples.widened.size()));
   } else if (own_samples_suffice(network, survey, reporter)) {
     samples.widened.clear();
     survey.drop_widened();
@@ -219,11 +221,21 @@ Compiled quantize(Planned planned, const Workers& workers) {
         fmt::format("preprocessing: {}, {}", describe(*picture), planned.preprocessing_source));
   Samples samples = gather_samples(planned, workers);
   const QuantizeOptions& options = planned.options.quantize;
-  Survey survey = survey_samples(planned.graph, planned.network, samples.calibration,
-                                 may_search(planned.graph, planned.network, samples, options), workers);
+  std::optional<ReferenceMaker> maker;
+  if (may_search(planned.graph, planned.network, samples, options))
+    maker.emplace(planned.graph, planned.network);
+  std::vector<Reference> references(samples.calibration.all().size());
+  Survey survey = survey_samples(
+      planned.graph, planned.network, samples.calibration,
+      maker ? maker->wanted_values() : std::set<std::string>(),
+      [&](int sample, const NamedArrays& values) {
+        if (maker) references[sample] = maker->make(values);
+      },
+      workers);
   settle_widening(planned.network, samples.calibration, survey, workers.reporter);
-  QuantizedModel quantized =
-      quantize_network(planned.graph, planned.network, samples, std::move(survey), options, workers);
+  references.resize(samples.calibration.all().size());
+  QuantizedModel quantized = quantize_network(planned.graph, planned.network, samples, survey,
+                                              std::move(references), options, workers);
   return {std::move(planned), std::move(samples), std::move(quantized)};
 }
 

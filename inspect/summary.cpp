@@ -7,8 +7,8 @@
 
 #include "inspect/recipe.h"
 #include "inspect/verdict.h"
-#include "runtime/devices/device.h"
 #include "runtime/detections/labels.h"
+#include "runtime/devices/device.h"
 #include "runtime/support/json.h"
 #include "runtime/support/text.h"
 
@@ -153,10 +153,13 @@ std::string describe_reuse(const Model& model) {
   const std::int64_t bytes = count_held_bytes(model);
   const double mebibytes = static_cast<double>(bytes) / (1 << 20);
   if (bytes > kMaxHeldBytes)
-    return fmt::format("reuse: none, since the tensors take {:.0f} MiB, which is more than {}", mebibytes, kMaxHeldBytes >> 20);
-  const auto lossy = std::ranges::count_if(model.tensors, [](const Tensor& tensor) { return tensor.reuse_threshold > 0; });
-  return fmt::format("reuse: {}; it keeps {:.1f} MiB of tensors",
-                     lossy > 0 ? fmt::format("with thresholds for {} tensors", lossy) : "only exact", mebibytes);
+    return fmt::format("reuse: none, since the tensors take {:.0f} MiB, which is more than {}",
+                       mebibytes, kMaxHeldBytes >> 20);
+  const auto lossy = std::ranges::count_if(
+      model.tensors, [](const Tensor& tensor) { return tensor.reuse_threshold > 0; });
+  return fmt::format(
+      "reuse: {}; it keeps {:.1f} MiB of tensors",
+      lossy > 0 ? fmt::format("with thresholds for {} tensors", lossy) : "only exact", mebibytes);
 }
 
 std::string describe_head(const Model& model) {

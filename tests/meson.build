@@ -37,6 +37,7 @@ suites = {
       'runtime/machine_test.cpp',
       'runtime/paths_test.cpp',
       'runtime/preprocess_test.cpp',
+      'runtime/reuse_test.cpp',
       'runtime/support_test.cpp',
       'runtime/tracking_test.cpp',
     ),

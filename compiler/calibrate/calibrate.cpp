@@ -38,12 +38,14 @@ Range find_extremes(const TensorSurvey& seen, const std::vector<float>& gains) {
   Range range;
   for (std::size_t i = 0; i < channels.size(); ++i) {
     const float gain = gains.empty() ? 1 : gains[i];
-    range = {std::min<double>(range.low, channels[i].low * gain), std::max<double>(range.high, channels[i].high * gain)};
+    range = {std::min<double>(range.low, channels[i].low * gain),
+             std::max<double>(range.high, channels[i].high * gain)};
   }
   return range;
 }
 
-TensorRanges choose_ranges(const TensorSurvey& seen, const std::vector<float>& gains, bool may_clip) {
+TensorRanges choose_ranges(const TensorSurvey& seen, const std::vector<float>& gains,
+                           bool may_clip) {
   const Range extremes = find_extremes(seen, gains);
   return {may_clip ? seen.histogram.least_error_range(255, extremes, gains) : extremes,
           {kWideHeadroom * extremes.low, kWideHeadroom * extremes.high}};
@@ -66,7 +68,8 @@ void fit_to_use(const TensorPlan& plan, bool is_given, Range& range) {
 }  // namespace
 
 std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
-const Samples& samples, const Survey& survey, const Workers& workers) {
+                                    const Samples& samples, const Survey& survey,
+                                    const Workers& workers) {
   const Model& model = network.model;
   std::vector<TensorRanges> all(network.tensors.size());
   workers.for_each("", static_cast<int>(all.size()), [&](int i, int /*worker*/) {
@@ -83,18 +86,18 @@ const Samples& samples, const Survey& survey, const Workers& workers) {
     if (plan.kind != TensorPlan::Kind::kMeasured) return;
     const bool is_given = graph.quantized.contains(name);
     ranges = is_given ? given_ranges(graph.quantized.at(name))
-                      : choose_ranges(survey.tensors.at(i), model.tensors[i].gains, samples.calibration.widened.empty());
+                      : choose_ranges(survey.tensors.at(i), model.tensors[i].gains,
+                                      samples.calibration.widened.empty());
     if (!is_given && model.preprocessing && holds_first_input(model, i)) {
-      const auto pixels = find_pixel_range(*model.preprocessing, find_extremes(survey.tensors.at(i), {}),
-                                           samples.are_pixels);
+      const auto pixels = find_pixel_range(
+          *model.preprocessing, find_extremes(survey.tensors.at(i), {}), samples.are_pixels);
       if (pixels) ranges = {*pixels, *pixels};
     }
     fit_to_use(plan, is_given, ranges.narrow);
     fit_to_use(plan, is_given, ranges.wide);
   });
   for (const Layer& layer : model.layers) {
-    if (!std::holds_alternative<Softmax>(layer.operation) ||
-        !survey.tensors.contains(layer.output))
+    if (!std::holds_alternative<Softmax>(layer.operation) || !survey.tensors.contains(layer.output))
       continue;
     Range& range = all[layer.output].wide;
     range.high = std::min(1.0, kSoftmaxHeadroom * range.high);

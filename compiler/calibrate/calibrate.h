@@ -18,6 +18,7 @@ struct TensorRanges {
 /// By tensor. Those that share another's scale are left empty. Nothing is clipped where samples had
 /// to be widened, since what is rare in those may be common later.
 std::vector<TensorRanges> calibrate(const Graph& graph, const Network& network,
-                                    const Samples& samples, const Survey& survey, const Workers& workers);
+                                    const Samples& samples, const Survey& survey,
+                                    const Workers& workers);
 
 }  // namespace npu

@@ -69,20 +69,25 @@ void remove_gains(const Tensor& tensor, Array& value) {
   multiply_channels(tensor, value, true);
 }
 
-std::vector<ChannelStatistics> measure_channels(std::span<const float> values, std::int64_t channels, std::int64_t run) {
+std::vector<ChannelStatistics> measure_channels(std::span<const float> values,
+                                                std::int64_t channels, std::int64_t run) {
   constexpr std::int64_t kRunLanes = 32;
   const std::int64_t size = std::ssize(values);
   std::vector<ChannelStatistics> all(channels);
   Lanes lanes(run == 1 ? channels : kRunLanes);
   if (run == 1) {
-    for (std::int64_t first = 0; first < size; first += channels) lanes.add(&values[first], channels);
+    for (std::int64_t first = 0; first < size; first += channels)
+      lanes.add(&values[first], channels);
     for (std::int64_t i = 0; i < channels; ++i) lanes.move(i, all[i]);
   }
   for (std::int64_t first = 0; run > 1 && first < size; first += run) {
-    for (std::int64_t i = 0; i < run; i += kRunLanes) lanes.add(&values[first + i], std::min(run - i, kRunLanes));
-    for (std::int64_t i = 0; i < std::min(run, kRunLanes); ++i) lanes.move(i, all[first / run % channels]);
+    for (std::int64_t i = 0; i < run; i += kRunLanes)
+      lanes.add(&values[first + i], std::min(run - i, kRunLanes));
+    for (std::int64_t i = 0; i < std::min(run, kRunLanes); ++i)
+      lanes.move(i, all[first / run % channels]);
   }
-  for (ChannelStatistics& channel : all) channel.power *= static_cast<float>(channels) / static_cast<float>(size);
+  for (ChannelStatistics& channel : all)
+    channel.power *= static_cast<float>(channels) / static_cast<float>(size);
   return all;
 }
 

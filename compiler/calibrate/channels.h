@@ -28,6 +28,7 @@ struct ChannelStatistics {
 };
 
 /// The values go through the channels in turn, `run` of them at a time.
-std::vector<ChannelStatistics> measure_channels(std::span<const float> values, std::int64_t channels, std::int64_t run);
+std::vector<ChannelStatistics> measure_channels(std::span<const float> values,
+                                                std::int64_t channels, std::int64_t run);
 
 }  // namespace npu

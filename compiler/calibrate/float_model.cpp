@@ -11,7 +11,8 @@ namespace npu {
 void run_float_model(const Graph& graph, const std::vector<std::string>& names,
                      const std::vector<Sample>& samples, std::string_view stage,
                      const Workers& workers,
-                     const std::function<void(int sample, NamedArrays& values)>& use, const InspectValue& inspect) {
+                     const std::function<void(int sample, NamedArrays& values)>& use,
+                     const InspectValue& inspect) {
   if (names.empty()) return;
   double elements = 0;
   for (const std::string& name : names) {

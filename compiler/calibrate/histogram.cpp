@@ -74,8 +74,10 @@ std::vector<double> Histogram::merge_channels(std::span<const float> gains) cons
   return merged;
 }
 
-Range Histogram::least_error_range(int steps, const Range& extremes, std::span<const float> gains) const {
-  if (counts_.empty() || (!gains.empty() && gains.size() << bits_ != counts_.size())) return extremes;
+Range Histogram::least_error_range(int steps, const Range& extremes,
+                                   std::span<const float> gains) const {
+  if (counts_.empty() || (!gains.empty() && gains.size() << bits_ != counts_.size()))
+    return extremes;
   const std::vector<double> counts = merge_channels(gains);
   // Zeros are exact at any step.
   double rounded = 0;

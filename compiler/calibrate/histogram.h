@@ -22,7 +22,8 @@ class Histogram {
 
   /// The range within the extremes whose rounding to `steps` steps, and clipping, err least in the
   /// square. Clipping counts many times over. Any `gains` multiply the channels first.
-  [[nodiscard]] Range least_error_range(int steps, const Range& extremes, std::span<const float> gains = {}) const;
+  [[nodiscard]] Range least_error_range(int steps, const Range& extremes,
+                                        std::span<const float> gains = {}) const;
 
  private:
   [[nodiscard]] std::vector<double> merge_channels(std::span<const float> gains) const;

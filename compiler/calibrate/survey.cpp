@@ -47,7 +47,8 @@ std::set<int> find_unclipped(const Network& network) {
 std::set<int> find_channelled(const Model& model) {
   std::set<int> tensors;
   for (const Layer& layer : model.layers) {
-    if (std::holds_alternative<Convolution>(layer.operation) && channel_run(model.tensors[layer.output]) > 0)
+    if (std::holds_alternative<Convolution>(layer.operation) &&
+        channel_run(model.tensors[layer.output]) > 0)
       tensors.insert(layer.output);
   }
   return tensors;
@@ -55,13 +56,15 @@ std::set<int> find_channelled(const Model& model) {
 
 }  // namespace
 
-std::vector<ChannelStatistics> TensorSurvey::merge(std::size_t first, std::size_t end, std::size_t step) const {
+std::vector<ChannelStatistics> TensorSurvey::merge(std::size_t first, std::size_t end,
+                                                   std::size_t step) const {
   std::vector<ChannelStatistics> all(samples.empty() ? 0 : samples[0].size());
   const float share = static_cast<float>(step) / static_cast<float>(end - first);
   for (std::size_t sample = first; sample < end; sample += step) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const ChannelStatistics& more = samples[sample][i];
-      all[i] = {std::min(all[i].low, more.low), std::max(all[i].high, more.high), all[i].power + more.power * share};
+      all[i] = {std::min(all[i].low, more.low), std::max(all[i].high, more.high),
+                all[i].power + more.power * share};
     }
   }
   return all;
@@ -69,7 +72,6 @@ std::vector<ChannelStatistics> TensorSurvey::merge(std::size_t first, std::size_
 
 void Survey::drop_widened() {
   for (auto& [index, tensor] : tensors) tensor.samples.resize(own_samples);
-  references.resize(std::min(references.size(), own_samples));
 }
 
 bool needs_samples(const Graph& graph, const Network& network) {
@@ -80,7 +82,9 @@ bool needs_samples(const Graph& graph, const Network& network) {
 }
 
 Survey survey_samples(const Graph& graph, const Network& network, const SampleSet& samples,
-                      bool wants_references, const Workers& workers) {
+                      const std::set<std::string>& kept,
+                      const std::function<void(int sample, NamedArrays& values)>& use,
+                      const Workers& workers) {
   const Model& model = network.model;
   const std::vector<Sample> all = samples.all();
   const std::set<int> unclipped = find_unclipped(network);
@@ -91,12 +95,6 @@ Survey survey_samples(const Graph& graph, const Network& network, const SampleSe
     if (!is_measured(graph, network, i)) continue;
     survey.tensors[i].samples.resize(all.size());
     holders.emplace(model.tensors[i].name, i);
-  }
-  std::optional<ReferenceMaker> maker;
-  std::set<std::string> kept;
-  if (wants_references) {
-    survey.references.resize(all.size());
-    kept = maker.emplace(graph, network).wanted_values();
   }
   std::set<std::string> names = kept;
   for (const auto& [name, tensor] : holders) names.insert(name);
@@ -115,16 +113,12 @@ Survey survey_samples(const Graph& graph, const Network& network, const SampleSe
     channels > kMostCountedChannels ? seen.histogram.add(values, 1, value.size())
                                     : seen.histogram.add(values, channels, run);
   };
-  run_float_model(
-      graph, {names.begin(), names.end()}, all, "calibrate", workers,
-      [&](int sample, const NamedArrays& values) {
-        if (maker) survey.references[sample] = maker->make(values);
-      },
-      [&](int sample, const std::string& name, const ArrayView& value) {
-        for (auto [holder, end] = holders.equal_range(name); holder != end; ++holder)
-          measure(sample, holder->second, value);
-        return kept.contains(name);
-      });
+  run_float_model(graph, {names.begin(), names.end()}, all, "calibrate", workers, use,
+                  [&](int sample, const std::string& name, const ArrayView& value) {
+                    for (auto [holder, end] = holders.equal_range(name); holder != end; ++holder)
+                      measure(sample, holder->second, value);
+                    return kept.contains(name);
+                  });
   return survey;
 }
 
@@ -136,12 +130,14 @@ bool own_samples_suffice(const Network& network, const Survey& survey, Reporter&
     if (!survey.tensors.contains(index)) continue;
     const TensorSurvey& tensor = survey.tensors.at(index);
     const std::vector<ChannelStatistics> own = tensor.merge(0, survey.own_samples);
-    const std::vector<ChannelStatistics> widened = tensor.merge(survey.own_samples, tensor.samples.size());
+    const std::vector<ChannelStatistics> widened =
+        tensor.merge(survey.own_samples, tensor.samples.size());
     for (std::size_t i = 0; i < own.size(); ++i)
       uncovered += widened[i].size() > kWellBeyond * own[i].size() ? 1 : 0;
     all += static_cast<double>(own.size());
   }
-  reporter.detail(fmt::format("widened samples exceed the given ones in {} of {} channels", uncovered, all));
+  reporter.detail(
+      fmt::format("widened samples exceed the given ones in {} of {} channels", uncovered, all));
   return uncovered < kMostUncovered * all;
 }
 

@@ -1,14 +1,15 @@
 // One run of the float model over the calibration samples, from which all later passes read.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "compiler/calibrate/channels.h"
 #include "compiler/calibrate/histogram.h"
 #include "compiler/data/sample_sets.h"
 #include "compiler/fuse/network.h"
-#include "compiler/verify/judge.h"
 
 namespace npu {
 
@@ -19,13 +20,13 @@ struct TensorSurvey {
   Histogram histogram{};
 
   /// The extremes of all samples, or of every `step`th, and their mean power.
-  [[nodiscard]] std::vector<ChannelStatistics> merge(std::size_t first, std::size_t end, std::size_t step = 1) const;
+  [[nodiscard]] std::vector<ChannelStatistics> merge(std::size_t first, std::size_t end,
+                                                     std::size_t step = 1) const;
 };
 
 struct Survey {
-  std::size_t own_samples = 0;  ///< The user's come first, and then the widened ones.
+  std::size_t own_samples = 0;            ///< The user's come first, and then the widened ones.
   std::map<int, TensorSurvey> tensors{};  ///< Those whose ranges only data can give.
-  std::vector<Reference> references{};    ///< By sample, where they were asked for.
 
   void drop_widened();
 };
@@ -33,8 +34,11 @@ struct Survey {
 /// Whether the graph leaves a range open that only data can give.
 bool needs_samples(const Graph& graph, const Network& network);
 
+/// `use` is shown each sample's values of the names in `kept`, from several threads at once.
 Survey survey_samples(const Graph& graph, const Network& network, const SampleSet& samples,
-                      bool wants_references, const Workers& workers);
+                      const std::set<std::string>& kept,
+                      const std::function<void(int sample, NamedArrays& values)>& use,
+                      const Workers& workers);
 
 /// Whether the user's samples drive nearly all channels of the convolutions as far as the widened
 /// ones do, and so need no widening. Many varied photographs do, and one camera's frames do not.

@@ -134,7 +134,8 @@ Array augment_picture(const Array& picture, const Preprocessing& steps, const Pi
   return augmented;
 }
 
-std::vector<std::uint8_t> add_sensor_noise(const Array& picture, const Preprocessing& steps, bool smudges, int seed) {
+std::vector<std::uint8_t> add_sensor_noise(const Array& picture, const Preprocessing& steps,
+                                           bool smudges, int seed) {
   constexpr float kSmudgedShare = 0.5F;
   PlainPixels plain(picture, steps);
   const std::vector<float>& values = plain.values();
@@ -147,12 +148,14 @@ std::vector<std::uint8_t> add_sensor_noise(const Array& picture, const Preproces
   for (std::int64_t i = 0; i < size; ++i, digits /= 5) {
     float value = values[i];
     if (smudges && i >= down && i + down < size) {
-      const float around = (values[i - down] + values[i - across] + values[i + across] + values[i + down]) / 4;
+      const float around =
+          (values[i - down] + values[i - across] + values[i + across] + values[i + down]) / 4;
       value += kSmudgedShare * (around - value);
     }
     // One random number gives 24 values their noise of -2 to 2.
     if (i % 24 == 0) digits = random.below(std::numeric_limits<std::int64_t>::max());
-    pixels[i] = static_cast<std::uint8_t>(std::clamp(value + static_cast<float>(digits % 5) - 1.5F, 0.0F, 255.0F));
+    pixels[i] = static_cast<std::uint8_t>(
+        std::clamp(value + static_cast<float>(digits % 5) - 1.5F, 0.0F, 255.0F));
   }
   return pixels;
 }

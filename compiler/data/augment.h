@@ -28,6 +28,7 @@ Array augment_picture(const Array& picture, const Preprocessing& steps, const Pi
 
 /// The picture's 8-bit pixels, channels last, with the noise of a good camera. It may be smudged
 /// first, which takes its small and faint things away.
-std::vector<std::uint8_t> add_sensor_noise(const Array& picture, const Preprocessing& steps, bool smudges, int seed);
+std::vector<std::uint8_t> add_sensor_noise(const Array& picture, const Preprocessing& steps,
+                                           bool smudges, int seed);
 
 }  // namespace npu

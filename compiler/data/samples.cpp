@@ -152,7 +152,8 @@ bool holds_arrays(const SampleSource& source) {
                          : std::holds_alternative<NamedViews>(source);
 }
 
-Sample from_pixels(const std::string& name, std::vector<std::uint8_t> pixels, const InputSpec& spec) {
+Sample from_pixels(const std::string& name, std::vector<std::uint8_t> pixels,
+                   const InputSpec& spec) {
   const auto held = std::make_shared<const std::vector<std::uint8_t>>(std::move(pixels));
   return {name, [held, spec] { return to_inputs(*held, spec); }, held};
 }

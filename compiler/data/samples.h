@@ -53,7 +53,8 @@ OwnSamples load_samples(const std::vector<SampleSource>& sources, const Model& m
                         const Workers& workers, std::optional<int> calibration_size = std::nullopt);
 
 /// `pixels` are as Sample::pixels are.
-Sample from_pixels(const std::string& name, std::vector<std::uint8_t> pixels, const InputSpec& spec);
+Sample from_pixels(const std::string& name, std::vector<std::uint8_t> pixels,
+                   const InputSpec& spec);
 
 /// Preprocesses a frame into what the ONNX model takes.
 NamedArrays prepare_frame(const Frame& frame, const InputSpec& spec);

@@ -171,7 +171,9 @@ void decompose(Graph& graph) {
 const std::vector<Decomposition>& decompositions() {
   static const std::vector<Decomposition> kDecompositions = {
       {{"Gemm"}, "MatMul, Mul and Add", decompose_gemm},
-      {{"Einsum"}, "Transpose, MatMul and ReduceSum, unless it takes a diagonal or broadcasts", decompose_einsum},
+      {{"Einsum"},
+       "Transpose, MatMul and ReduceSum, unless it takes a diagonal or broadcasts",
+       decompose_einsum},
       {{"Max", "Mean", "Min", "Sum"}, "one node for each pair of inputs", decompose_variadic},
       {{"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"},
        "functions and reductions",

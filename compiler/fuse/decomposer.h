@@ -49,7 +49,8 @@ class Decomposer {
     if (order == identity_order(order.size())) return input;
     const Shape sizes = permuted(shape(input), order);
     if (const Array* constant = graph.constant(input)) {
-      return graph.add_constant(input + "/transposed",
+      return graph.add_constant(
+          input + "/transposed",
           float_array(sizes, reordered(to_floats(*constant), constant->shape, order)));
     }
     std::string output = add("Transpose", {input}, sizes);

@@ -38,7 +38,8 @@ std::optional<Einsum> Einsum::read(const Graph& graph, const Node& node) {
   const std::size_t arrow = equation.find("->");
   const std::string left = equation.substr(0, arrow);
   Einsum einsum;
-  for (const auto term : std::views::split(left, ',')) einsum.inputs.emplace_back(term.begin(), term.end());
+  for (const auto term : std::views::split(left, ','))
+    einsum.inputs.emplace_back(term.begin(), term.end());
   const Shape* result = graph.shape(node.outputs[0]);
   if (einsum.inputs.size() != node.inputs.size() || result == nullptr) return std::nullopt;
   std::string all;
@@ -55,10 +56,12 @@ std::optional<Einsum> Einsum::read(const Graph& graph, const Node& node) {
   }
   if (arrow != std::string::npos) einsum.output = equation.substr(arrow + 2);
   for (const auto& [letter, size] : einsum.sizes) {
-    if (arrow == std::string::npos && (std::isdigit(letter) != 0 || std::ranges::count(all, letter) == 1))
+    if (arrow == std::string::npos &&
+        (std::isdigit(letter) != 0 || std::ranges::count(all, letter) == 1))
       einsum.output += letter;
   }
-  const bool fits = spell_out(einsum.output, result->size()) && letters_not_in(einsum.output, all).empty() &&
+  const bool fits = spell_out(einsum.output, result->size()) &&
+                    letters_not_in(einsum.output, all).empty() &&
                     einsum.shape_of(einsum.output) == *result;
   return fits ? std::optional(einsum) : std::nullopt;
 }
@@ -82,7 +85,10 @@ std::int64_t Einsum::count_macs() const {
     // What only one side has, and nothing needs, is summed beforehand.
     const std::string kept = needed_after(i) + letters_in(letters, inputs[i]);
     letters = letters_in(letters + letters_not_in(inputs[i], letters), kept);
-    macs += count_elements(shape_of(letters));
+    std::int64_t product = 1;
+    for (const auto& [letter, size] : sizes)
+      product *= letters.find(letter) != std::string::npos ? size : 1;
+    macs += product;
     letters = letters_in(letters, needed_after(i));
   }
   return macs;

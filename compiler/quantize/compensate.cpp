@@ -30,7 +30,9 @@ struct WindowColumns {
   std::vector<Index> places;
 
   [[nodiscard]] Index count() const { return std::ssize(windows) / window_size; }
-  [[nodiscard]] int at(Index window, Index i) const { return windows[window * window_size + places[i]]; }
+  [[nodiscard]] int at(Index window, Index i) const {
+    return windows[window * window_size + places[i]];
+  }
 };
 
 struct Moments {
@@ -50,7 +52,8 @@ constexpr Index kTileColumns = 2;
       std::array<std::int32_t, kTileRows * kTileColumns> tile{};
       for (Index k = 0; k < kAtOnce; ++k) {
         for (Index t = 0; t < std::ssize(tile); ++t)
-          tile[t] += rows[(j + t / kTileColumns) * kAtOnce + k] * rows[(i + t % kTileColumns) * kAtOnce + k];
+          tile[t] += rows[(j + t / kTileColumns) * kAtOnce + k] *
+                     rows[(i + t % kTileColumns) * kAtOnce + k];
       }
       for (Index t = 0; t < std::ssize(tile); ++t)
         sums(i + t % kTileColumns, j + t / kTileColumns) += static_cast<float>(tile[t]);
@@ -90,13 +93,15 @@ Moments measure_moments(const WindowColumns& columns, const Reporter& reporter) 
     for (Index strip = 0; strip < kAtOnce; strip += kStrip) {
       for (Index i = 0; i < size; ++i) {
         for (Index k = strip; k < strip + kStrip; ++k)
-          rows[i * kAtOnce + k] = static_cast<std::int16_t>(first + k < count ? columns.at(first + k, i) - centres[i] : 0);
+          rows[i * kAtOnce + k] = static_cast<std::int16_t>(
+              first + k < count ? columns.at(first + k, i) - centres[i] : 0);
       }
     }
     add_products_quickly(rows.data(), sums);
   }
   const VectorXf offsets = mean - centres.cast<float>();
-  return {mean, sums.topLeftCorner(size, size) / static_cast<float>(count) - offsets * offsets.transpose()};
+  return {mean, sums.topLeftCorner(size, size) / static_cast<float>(count) -
+                    offsets * offsets.transpose()};
 }
 
 /// With the covariance as L Lᵀ, the error is the sum over k of (Σ_{j ≥ k} e_j L_jk)². Going from

@@ -120,14 +120,16 @@ class NoiseModel {
   /// With a strength of 1 all ranges become the same, and with 0 all of the readers' weights.
   [[nodiscard]] std::vector<float> gains(double strength, double most) const {
     double widest = 0;
-    for (const ChannelStatistics& channel : fitted_) widest = std::max(widest, double{channel.size()});
+    for (const ChannelStatistics& channel : fitted_)
+      widest = std::max(widest, double{channel.size()});
     std::vector<double> wanted;
     std::size_t top = 0;
     for (std::size_t i = 0; i < fitted_.size(); ++i) {
       const double size = std::max(double{fitted_[i].size()} / widest, 1e-6);
       wanted.push_back(std::pow(std::max(reach_[i], 1e-6), 1 - strength) /
                        std::pow(size, strength));
-      if (wanted[i] * double{fitted_[i].size()} > wanted[top] * double{fitted_[top].size()}) top = i;
+      if (wanted[i] * double{fitted_[i].size()} > wanted[top] * double{fitted_[top].size()})
+        top = i;
     }
     std::vector<float> rounded;
     for (std::size_t i = 0; i < fitted_.size(); ++i) {

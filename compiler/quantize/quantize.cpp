@@ -57,8 +57,9 @@ bool is_worth_fitting(const Model& model, const Samples& samples) {
 }
 
 /// Equalizes, calibrates and rounds. The search for widths comes after this.
-Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples, const Survey& survey,
-                         const QuantizeOptions& options, const Workers& workers) {
+Quantized choose_numbers(const Graph& graph, Network& network, const Samples& samples,
+                         const Survey& survey, const QuantizeOptions& options,
+                         const Workers& workers) {
   const bool is_stated = !graph.quantized.empty();
   Widths widths = options.precision == Precision::kInt16 ? Widths::all_wide(network)
                                                          : stated_widths(graph, network);
@@ -96,19 +97,21 @@ AccuracyCheck check_accuracy(const Graph& graph, const Network& network, const M
 
 }  // namespace
 
-bool may_search(const Graph& graph, const Network& network, const Samples& samples, const QuantizeOptions& options) {
+bool may_search(const Graph& graph, const Network& network, const Samples& samples,
+                const QuantizeOptions& options) {
   // A QDQ model has made its own choice.
-  return options.precision == Precision::kAuto && !network.layers.empty() && graph.quantized.empty() &&
-      (!network.model.head || is_worth_fitting(network.model, samples) ||
-       options.least_wide_weights > 0);
+  return options.precision == Precision::kAuto && !network.layers.empty() &&
+         graph.quantized.empty() &&
+         (!network.model.head || is_worth_fitting(network.model, samples) ||
+          options.least_wide_weights > 0);
 }
 
-QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples, Survey survey,
+QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples,
+                                const Survey& survey, std::vector<Reference> references,
                                 const QuantizeOptions& options, const Workers& workers) {
   Quantized choices = choose_numbers(graph, network, samples, survey, options, workers);
-  survey.tensors.clear();
   if (may_search(graph, network, samples, options)) {
-    const Judge judge(graph, network, samples.calibration.all(), std::move(survey.references),
+    const Judge judge(graph, network, samples.calibration.all(), std::move(references),
                       !samples.calibration.widened.empty());
     choices.widths = search_widths(network, choices, options, samples, judge, workers);
   }

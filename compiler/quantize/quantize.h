@@ -17,12 +17,15 @@ struct QuantizedModel {
   Model model;  ///< With its check, where there was something to check it on.
 };
 
-/// Whether quantize_network() may search for widths, for which its survey needs references.
-bool may_search(const Graph& graph, const Network& network, const Samples& samples, const QuantizeOptions& options);
+/// Whether quantize_network() may search for widths, for which it needs the calibration samples'
+/// references.
+bool may_search(const Graph& graph, const Network& network, const Samples& samples,
+                const QuantizeOptions& options);
 
 /// Equalization changes the network's weights.
-QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples, Survey survey,
- const QuantizeOptions& options, const Workers& workers);
+QuantizedModel quantize_network(const Graph& graph, Network& network, const Samples& samples,
+                                const Survey& survey, std::vector<Reference> references,
+                                const QuantizeOptions& options, const Workers& workers);
 
 /// Gives the tensors the largest thresholds for lossy reuse that leave the results as good as a
 /// camera's noise does.

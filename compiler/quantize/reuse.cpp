@@ -17,7 +17,8 @@
 namespace npu {
 namespace {
 
-/// As shares of each tensor's deviation. Larger ones save little more, since what moves has to be computed anyway.
+/// As shares of each tensor's deviation. Larger ones save little more, since what moves has to be
+/// computed anyway.
 constexpr std::array kThresholds = {0.22F, 0.16F, 0.11F, 0.08F, 0.05F};
 /// An upload gets this share of the threshold. Faint objects are the most easily lost there.
 constexpr float kUploadShare = 0.22F;
@@ -57,22 +58,29 @@ double measure_variance(int index, const Memory& memory) {
 class ReuseTrial {
  public:
   /// The model's own results on the samples are the truth.
-  ReuseTrial(const Model& model, const Preprocessing& steps, const std::vector<Sample>& all, const Workers& workers)
+  ReuseTrial(const Model& model, const Preprocessing& steps, const std::vector<Sample>& all,
+             const Workers& workers)
       : workers_(workers) {
-    const auto count = static_cast<std::size_t>(std::clamp<double>(kReuseBudget / estimate_wide_cost(model), kFewestPairs, kMostPairs));
+    const auto count = static_cast<std::size_t>(
+        std::clamp<double>(kReuseBudget / estimate_wide_cost(model), kFewestPairs, kMostPairs));
     for (std::size_t i = 0; i < std::min(count, all.size()); ++i)
       samples_.push_back(all[i * all.size() / std::min(count, all.size())]);
     noisy_ = smudged_ = samples_;
     references_.resize(samples_.size());
     variances_.assign(samples_.size(), std::vector<double>(model.tensors.size()));
     const InputSpec spec{model.inputs, steps};
-    run_device_model(std::make_shared<const Model>(model), samples_, "try reuse", workers, [&](int i, const Results& results) {
-      references_[i] = make_reference(results);
-      const NamedArrays sample = samples_[i].load();
-      const Array& picture = sample.at(model.inputs[0].name);
-      noisy_[i] = from_pixels("", add_sensor_noise(picture, steps, false, i), spec);
-      smudged_[i] = from_pixels("", add_sensor_noise(picture, steps, true, i), spec);
-    }, [&](int i, int tensor, const Memory& memory) { variances_[i][tensor] = measure_variance(tensor, memory); });
+    run_device_model(
+        std::make_shared<const Model>(model), samples_, "try reuse", workers,
+        [&](int i, const Results& results) {
+          references_[i] = make_reference(results);
+          const NamedArrays sample = samples_[i].load();
+          const Array& picture = sample.at(model.inputs[0].name);
+          noisy_[i] = from_pixels("", add_sensor_noise(picture, steps, false, i), spec);
+          smudged_[i] = from_pixels("", add_sensor_noise(picture, steps, true, i), spec);
+        },
+        [&](int i, int tensor, const Memory& memory) {
+          variances_[i][tensor] = measure_variance(tensor, memory);
+        });
     if (metric_of(model).ranks_detections) keep_true_boxes(references_, kFewestPairBoxes);
   }
 
@@ -80,18 +88,23 @@ class ReuseTrial {
   void set_thresholds(Model& model, float share) const {
     for (std::size_t i = 0; i < model.tensors.size(); ++i) {
       double variance = 0;
-      for (const std::vector<double>& each : variances_) variance += each[i] / static_cast<double>(variances_.size());
+      for (const std::vector<double>& each : variances_)
+        variance += each[i] / static_cast<double>(variances_.size());
       Tensor& tensor = model.tensors[i];
-      tensor.reuse_threshold = tensor.bits < 32 ? share * static_cast<float>(std::sqrt(variance)) : 0;
+      tensor.reuse_threshold =
+          tensor.bits < 32 ? share * static_cast<float>(std::sqrt(variance)) : 0;
     }
     for (const Segment& segment : model.segments) {
-      for (const Upload& upload : segment.uploads) model.tensors[upload.view.tensor].reuse_threshold *= kUploadShare;
+      for (const Upload& upload : segment.uploads)
+        model.tensors[upload.view.tensor].reuse_threshold *= kUploadShare;
     }
     for (const int tensor : leaving_tensors(model)) model.tensors[tensor].reuse_threshold = 0;
   }
 
   [[nodiscard]] Accuracy measure_noise(const Model& model) const {
-    return measure(model, [&](DeviceModel& device, int i, int worker) { return device.run(worker, noisy_[i]); });
+    return measure(model, [&](DeviceModel& device, int i, int worker) {
+      return device.run(worker, noisy_[i]);
+    });
   }
 
   [[nodiscard]] Accuracy measure_reuse(const Model& model) const {
@@ -112,18 +125,21 @@ class ReuseTrial {
     return {model_outputs(results)};
   }
 
-  Accuracy measure(const Model& model, const std::function<Results(DeviceModel&, int sample, int worker)>& run) const {
+  Accuracy measure(const Model& model,
+                   const std::function<Results(DeviceModel&, int sample, int worker)>& run) const {
     DeviceModel device(std::make_shared<const Model>(model), workers_);
     std::vector<Agreement> agreements(samples_.size());
     std::vector<Noise> noises(samples_.size());
-    workers_for_streams(model, workers_).for_each("try reuse", static_cast<int>(samples_.size()), [&](int i, int worker) {
-      const Results results = run(device, i, worker);
-      if (model.gives_detections()) {
-        agreements[i] = Agreement(references_[i].truth, results);
-        return;
-      }
-      for (const auto& [name, array] : model_outputs(results)) noises[i].add(references_[i].values.at(name), array);
-    });
+    workers_for_streams(model, workers_)
+        .for_each("try reuse", static_cast<int>(samples_.size()), [&](int i, int worker) {
+          const Results results = run(device, i, worker);
+          if (model.gives_detections()) {
+            agreements[i] = Agreement(references_[i].truth, results);
+            return;
+          }
+          for (const auto& [name, array] : model_outputs(results))
+            noises[i].add(references_[i].values.at(name), array);
+        });
     for (std::size_t i = 1; i < samples_.size(); ++i) {
       agreements[0] += agreements[i];
       noises[0] += noises[i];
@@ -142,7 +158,9 @@ class ReuseTrial {
 }  // namespace
 
 void choose_reuse_thresholds(Model& model, const Samples& samples, const Workers& workers) {
-  if (!model.preprocessing || !samples.are_pixels || model.layers.empty() || count_held_bytes(model) > kMaxHeldBytes) return;
+  if (!model.preprocessing || !samples.are_pixels || model.layers.empty() ||
+      count_held_bytes(model) > kMaxHeldBytes)
+    return;
   const ReuseTrial trial(model, *model.preprocessing, samples.calibration.all(), workers);
   const Accuracy noisy = trial.measure_noise(model);
   // Where a head finds nothing at all, nothing shows what reuse would lose.
@@ -153,8 +171,9 @@ void choose_reuse_thresholds(Model& model, const Samples& samples, const Workers
     const Accuracy reusing = trial.measure_reuse(model);
     const double got = reusing.agreement.value_or(reusing.sqnr);
     const double usual = noisy.agreement.value_or(noisy.sqnr);
-    workers.reporter.detail(fmt::format("reuse at a threshold of {} gives {} {:.1f}, and a camera's noise {:.1f}",
-                                        threshold, noisy.agreement ? "agreement" : "an SQNR of", got, usual));
+    workers.reporter.detail(
+        fmt::format("reuse at a threshold of {} gives {} {:.1f}, and a camera's noise {:.1f}",
+                    threshold, noisy.agreement ? "agreement" : "an SQNR of", got, usual));
     if (got >= usual - (noisy.agreement ? allowed : kAllowedDecibels)) return;
   }
   trial.set_thresholds(model, 0);

@@ -24,8 +24,10 @@ constexpr int kErrorGain = 3;
 std::vector<std::uint16_t> tabulate_errors(const Tensor& wide, const Tensor& narrow) {
   std::vector<std::uint16_t> table(1 << 16);
   for (int value = 0; value < std::ssize(table); ++value) {
-    const int rounded = quantize(dequantize(quantize(dequantize(value, wide), narrow), narrow), wide);
-    table[value] = static_cast<std::uint16_t>(std::clamp(value + kErrorGain * (rounded - value), 0, wide.largest()));
+    const int rounded =
+        quantize(dequantize(quantize(dequantize(value, wide), narrow), narrow), wide);
+    table[value] = static_cast<std::uint16_t>(
+        std::clamp(value + kErrorGain * (rounded - value), 0, wide.largest()));
   }
   return table;
 }
@@ -57,13 +59,15 @@ std::map<int, double> attribute_losses(Group items, std::string_view stage, cons
     workers.for_each(stage, static_cast<int>(groups.size()),
                      [&](int i, int worker) { measured[i] = measure(groups[i], worker); });
     for (std::size_t i = 0; i < groups.size(); ++i) {
-      for (const int item : groups[i]) losses[item] = measured[i] / static_cast<double>(groups[i].size());
+      for (const int item : groups[i])
+        losses[item] = measured[i] / static_cast<double>(groups[i].size());
     }
   };
   const std::size_t count = items.size() <= kMostExperiments ? items.size() : kMostExperiments / 2;
   std::vector<Group> groups;
   for (std::size_t i = 0; i < count; ++i)
-    groups.emplace_back(&items[items.size() * i / count], items.data() + items.size() * (i + 1) / count);
+    groups.emplace_back(&items[items.size() * i / count],
+                        items.data() + items.size() * (i + 1) / count);
   measure_all(groups);
   if (count == items.size()) return losses;
   std::ranges::stable_sort(groups, std::greater{}, [&](Group group) { return losses[group[0]]; });
@@ -106,9 +110,10 @@ std::vector<int> list_candidates(const Network& network, const Model& wide) {
 
 /// As many samples as `experiments` variants of the model can be run on within the budget.
 std::vector<Sample> affordable_inputs(const Judge& judge, const Model& wide,
-                                           std::size_t experiments) {
+                                      std::size_t experiments) {
   const double affordable =
-      kRunBudget / estimate_wide_cost(wide) / static_cast<double>(std::min<std::size_t>(experiments, kMostExperiments));
+      kRunBudget / estimate_wide_cost(wide) /
+      static_cast<double>(std::min<std::size_t>(experiments, kMostExperiments));
   return choose_inputs(judge, static_cast<int>(std::clamp<double>(affordable, 1, kMostSamples)));
 }
 
@@ -143,7 +148,8 @@ Sensitivities measure_sensitivities(const Network& network, const Quantized& qua
   for (const Sample& input : inputs) undisturbed.push_back(run(0, input, {}));
 
   std::vector<double> changes(wide.tensors.size());
-  std::map<int, double> losses = attribute_losses(candidates, "measure sensitivity", limited, [&](Group group, int worker) {
+  std::map<int, double> losses =
+      attribute_losses(candidates, "measure sensitivity", limited, [&](Group group, int worker) {
         std::map<int, std::vector<std::uint16_t>> tables;
         for (const int tensor : group) {
           tables[tensor] = tabulate_errors(wide.tensors[tensor], narrow[tensor]);
@@ -154,7 +160,8 @@ Sensitivities measure_sensitivities(const Network& network, const Quantized& qua
           loss += undisturbed[sample].loss_in(
               run(worker, inputs[sample], [&](int tensor, const Memory& memory) {
                 if (!tables.contains(tensor)) return;
-                changes[tensor] += coarsen(tensor, tables.at(tensor), memory) / kErrorGain / kErrorGain / static_cast<double>(inputs.size());
+                changes[tensor] += coarsen(tensor, tables.at(tensor), memory) / kErrorGain /
+                                   kErrorGain / static_cast<double>(inputs.size());
               }));
         }
         return loss;
@@ -188,19 +195,21 @@ std::vector<int> order_medium_layers(const Model& wide, const Model& medium, con
     DeviceModel device(with_outputs(std::move(model), judge.names()), workers);
     std::vector<RunResult> outcomes;
     outcomes.reserve(inputs.size());
-    for (const Sample& input : inputs)
-      outcomes.emplace_back(device.run(0, input), judge.names());
+    for (const Sample& input : inputs) outcomes.emplace_back(device.run(0, input), judge.names());
     return outcomes;
   };
   const std::vector<RunResult> undisturbed = run_all(wide);
-  const std::map<int, double> losses = attribute_losses(layers, "compare kernels", workers_for_streams(wide, workers), [&](Group group, int /*worker*/) {
-        Model changed = wide;
-        for (const int layer : group) changed.layers[layer] = medium.layers[layer];
-        const std::vector<RunResult> outcomes = run_all(std::move(changed));
-        double loss = 0;
-        for (std::size_t k = 0; k < outcomes.size(); ++k) loss += undisturbed[k].loss_in(outcomes[k]);
-        return loss;
-      });
+  const std::map<int, double> losses =
+      attribute_losses(layers, "compare kernels", workers_for_streams(wide, workers),
+                       [&](Group group, int /*worker*/) {
+                         Model changed = wide;
+                         for (const int layer : group) changed.layers[layer] = medium.layers[layer];
+                         const std::vector<RunResult> outcomes = run_all(std::move(changed));
+                         double loss = 0;
+                         for (std::size_t k = 0; k < outcomes.size(); ++k)
+                           loss += undisturbed[k].loss_in(outcomes[k]);
+                         return loss;
+                       });
   std::ranges::stable_sort(layers, {}, [&](int layer) {
     return losses.at(layer) / estimate_wide_cost(wide, medium.layers[layer]);
   });

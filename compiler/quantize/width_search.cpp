@@ -192,7 +192,8 @@ class WidthSearch {
     if (reaches(all_medium, halfway_to(100)) && all_medium.sqnr - 1 >= goal_.sqnr &&
         all_medium.agreement.value_or(100) - slack >= goal_.agreement)
       return all_medium;
-    const Accuracy best = allowed.empty() ? all_medium : measure(lower_with(Widths::all_wide(network_)));
+    const Accuracy best =
+        allowed.empty() ? all_medium : measure(lower_with(Widths::all_wide(network_)));
     goal_.agreement = std::min(goal_.agreement.value_or(0), best.agreement.value_or(100) - slack);
     goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
     const Accuracy goal = halfway_to(best.agreement.value_or(100));
@@ -200,8 +201,9 @@ class WidthSearch {
     const Model medium = lower_with(all_wide_but(allowed));
     const std::vector<int> order =
         order_medium_layers(lower_with(all_wide_but({})), medium, judge_, workers_);
-    const auto end = std::ranges::partition_point(
-        order, [&](const int& last) { return reaches(measure(lower_with(all_wide_but({order.data(), &last + 1}))), goal); });
+    const auto end = std::ranges::partition_point(order, [&](const int& last) {
+      return reaches(measure(lower_with(all_wide_but({order.data(), &last + 1}))), goal);
+    });
     least_.medium_layers = {order.begin(), end};
     return best;
   }

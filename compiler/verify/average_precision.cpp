@@ -111,7 +111,9 @@ void PrecisionMeter::judge_class(std::vector<const Instance*> found,
                                  ClassRecord& record) const {
   std::ranges::stable_sort(found, std::greater{},
                            [](const Instance* each) { return each->detection.score; });
-  if (!counts_all_) found.resize(std::min(found.size(), compared_ == Compared::kKeypoints ? kMostPoses : kMostFound));
+  if (!counts_all_)
+    found.resize(
+        std::min(found.size(), compared_ == Compared::kKeypoints ? kMostPoses : kMostFound));
   std::vector<std::array<bool, kOverlaps>> taken(truth.size());
   std::vector<double> likenesses(truth.size());
   for (const Instance* each : found) {

@@ -24,7 +24,8 @@ DeviceModel::DeviceModel(std::shared_ptr<const Model> model, const Workers& work
       engine_(std::make_shared<const Engine>(std::move(model), EngineOptions{"cpu", 1})),
       streams_(workers.jobs) {}
 
-Results DeviceModel::run(int worker, const Sample& sample, const TensorObserver& observer, History* history) {
+Results DeviceModel::run(int worker, const Sample& sample, const TensorObserver& observer,
+                         History* history) {
   if (!streams_[worker]) streams_[worker] = std::make_unique<Stream>(engine_);
   Stream& stream = *streams_[worker];
   stream.continue_from(history);
@@ -37,7 +38,8 @@ Results DeviceModel::run(int worker, const Sample& sample, const TensorObserver&
   const std::optional<Preprocessing>& steps = stream.model().preprocessing;
   if (sample.pixels && steps && steps->channels() == 3) {
     stream.run(Frame::packed(sample.pixels->data(), steps->width, steps->height,
-                             std::ptrdiff_t{3} * steps->width, steps->color == ColorOrder::kBgr), results, watch);
+                             std::ptrdiff_t{3} * steps->width, steps->color == ColorOrder::kBgr),
+               results, watch);
   } else {
     stream.run(sample.load(), results, watch);
   }

@@ -14,7 +14,8 @@ class DeviceModel {
   DeviceModel(std::shared_ptr<const Model> model, const Workers& workers);
 
   /// A history must stay with one worker.
-  Results run(int worker, const Sample& sample, const TensorObserver& observer = {}, History* history = nullptr);
+  Results run(int worker, const Sample& sample, const TensorObserver& observer = {},
+              History* history = nullptr);
 
  private:
   const Reporter& reporter_;

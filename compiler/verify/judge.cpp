@@ -44,8 +44,9 @@ std::vector<Reference> make_references(const Graph& graph, const Network& networ
   const ReferenceMaker maker(graph, network);
   const std::set<std::string> names = maker.wanted_values();
   std::vector<Reference> references(samples.size());
-  run_float_model(graph, {names.begin(), names.end()}, samples, "run the float model", workers,
-                  [&](int sample, const NamedArrays& values) { references[sample] = maker.make(values); });
+  run_float_model(
+      graph, {names.begin(), names.end()}, samples, "run the float model", workers,
+      [&](int sample, const NamedArrays& values) { references[sample] = maker.make(values); });
   return references;
 }
 
@@ -59,7 +60,8 @@ void keep_true_boxes(std::vector<Reference>& references, std::size_t fewest) {
   std::ranges::sort(scores, std::greater{});
   const float best_dropped = std::min(scores[std::min(fewest, scores.size() - 1)], kTrueScore);
   for (Reference& each : references)
-    std::erase_if(each.truth.boxes, [&](const Detection& box) { return box.score <= best_dropped; });
+    std::erase_if(each.truth.boxes,
+                  [&](const Detection& box) { return box.score <= best_dropped; });
 }
 
 std::vector<std::string> judged_values(const Graph& graph, const Network& network) {
@@ -125,7 +127,8 @@ Reference ReferenceMaker::make(const NamedArrays& values) const {
 
 Judge::Judge(const Graph& graph, const Network& network, const std::vector<Sample>& samples,
              const Workers& workers, bool are_widened)
-    : Judge(graph, network, samples, make_references(graph, network, samples, workers), are_widened) {}
+    : Judge(graph, network, samples, make_references(graph, network, samples, workers),
+            are_widened) {}
 
 Judge::Judge(const Graph& graph, const Network& network, std::vector<Sample> samples,
              std::vector<Reference> references, bool are_widened)

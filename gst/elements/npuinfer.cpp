@@ -101,7 +101,9 @@ class Infer final : public Filter {
     if (mode_ != kLatest && (mode_ != kAutoMode || !is_live_ || replaces_frame_)) {
       async_.reset();
     } else if (!async_) {
-      async_.emplace(runner_, [&](const Request& done) { statistics_.count_result(done.arrival, done.computed_share); });
+      async_.emplace(runner_, [&](const Request& done) {
+        statistics_.count_result(done.arrival, done.computed_share);
+      });
     }
   }
 
@@ -206,8 +208,9 @@ std::vector<GParamSpec*> list_infer_properties() {
       g_param_spec_enum("mode", "Mode", "Whether the video waits for the model",
                         g_enum_register_static("GstNpuInferMode", kModes.data()), kAutoMode,
                         kSetWhenStopped),
-      g_param_spec_enum("reuse", "Reuse", "How much of a fixed camera's last frame is not computed again",
-                        g_enum_register_static("GstNpuInferReuse", kReuses.data()), kAutoReuse, kSetAnyTime),
+      g_param_spec_enum(
+          "reuse", "Reuse", "How much of a fixed camera's last frame is not computed again",
+          g_enum_register_static("GstNpuInferReuse", kReuses.data()), kAutoReuse, kSetAnyTime),
       g_param_spec_string("tiles", "Tiles",
                           "Columns and rows, as 3x2, of overlapping parts that are inferred "
                           "besides the whole frame",

@@ -93,8 +93,9 @@ void ModelRunner::infer(Stream& stream, Request& request, const std::stop_token&
   if (forgets_.exchange(false)) std::ranges::for_each(histories_, &History::forget);
   request.computed_share = 0;
   for (Inference::Part& part : parts) {
-    stream.continue_from(lossy > 0 ? &histories_[&part - parts.data()]
-                         : request.reuse == Reuse::kExact ? &stream.exact_history() : nullptr);
+    stream.continue_from(lossy > 0                        ? &histories_[&part - parts.data()]
+                         : request.reuse == Reuse::kExact ? &stream.exact_history()
+                                                          : nullptr);
     Frame frame = request.frame;
     frame.area = {frame.area.x + part.area.x, frame.area.y + part.area.y, part.area.width,
                   part.area.height};

@@ -32,12 +32,13 @@ void Statistics::publish() {
                           : 1e9 * static_cast<double>(recent_.size() - 1) /
                                 static_cast<double>(recent_.back().end - recent_.front().end + 1);
   double computed_share = 0;
-  for (const Result& each : recent_) computed_share += each.computed_share / static_cast<double>(recent_.size());
+  for (const Result& each : recent_)
+    computed_share += each.computed_share / static_cast<double>(recent_.size());
   properties_.publish(
-      "stats",
-      gst_structure_new("npuinfer-stats", "frames", G_TYPE_UINT64, frames_, "inferred",
-                        G_TYPE_UINT64, inferred_, "skipped", G_TYPE_UINT64, skipped_, "rate",
-                        G_TYPE_DOUBLE, rate, "latency", G_TYPE_UINT64, latency_, "computed-share", G_TYPE_DOUBLE, computed_share, nullptr));
+      "stats", gst_structure_new("npuinfer-stats", "frames", G_TYPE_UINT64, frames_, "inferred",
+                                 G_TYPE_UINT64, inferred_, "skipped", G_TYPE_UINT64, skipped_,
+                                 "rate", G_TYPE_DOUBLE, rate, "latency", G_TYPE_UINT64, latency_,
+                                 "computed-share", G_TYPE_DOUBLE, computed_share, nullptr));
 }
 
 }  // namespace npu::gst

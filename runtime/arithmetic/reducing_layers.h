@@ -21,7 +21,9 @@ int reduce_in_lanes(const Row& row, std::int64_t start, const Combine& combine) 
   const int count = input.channels();
   const Axis& steps = input.axes[1];
   const int together = kMostLanes / count;
-  if (together == 0 || !input.axes[2].is_contiguous() || !steps.table.empty() || steps.stride != count) return 0;
+  if (together == 0 || !input.axes[2].is_contiguous() || !steps.table.empty() ||
+      steps.stride != count)
+    return 0;
   const int rounds = std::min((steps.size - 1) / together, kMostRounds);
   if (rounds == 0) return 0;
   const int size = together * count;
@@ -119,7 +121,8 @@ inline void compute(const MatMul& layer, const Row& row) {
 
 /// Turns the values into their exponentials, and returns the sum. It looks up one value at a time,
 /// which compilers make several times slower when they have wide vectors at hand.
-[[gnu::noinline]] inline std::int64_t exponentiate(const Softmax& layer, std::int32_t largest, std::span<std::int32_t> values, bool are_bytes) {
+[[gnu::noinline]] inline std::int64_t exponentiate(const Softmax& layer, std::int32_t largest,
+                                                   std::span<std::int32_t> values, bool are_bytes) {
   const std::int32_t* coarse = layer.coarse.data();
   const std::int32_t* fine = layer.fine.data();
   std::int64_t sum = 0;
@@ -137,7 +140,8 @@ inline void compute(const Softmax& layer, const Row& row) {
   row.load(0, powers);
   std::int32_t largest = powers[0];
   for (int i = 0; i < count; ++i) largest = std::max(largest, powers[i]);
-  const std::int64_t sum = exponentiate(layer, largest, std::span(powers, count), row.memory.tensors[row.inputs[0].tensor].bits == 8);
+  const std::int64_t sum = exponentiate(layer, largest, std::span(powers, count),
+                                        row.memory.tensors[row.inputs[0].tensor].bits == 8);
   row.store(
       [powers, scaler = SoftmaxScaler(layer.factor, sum)](int i) { return scaler(powers[i]); });
 }

@@ -184,11 +184,13 @@ inline void compute(const GridSample& layer, const Row& row) {
       const Axis& axis = input.axes[axes - i];
       const std::int64_t index = (positions[i] >> kPositionBits) + ((corner >> i) & 1U);
       const bool is_inside = index >= 0 && index < axis.size;
-      weight *= is_inside ? (1 << kPositionBits) - std::abs(positions[i] - (index << kPositionBits)) : 0;
+      weight *=
+          is_inside ? (1 << kPositionBits) - std::abs(positions[i] - (index << kPositionBits)) : 0;
       start += is_inside ? axis.at(index) : 0;
     }
     if (weight == 0) continue;
-    const auto rounded = static_cast<std::int32_t>(round_shift(weight, axes * kPositionBits - kResampleBits));
+    const auto rounded =
+        static_cast<std::int32_t>(round_shift(weight, axes * kPositionBits - kResampleBits));
     row.memory.load(input, start, values);
     for (int i = 0; i < channels; ++i) sums[i] += std::int64_t{values[i]} * rounded;
   }

@@ -12,10 +12,10 @@ namespace npu {
 namespace {
 
 constexpr auto kDevices = std::to_array<DeviceKind>(
-    {{"cpu", cpu::open},
-     {"sim", sim::open},
-     {"cuda", cuda::open,
-      [](const Layer& layer) { return !std::holds_alternative<GridSample>(layer.operation); }}});
+    {{"cpu", cpu::open}, {"sim", sim::open}, {"cuda", cuda::open, [](const Layer& layer) {
+                                                return !std::holds_alternative<GridSample>(
+                                                    layer.operation);
+                                              }}});
 
 }  // namespace
 

@@ -42,8 +42,8 @@ class Region {
 
 /// Where in a picture small changes matter.
 struct Focus {
-  Region near;   ///< Thresholds are lower here.
-  Region exact;  ///< Nothing is held back here.
+  Region near;       ///< Thresholds are lower here.
+  Region exact;      ///< Nothing is held back here.
   double light = 1;  ///< All thresholds are multiplied by this, which is less in a dark picture.
 };
 

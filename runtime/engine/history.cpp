@@ -44,9 +44,11 @@ void History::measure_light(const Frame& frame) {
   for (std::int64_t i = 0; i < std::int64_t{kPoints} * kPoints; ++i) {
     const std::int64_t y = area.y + (2 * (i / kPoints) + 1) * area.height / kPoints / 2;
     const std::int64_t x = area.x + (2 * (i % kPoints) + 1) * area.width / kPoints / 2;
-    sum += std::min(*(luma.data + y * luma.row_stride + x * luma.pixel_stride) << luma.spare_bits, 255);
+    sum += std::min(*(luma.data + y * luma.row_stride + x * luma.pixel_stride) << luma.spare_bits,
+                    255);
   }
-  focus_.light = std::clamp((1.0 * sum / kPoints / kPoints - kBlack) / (kDaylight - kBlack), kLeastLight, 1.0);
+  focus_.light =
+      std::clamp((1.0 * sum / kPoints / kPoints - kBlack) / (kDaylight - kBlack), kLeastLight, 1.0);
 }
 
 void History::fill(Pass& pass) const {
@@ -74,7 +76,8 @@ void History::note(const Results& results) {
   doubts_[0] = {};
   for (const Detection& object : objects_) {
     add(object.box, 0, focus_.near);
-    if (object.score < kSureScore) add(object.box, kDoubtMargin * std::max(width, height), doubts_[0]);
+    if (object.score < kSureScore)
+      add(object.box, kDoubtMargin * std::max(width, height), doubts_[0]);
   }
   for (const Region& doubt : doubts_) focus_.exact.add(doubt);
 }

@@ -132,7 +132,8 @@ Fit PictureInput::feed(const Frame& frame, const Memory& memory, NamedArrays& va
       T* __restrict row = elements + y * length;
       const auto& [first, second, third] = quantized_;
       if (channels == 1) {
-        for (std::ptrdiff_t i = 0, end = length; i < end; ++i) row[i] = static_cast<T>(first[pixels[i]]);
+        for (std::ptrdiff_t i = 0, end = length; i < end; ++i)
+          row[i] = static_cast<T>(first[pixels[i]]);
         return;
       }
       for (std::ptrdiff_t i = 0, end = length; i < end; i += 3) {

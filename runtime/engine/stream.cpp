@@ -42,16 +42,17 @@ Array conform(const Array& array, const Port& port) {
 }
 
 Stream::Stream(std::shared_ptr<const Engine> engine)
-    : engine_(std::move(engine)),
-      model_(*engine_->model),
-      team_(engine_->threads) {
+    : engine_(std::move(engine)), model_(*engine_->model), team_(engine_->threads) {
   // Where a history can take their place, the activations may never be needed.
   if (!engine_->device->info.reuses) activations();
   if (const auto& steps = model_.preprocessing) picture_.emplace(model_, *steps, team_);
   for (const Layer& layer : model_.layers) macs_ += count_macs(model_, layer);
   const CellHead* head = model_.cell_head();
-  const auto is_of_head = [](const Output& output) { return output.source == Output::Source::kHead; };
-  if (head != nullptr && head->extras == CellHead::Extras::kNone && std::ranges::all_of(model_.outputs, is_of_head))
+  const auto is_of_head = [](const Output& output) {
+    return output.source == Output::Source::kHead;
+  };
+  if (head != nullptr && head->extras == CellHead::Extras::kNone &&
+      std::ranges::all_of(model_.outputs, is_of_head))
     decoder_ = make_decoder(model_);
 }
 
@@ -105,7 +106,8 @@ void Stream::run(const NamedViews& inputs, Results& results) {
   run_segments(given, results, {});
 }
 
-/// A head's tensors are large, and above a usual threshold it is quicker to decode than to copy them.
+/// A head's tensors are large, and above a usual threshold it is quicker to decode than to copy
+/// them.
 void Stream::keep_results(const Memory& memory, Results& results) {
   constexpr float kLeastDecodedScore = 0.05F;
   if (!decoder_ || results.is_decoded || results.least_score < kLeastDecodedScore) {

@@ -38,7 +38,8 @@ class Stream {
 
   /// The share of the layers' MACs that the last run has computed.
   [[nodiscard]] double computed_share() const {
-    return 1 - static_cast<double>(skipped_macs_) / static_cast<double>(std::max<std::int64_t>(macs_, 1));
+    return 1 - static_cast<double>(skipped_macs_) /
+                   static_cast<double>(std::max<std::int64_t>(macs_, 1));
   }
 
   void run(const Frame& frame, Results& results, const TensorObserver& observer = {});

@@ -55,7 +55,8 @@ void mark_scoring_cells(const Memory& memory, const View& classes, float thresho
   const int lowest = lowest_passing(memory.tensors[classes.tensor], threshold);
   std::ranges::fill(mask, 0);
   memory.with_elements(classes.tensor, [&](const auto* elements) {
-    for_each_passing_cell(classes, elements, lowest, [&](int cell, const auto* /*logits*/) { mask[cell] = 1; });
+    for_each_passing_cell(classes, elements, lowest,
+                          [&](int cell, const auto* /*logits*/) { mask[cell] = 1; });
   });
 }
 

@@ -79,7 +79,8 @@ class ClassMapDecoder final : public HeadDecoder {
   void add_run(int class_id, const Rectangle& run) {
     Region& region = regions_.try_emplace(class_id, to_box(run)).first->second;
     region.hull = unite(region.hull, to_box(run));
-    for (int i = round_up(region.pixels, kScoredPixelStep) - region.pixels; i < run.width; i += kScoredPixelStep) {
+    for (int i = round_up(region.pixels, kScoredPixelStep) - region.pixels; i < run.width;
+         i += kScoredPixelStep) {
       const int pixel = run.y * map_.layout().width + run.x + i;
       region.sum += holds_numbers() ? 1 : map_.probabilities(pixel)[class_id];
       ++region.scored;

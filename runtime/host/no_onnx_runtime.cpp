@@ -30,7 +30,8 @@ std::optional<Port> OnnxSession::describe_output(std::size_t /*index*/) const {
   refuse();
 }
 
-NamedArrays OnnxSession::run(const NamedArrays& /*values*/, const std::stop_token& /*stop*/, const Inspector& /*inspect*/) const {
+NamedArrays OnnxSession::run(const NamedArrays& /*values*/, const std::stop_token& /*stop*/,
+                             const Inspector& /*inspect*/) const {
   refuse();
 }
 // NOLINTEND(*-convert-member-functions-to-static)

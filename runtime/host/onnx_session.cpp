@@ -72,14 +72,16 @@ Owned<OrtValue> to_value(const Array& array) {
                 array.bytes.size(), array.shape.data(), array.shape.size(), type);
 }
 
-std::optional<Array> to_array(const std::string& name, OrtValue* value, const OnnxSession::Inspector& inspect) {
+std::optional<Array> to_array(const std::string& name, OrtValue* value,
+                              const OnnxSession::Inspector& inspect) {
   const auto info = create(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
   const std::optional<Port> port = describe(name, info.get());
   if (!port) throw OnnxRuntimeError(fmt::format("\"{}\" is of a type that we cannot hold", name));
   void* data = nullptr;
   if (port->type != ElementType::kString) {
     check(api().GetTensorMutableData(value, &data));
-    if (inspect && !inspect(name, {port->type, port->shape, static_cast<const std::uint8_t*>(data)}))
+    if (inspect &&
+        !inspect(name, {port->type, port->shape, static_cast<const std::uint8_t*>(data)}))
       return std::nullopt;
   }
   Array array(port->type, port->shape);
@@ -139,7 +141,8 @@ std::optional<Port> OnnxSession::describe_output(std::size_t index) const {
   return tensor == nullptr ? std::nullopt : describe(outputs_[index], tensor);
 }
 
-NamedArrays OnnxSession::run(const NamedArrays& values, const std::stop_token& stop, const Inspector& inspect) const {
+NamedArrays OnnxSession::run(const NamedArrays& values, const std::stop_token& stop,
+                             const Inspector& inspect) const {
   std::vector<Owned<OrtValue>> owned;
   std::vector<const OrtValue*> inputs;
   for (const std::string& name : inputs_) {

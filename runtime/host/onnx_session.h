@@ -43,7 +43,8 @@ class OnnxSession {
 
   /// Takes its inputs from `values`, which may hold more. Gives every output. A request to stop
   /// makes the run fail after the node that it is in.
-  [[nodiscard]] NamedArrays run(const NamedArrays& values, const std::stop_token& stop = {}, const Inspector& inspect = {}) const;
+  [[nodiscard]] NamedArrays run(const NamedArrays& values, const std::stop_token& stop = {},
+                                const Inspector& inspect = {}) const;
 
  private:
   struct Handle;

@@ -2,7 +2,7 @@
 
 It needs ../shared, the build of tests/run and a quiet machine. With OpenVINO and ncnn as peers:
 
-    build/venv/bin/pip install openvino && build/venv/bin/pip install --no-deps ncnn pnnx
+    build/venv/bin/pip install openvino nncf && build/venv/bin/pip install --no-deps ncnn pnnx
     meson devenv -C build venv/bin/python ../tests/bench/against_peers.py [MODEL...]
 
 Compiled and converted models are kept in build/bench. ResNet-18 is the one that
@@ -25,11 +25,16 @@ NCNN = (sys.executable, "-B", Path(__file__).with_name("time_ncnn.py"))
 ROUNDS = 3
 MODELS = {
     "yolov8n": "",
+    "yolo26n": "",
     "yolo11n": "",
     "yolov5n_fp16": "",
     "yolox_nano": "",
-    "yunet": "--color bgr --std 1",
-    "selfie_segmentation": "--resize stretch",
+    "nanodet_320": "",
+    "scrfd_500m": "",
+    "yunet": "",
+    "selfie_segmentation": "",
+    "osnet": "",
+    "deimv2_atto": "",
     "resnet18": "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375",
 }
 
@@ -59,10 +64,12 @@ def compile_binary(name: str) -> Path:
 def time_peers(name: str, threads: int) -> dict[str, float]:
     """A peer that is not installed, or that refuses the model, is left out."""
     source, quantized = find_source(name), FOLDER / f"{name}.int8.onnx"
-    if not quantized.exists():
-        output_of(*PEERS, "quantize", source, SHARED / "data/calib", quantized, check=False)
+    own = FOLDER / f"{name}.xml"
+    for command, path in (("quantize", quantized), ("nncf", own)):
+        if not path.exists():
+            output_of(*PEERS, command, source, SHARED / "data/calib", path, check=False)
     times = {}
-    for kind, model in (("float", source), ("int8", quantized)):
+    for kind, model in (("float", source), ("int8", quantized), ("nncf", own)):
         for line in output_of(*PEERS, "time", threads, model, check=False).splitlines():
             peer, _, milliseconds = line.split("\t")
             times[f"{peer} {kind}"] = float(milliseconds)
@@ -89,7 +96,7 @@ def main() -> None:
     machine = json.loads(output_of("npu", "doctor", "--json"))
     isas = [isa for isa in machine["instruction_sets"] if isa != "scalar"] or ["scalar"]
     peers = [f"{peer} {kind}" for peer in ("onnxruntime", "openvino") for kind in ("float", "int8")]
-    columns = [*isas, *peers, "ncnn float"]
+    columns = [*isas, *peers, "openvino nncf", "ncnn float"]
     print(f"{machine['processor']}; milliseconds\n")
     print(f"| model | threads | speed over the fastest peer | {' | '.join(columns)} |")
     print("|---" * (3 + len(columns)) + "|")

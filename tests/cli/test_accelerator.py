@@ -19,7 +19,7 @@ from command import (
 )
 from graphs import Graph
 from judges import worst_sqnr
-from operator_cases import CASES, random_graph
+from operator_cases import ALL_CASES, random_graph
 
 
 def assert_sim_is_cpu(model, feed, folder, precision, target):
@@ -45,11 +45,14 @@ def test_a_random_graph_on_every_target(seed, tmp_path):
 
 @pytest.mark.parametrize(
     "case",
-    [pytest.param(case, marks=[pytest.mark.full] if i % 8 else []) for i, case in enumerate(CASES)],
+    [
+        pytest.param(case, marks=[pytest.mark.full] if i % 8 else [])
+        for i, case in enumerate(ALL_CASES)
+    ],
 )
 def test_an_operator_in_the_least_memory(case, tmp_path):
     g = Graph()
-    model = g.model(CASES[case](g))
+    model = g.model(ALL_CASES[case](g))
     if not compile_and_run(model, g.feed, tmp_path, "int8")[0]["layers"]:
         assert_sim_is_cpu(model, g.feed, tmp_path, "int8", "dsp8")
         return

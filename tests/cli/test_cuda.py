@@ -9,7 +9,7 @@ import pytest
 from command import ROOT, call, compile_model, npu, refusal, run_tensors, save
 from gpus import environment_for
 from graphs import Graph
-from operator_cases import CASES
+from operator_cases import CASES, LATER_CASES
 
 RELEASED = ROOT / "tests/format/version-1"
 DETECTOR = RELEASED / "yolov8.npu"
@@ -38,10 +38,11 @@ def test_a_released_binary_gives_the_cpus_bytes(name, gpu, tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["int8", "int16"])
-def test_every_operator_gives_the_cpus_bytes(precision, gpu, tmp_path):
+@pytest.mark.parametrize("cases", [CASES, LATER_CASES], ids=["taken", "declined"])
+def test_every_operator_gives_the_cpus_bytes(cases, precision, gpu, tmp_path):
     g = Graph()
     binary = tmp_path / "m.npu"
-    source = save(g.model(*(case(g) for case in CASES.values())), tmp_path)
+    source = save(g.model(*(case(g) for case in cases.values())), tmp_path)
     np.savez(tmp_path / "calibration.npz", **g.feed)
     options = ("--precision", precision, "--calib", tmp_path / "calibration.npz", "--force")
     compile_model(source, binary, *options)

@@ -6,14 +6,14 @@ import pytest
 from command import compile_and_run
 from graphs import Graph
 from judges import float_outputs, worst_sqnr
-from operator_cases import CASES, random_graph
+from operator_cases import ALL_CASES, grid_sample, random_graph
 
 
 @pytest.mark.parametrize(("precision", "decibels"), [("int8", 27), ("int16", 60)])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", ALL_CASES)
 def test_runs_on_the_device(case, precision, decibels, tmp_path):
     g = Graph()
-    model = g.model(CASES[case](g))
+    model = g.model(ALL_CASES[case](g))
     summary, got = compile_and_run(model, g.feed, tmp_path, precision)
     assert summary["host_nodes"] == []
     assert worst_sqnr(float_outputs(model, g.feed), got) >= decibels
@@ -25,6 +25,7 @@ def test_runs_on_the_device(case, precision, decibels, tmp_path):
         ("residual", 3),
         ("split_and_concat", 3),
         ("focus", 1),
+        ("channel_shuffle", 4),
         ("spelled_hard_swish", 1),
         ("spelled_layer_norm", 1),
     ],
@@ -32,8 +33,34 @@ def test_runs_on_the_device(case, precision, decibels, tmp_path):
 def test_fuses_into_few_layers(case, layers, tmp_path):
     g = Graph()
     options = ("--std", 255) if case == "focus" else ()
-    summary, _ = compile_and_run(g.model(CASES[case](g)), g.feed, tmp_path, "int8", *options)
+    summary, _ = compile_and_run(g.model(ALL_CASES[case](g)), g.feed, tmp_path, "int8", *options)
     assert len(summary["layers"]) == layers
+
+
+def test_samples_a_volume_on_the_device(tmp_path):
+    g = Graph(20)
+    model = g.model(grid_sample(g, 3, 4, 2))
+    summary, got = compile_and_run(model, g.feed, tmp_path, "int16")
+    assert (summary["host_nodes"], summary["format_version"]) == ([], 2)
+    assert worst_sqnr(float_outputs(model, g.feed), got) >= 60
+
+
+@pytest.mark.parametrize("precision", ["int8", "float"])
+@pytest.mark.parametrize(
+    ("equation", "shapes", "macs", "is_on_device"),
+    [
+        ("tchw,cn->tnhw", [(2, 6, 9, 10), (6, 7)], 2 * 6 * 9 * 10 * 7, True),
+        ("ab,bc,cd", [(3, 4), (4, 5), (5, 2)], 3 * 4 * 5 + 3 * 5 * 2, True),
+        ("aab,bc->ac", [(3, 3, 4), (4, 5)], 3 * 4 * 5, False),
+    ],
+)
+def test_counts_an_einsums_macs(equation, shapes, macs, is_on_device, precision, tmp_path):
+    g = Graph()
+    model = g.model(g.Einsum(*(g.input(*shape) for shape in shapes), equation=equation))
+    summary, got = compile_and_run(model, g.feed, tmp_path, precision)
+    assert summary["macs"] == macs
+    assert summary["device_macs"] == (macs if is_on_device and precision != "float" else 0)
+    assert worst_sqnr(float_outputs(model, g.feed), got) >= 27
 
 
 @pytest.mark.parametrize(

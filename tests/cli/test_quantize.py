@@ -10,7 +10,7 @@ from command import compile_and_run, compile_model, npu, refusal, run_tensors, s
 from detectors import start, yolov5, yolov8, yolox
 from graphs import Graph, small_network
 from judges import float_outputs, worst_sqnr
-from operator_cases import CASES, random_graph
+from operator_cases import ALL_CASES, random_graph
 
 
 def assert_round_trip(model, feed, folder, precision, *options):
@@ -35,13 +35,13 @@ def assert_round_trip(model, feed, folder, precision, *options):
     "case",
     [
         pytest.param(case, marks=[pytest.mark.full] if index % 5 else [])
-        for index, case in enumerate(CASES)
+        for index, case in enumerate(ALL_CASES)
     ],
 )
 def test_an_operator_comes_back(case, precision, tmp_path):
     g = Graph()
     options = ("--std", 255) if case in ("focus", "spelled_layer_norm") else ()
-    assert_round_trip(g.model(CASES[case](g)), g.feed, tmp_path, precision, *options)
+    assert_round_trip(g.model(ALL_CASES[case](g)), g.feed, tmp_path, precision, *options)
 
 
 @pytest.mark.parametrize(

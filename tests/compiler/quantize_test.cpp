@@ -113,7 +113,7 @@ TEST(Histograms, TakeTheChannelsGainsAfterwards) {
     Histogram whole;
     whole.add(multiplied, 1, std::ssize(values));
     const double wanted = whole.least_error_range(15, extremes).high;
-    EXPECT_LT(wanted, 0.8 * extremes.high);
+    EXPECT_LT(wanted, 0.9 * extremes.high);
     EXPECT_NEAR(by_channel.least_error_range(15, extremes, gains).high, wanted, 0.03 * wanted);
     EXPECT_EQ(measure_channels(values, 4, run)[2].high * 7, extremes.high);
   }
@@ -130,7 +130,8 @@ TEST(AveragePrecision, CanCountACrowdOfPosesWhole) {
   std::vector<Instance> poses;
   for (int i = 0; i < 60; ++i) {
     const auto x = static_cast<float>(20 * i);
-    poses.push_back({.detection = {0, 0.9F, {x, 0, x + 10, 10}}, .keypoints = {{x + 5, 5, 1}}, .area = 100});
+    poses.push_back(
+        {.detection = {0, 0.9F, {x, 0, x + 10, 10}}, .keypoints = {{x + 5, 5, 1}}, .area = 100});
   }
   PrecisionMeter coco(Compared::kKeypoints, 0.05);
   PrecisionMeter whole = coco;

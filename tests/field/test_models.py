@@ -7,6 +7,7 @@ import pytest
 
 from command import compile_and_run, compile_model, refusal, run_tensors
 from judges import assert_same, float_outputs, letterboxed, open_session, worst_sqnr
+from point_tracker import large_point_tracker
 
 pytestmark = pytest.mark.full
 
@@ -131,6 +132,19 @@ def test_an_awkward_model_compiles_with_no_data(name, find_model, few_pictures, 
         if figure >= 20:
             break
     assert figure >= 20
+
+
+def test_a_large_point_tracker_runs_on_the_device(tmp_path):
+    model, feed = large_point_tracker()
+    summary, got = compile_and_run(model, feed, tmp_path, "auto")
+    figure = worst_sqnr(float_outputs(model, feed), got)
+    share = summary["device_macs"] / summary["macs"]
+    print(
+        f"{len(summary['layers'])} layers, {share:.1%} of the MACs on the device, {figure:.1f} dB"
+    )
+    assert len(summary["layers"]) >= 540
+    assert share >= 0.95
+    assert figure >= 30
 
 
 def test_mask_rcnn_says_what_to_type(find_model, tmp_path):

@@ -16,7 +16,7 @@ from onnx import helper
 from command import ROOT
 from detectors import start, yolov8
 from graphs import Graph, small_network
-from operator_cases import CASES
+from operator_cases import ALL_CASES
 
 FAMILIES = ROOT / "compiler/head/families.json"
 SCRIPT = """# A comment
@@ -84,7 +84,7 @@ def unusual_model():
 
 def list_models():
     yield unusual_model()
-    for index, case in enumerate(CASES.values()):
+    for index, case in enumerate(ALL_CASES.values()):
         g = Graph(opset=17 if index % 2 else 22)
         yield g.model(case(g))
 

@@ -48,6 +48,30 @@ TEST(Infer, ObeysTheColorimetry) {
   }
 }
 
+/// With this threshold, lossy reuse would hold any change back.
+TEST(Infer, ReusesWithLossOnlyWhenAskedToOrLive) {
+  Model model = toy_detector();
+  model.tensors[0].reuse_threshold = 60000;
+  for (const auto& [reuse, is_live, is_lossy] :
+       {std::tuple("on", false, true), std::tuple("off", true, false),
+        std::tuple("auto", false, false), std::tuple("auto", true, true)}) {
+    Rig rig(fmt::format("npuinfer model-file=MODEL mode=every-frame reuse={} ! npunms", reuse),
+            model);
+    gst_harness_set_live(rig.harness(), static_cast<gboolean>(is_live));
+    rig.set_format("RGB", 64, 64);
+    EXPECT_THAT(regions_of(rig.push({{{8, 8, 8, 8}}})), ElementsAre(Region{"red", {8, 8, 8, 8}}));
+    EXPECT_EQ(regions_of(rig.push({{{8, 8, 8, 8}}, {{48, 48, 8, 8}}})).size(), is_lossy ? 1U : 2U)
+        << reuse;
+    // The classes are a third of the MACs, and a box is 1 / 96 of them.
+    const double second = is_lossy ? 0 : 4.0 / 192;
+    EXPECT_NEAR(rig.statistic("npuinfer", "computed-share"), (1.0 / 3 + 1.0 / 96 + second) / 2,
+                1e-6);
+    rig.flush();
+    EXPECT_THAT(regions_of(rig.push({{{48, 48, 8, 8}}})),
+                ElementsAre(Region{"red", {48, 48, 8, 8}}));
+  }
+}
+
 TEST(Infer, FollowsACropAndAChangeOfSize) {
   Rig rig(kDetect);
   rig.set_format("RGB", 200, 150);

@@ -131,16 +131,17 @@ void Rig::flush() {
   gst_harness_push_event(harness_, gst_event_new_segment(&segment));
 }
 
-guint64 Rig::statistic(const char* element, const char* field) const {
+double Rig::statistic(const char* element, const char* field) const {
   GstElement* found = gst_bin_get_by_name(GST_BIN(harness_->element), element);
   if (found == nullptr) found = gst_harness_find_element(harness_, element);
   GstStructure* stats = nullptr;
   g_object_get(found, "stats", &stats, nullptr);
-  guint64 value = 0;
-  EXPECT_TRUE(gst_structure_get_uint64(stats, field, &value));
+  GValue value = G_VALUE_INIT;
+  g_value_init(&value, G_TYPE_DOUBLE);
+  EXPECT_TRUE(g_value_transform(gst_structure_get_value(stats, field), &value));
   gst_structure_free(stats);
   gst_object_unref(found);
-  return value;
+  return g_value_get_double(&value);
 }
 
 void Rig::set(const char* element, const char* property, const std::string& value) {

@@ -60,7 +60,7 @@ class Rig {
   [[nodiscard]] GstHarness* harness() const { return harness_; }
   [[nodiscard]] const GstVideoInfo& info() const { return info_; }
   /// `element` is a name, or a kind.
-  [[nodiscard]] guint64 statistic(const char* element, const char* field) const;
+  [[nodiscard]] double statistic(const char* element, const char* field) const;
 
   void set(const char* element, const char* property, const std::string& value);
   /// The text of the next message of this type, or the "json" of an element's. Empty for none.

@@ -8,15 +8,6 @@
 namespace npu::test {
 namespace {
 
-std::vector<std::uint8_t> list_bytes(const Results& results) {
-  std::vector<std::uint8_t> bytes;
-  const Memory memory = results.memory();
-  for (const int tensor : result_tensors(*results.model()))
-    std::copy_n(memory.addresses[tensor], memory.tensors[tensor].size_in_bytes(),
-                std::back_inserter(bytes));
-  return bytes;
-}
-
 TEST(Devices, AnUnknownOneNamesThoseThatExist) {
   const auto model = std::make_shared<const Model>(toy_detector());
   EXPECT_THAT(error_of([&] { Stream(model, {"tpu", 1}); }), HasSubstr("auto, cpu, sim, cuda"));

@@ -57,8 +57,8 @@ Bytes preprocess_guarded(const Frame& frame, const Preprocessing& steps, std::st
 
 void expect_reference_bytes(const cpu::InstructionSet& path) {
   std::set<int> values;
-  for (int seed = 0; seed < 240; ++seed) {
-    const Model model = random_model(seed);
+  for (int seed = 0; seed < 246; ++seed) {
+    const Model model = seed < 240 ? random_model(seed) : large_random_model(seed);
     ASSERT_NO_THROW(validate(model)) << "seed " << seed;
     const std::vector<Bytes> wanted = run_guarded(model, seed, cpu::kScalar, 1);
     const std::vector<Bytes> got = run_guarded(model, seed, path, 1 + seed / 2 % 3);

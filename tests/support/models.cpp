@@ -66,6 +66,15 @@ Model toy_detector() {
   return model;
 }
 
+std::vector<std::uint8_t> list_bytes(const Results& results) {
+  std::vector<std::uint8_t> bytes;
+  const Memory memory = results.memory();
+  for (const int tensor : result_tensors(*results.model()))
+    std::copy_n(memory.addresses[tensor], memory.tensors[tensor].size_in_bytes(),
+                std::back_inserter(bytes));
+  return bytes;
+}
+
 void mend_checksum(std::string& file) {
   const auto sum = static_cast<std::uint32_t>(
       crc32_z(0, reinterpret_cast<const Bytef*>(&file[12]), file.size() - 12));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/format/model.h"
+#include "runtime/heads/results.h"
 
 namespace npu::test {
 
@@ -17,9 +18,14 @@ Model toy_detector();
 Model random_model(int seed);
 /// The same with channels in sixteens, as real models have them.
 Model aligned_random_model(int seed);
+/// The same with maps of thousands of pixels in a few channels, and with a grid sample.
+Model large_random_model(int seed);
 
 /// Spread over the whole range of the input's tensor, with many values at its ends.
 NamedArrays random_input(const Model& model, int seed);
+
+/// The bytes of all result tensors.
+std::vector<std::uint8_t> list_bytes(const Results& results);
 
 /// Makes the checksum of a changed binary right again.
 void mend_checksum(std::string& file);

@@ -23,6 +23,17 @@ def batch_norm(g, x):
     return g.BatchNormalization(x, g.normal(6), g.normal(6), g.normal(6), 1 + g.normal(6) ** 2)
 
 
+def channel_shuffle(g):
+    x = g.conv(image(g), 6, 6)
+    pairs = g.Reshape(g.Concat(x, g.Relu(g.conv(x, 6, 6)), axis=1), [2, 2, 6, 9, 10])
+    return g.conv(g.Reshape(g.Transpose(pairs, perm=[0, 2, 1, 3, 4]), [2, 12, 9, 10]), 12, 5)
+
+
+def grid_sample(g, *points, **attributes):
+    grid = g.input(value=np.float32(g.random.uniform(-1.3, 1.3, (2, *points, len(points)))))
+    return g.GridSample(g.input(2, 5, *(6, 9, 4)[: len(points)]), grid, **attributes)
+
+
 def focus(g):
     x = g.input(1, 3, 12, 16)
     parts = [g.Slice(x, [r, c], [99, 99], [2, 3], [2, 2]) for c in (0, 1) for r in (0, 1)]
@@ -96,6 +107,14 @@ CASES = {
     ),
     "matmul broadcast": lambda g: g.MatMul(g.input(2, 1, 3, 8), g.input(4, 8, 5)),
     "matmul vector": lambda g: g.MatMul(g.normal(3, 6, 8), g.input(8)),
+    "matmul long": lambda g: g.MatMul(g.input(2, 9, 130), g.input(2, 130, 7)),
+    "einsum": lambda g: g.Einsum(image(g), g.input(6, 7), equation="tchw,cn->tnhw"),
+    "einsum batch": lambda g: g.Einsum(image(g), g.input(9, 2, 3), equation="tcnk,ntq->qkt"),
+    "einsum weights": lambda g: g.Einsum(g.normal(4, 10), image(g), equation="ak,...k"),
+    "einsum of three": lambda g: g.Einsum(
+        g.input(3, 4), g.input(4, 5), g.input(5, 2), equation="ab, bc, cd -> da"
+    ),
+    "einsum of one": lambda g: g.Einsum(g.Abs(image(g)), equation="abcd->bd"),
     "embedding": lambda g: g.Gather(g.normal(300, 8), g.input(value=np.array([[0, 299, -2, 7]]))),
     "max pool": lambda g: g.MaxPool(image(g), kernel_shape=[3, 2], strides=[2, 3], ceil_mode=1),
     "average pool": lambda g: g.AveragePool(image(g), kernel_shape=[3, 3], pads=[1, 1, 1, 1]),
@@ -103,6 +122,7 @@ CASES = {
         image(g), kernel_shape=[3, 4], strides=[2, 2], pads=[1, 1, 1, 0], count_include_pad=1
     ),
     "reduce mean": lambda g: g.ReduceMean(g.Abs(image(g)), axes=[0, 2], keepdims=0),
+    "reduce long": lambda g: g.GlobalAveragePool(g.Relu(g.conv(g.input(1, 2, 20, 31), 2, 7))),
     "reduce max": lambda g: g.ReduceMax(g.conv(image(g), 6, 7), axes=[1]),
     "reduce l2": lambda g: g.ReduceL2(image(g), axes=[-1]),
     "resize nearest": lambda g: g.conv(resize(g, nearest_mode="ceil"), 5, 3, 3),
@@ -131,6 +151,7 @@ CASES = {
     case.__name__: case
     for case in (
         attention,
+        channel_shuffle,
         focus,
         mixed_scales,
         residual,
@@ -142,6 +163,12 @@ CASES = {
         stepped_function,
     )
 }
+# These need format 2, and the cuda device leaves them to the CPU.
+LATER_CASES = {
+    "grid sample": lambda g: grid_sample(g, 7, 3),
+    "grid sample border": lambda g: grid_sample(g, 1, 20, padding_mode="border", align_corners=1),
+}
+ALL_CASES = CASES | LATER_CASES
 
 
 def random_step(g, values):

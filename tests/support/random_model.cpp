@@ -14,9 +14,11 @@ namespace {
 class RandomModel {
  public:
   /// Most counts of channels are multiples of `unit`.
-  RandomModel(int seed, int unit) : random_(seed), is_narrow_(seed % 2 == 0), unit_(unit) {
-    const Shape shape = {between(1, 2), between(3, 11), between(3, 13),
-                         round_up(between(1, 40), unit)};
+  RandomModel(int seed, int unit, bool is_large = false)
+      : random_(seed), is_narrow_(seed % 2 == 0), is_large_(is_large), unit_(unit) {
+    const Shape shape = is_large ? Shape{1, between(46, 50), between(100, 110), between(1, 4)}
+                                 : Shape{between(1, 2), between(3, 11), between(3, 13),
+                                         round_up(between(1, 40), unit)};
     model_.inputs = {{"x", ElementType::kFloat32, shape}};
     model_.segments = {{std::nullopt, {{"x", dense_view(add_tensor(shape), shape)}}, 0, {}}};
     for (int i = 0; i < 3; ++i) add_convolution();
@@ -25,6 +27,7 @@ class RandomModel {
         &RandomModel::add_table,  &RandomModel::add_normalization, &RandomModel::add_softmax,
         &RandomModel::add_reduce, &RandomModel::add_product,       &RandomModel::add_rearrange};
     for (const auto add : kOthers) (this->*add)();
+    if (is_large) add_grid_sample();
     for (int i = 1; i < std::ssize(model_.tensors); ++i) {
       const Shape& sizes = model_.tensors[i].shape;
       model_.outputs.push_back({{std::to_string(i), ElementType::kFloat32, sizes},
@@ -78,7 +81,8 @@ class RandomModel {
   }
 
   Window any_window(int size) {
-    Window window{between(1, 3), between(1, 2), between(1, 2), between(0, 2), between(0, 2)};
+    Window window{between(1, 3), between(1, is_large_ && !one_in(4) ? 1 : 2), between(1, 2),
+                  between(0, 2), between(0, 2)};
     window.pad_after += std::max(window.extent() - size, 0);
     return window;
   }
@@ -135,7 +139,7 @@ class RandomModel {
     const Shape input = inputs[0].shape();
     Convolution convolution{any_window(static_cast<int>(input[1])),
                             any_window(static_cast<int>(input[2]))};
-    int outputs = round_up(between(1, 70), unit_);
+    int outputs = round_up(between(1, is_large_ ? 5 : 70), unit_);
     if (one_in(3)) {
       const int channels = inputs[0].channels();
       convolution.groups = one_in(2) || channels % 2 != 0 ? channels : 2;
@@ -237,7 +241,7 @@ class RandomModel {
   void add_product() {
     View input = any_view();
     input.axes.erase(input.axes.begin());
-    if (one_in(2)) std::swap(input.axes[1], input.axes[2]);
+    if (one_in(2) || is_large_) std::swap(input.axes[1], input.axes[2]);
     add_layer({input, input}, {input.axes[0].size, input.axes[1].size, input.axes[1].size},
               MatMul{any_factor(10)});
   }
@@ -252,8 +256,17 @@ class RandomModel {
     add_layer({input, input}, shape, Rearrange{{Shape(4), second}, {{}, any_factor(0)}});
   }
 
+  /// Its points are the first values of the input.
+  void add_grid_sample() {
+    const View input = any_view();
+    const Factor step{between(1, 1 << 10), model_.tensors[0].bits - 8};
+    add_layer({input, dense_view(0, {1, 50, 2})}, {1, 50, input.channels()},
+              GridSample{{step, step}, one_in(2), any_factor(kResampleBits)});
+  }
+
   Random random_;
   bool is_narrow_;
+  bool is_large_;
   int unit_;
   Model model_;
 };
@@ -266,6 +279,10 @@ Model random_model(int seed) {
 
 Model aligned_random_model(int seed) {
   return RandomModel(seed, 16).model();
+}
+
+Model large_random_model(int seed) {
+  return RandomModel(seed, 1, true).model();
 }
 
 }  // namespace npu::test

@@ -11,7 +11,8 @@ namespace {
 Concatenation reshaped_value(Builder& builder, const std::string& name, const Shape& shape) {
   if (const std::optional<Concatenation> data = reshaped(builder.concatenation(name), shape))
     return *data;
-  const Order order = order_for_reshaping(builder.shape(name), shape, builder.order_of(name).back());
+  const Order order =
+      order_for_reshaping(builder.shape(name), shape, builder.order_of(name).back());
   return whole(reshaped(builder.dense_copy(name, order), shape).value());
 }
 

@@ -169,8 +169,10 @@ void build_grid_sample(Builder& builder, const Cluster& cluster) {
   const Shape input = builder.shape(node.inputs[0]);
   const Shape grid = builder.shape(node.inputs[1]);
   const std::string padding = node.text("padding_mode", "zeros");
-  require_for_device(input.size() == 4 || input.size() == 5, "it has neither two nor three spatial axes");
-  require_for_device(node.text("mode", "linear").ends_with("linear"), "it does not interpolate linearly");
+  require_for_device(input.size() == 4 || input.size() == 5,
+                     "it has neither two nor three spatial axes");
+  require_for_device(node.text("mode", "linear").ends_with("linear"),
+                     "it does not interpolate linearly");
   require_for_device(padding != "reflection", "it reflects at the borders");
   const Order order = channels_last(input.size());
   const Shape points = {grid[0], count_between(grid, 1, std::ssize(grid) - 1), grid.back()};
@@ -178,8 +180,10 @@ void build_grid_sample(Builder& builder, const Cluster& cluster) {
   const View coordinates = builder.operand(node.inputs[1], identity_order(grid.size()), points);
   builder.hold_at_16_bits(coordinates.tensor);
   const int tensor =
-      builder.add_layer(cluster.output(), {values, coordinates}, GridSample{{}, padding == "border"},
-                        {points[0], points[1], input[1]}, {.aligns_corners = node.integer("align_corners", 0) != 0})
+      builder
+          .add_layer(cluster.output(), {values, coordinates}, GridSample{{}, padding == "border"},
+                     {points[0], points[1], input[1]},
+                     {.aligns_corners = node.integer("align_corners", 0) != 0})
           .tensor;
   builder.set_result(cluster.output(), tensor, order, builder.shape(cluster.output()));
 }
@@ -191,8 +195,10 @@ std::vector<Rule> resize_rules() {
            "a view for the nearest pixel, else resample",
            "Constant sizes up to 8192; interpolation along one or two axes",
            build_resize},
-          {{"GridSample"}, "grid sample",
-           "Linear, along two or three axes, with zeros or the border outside. The grid has 16 bits at any precision",
+          {{"GridSample"},
+           "grid sample",
+           "Linear, along two or three axes, with zeros or the border outside. The grid has 16 "
+           "bits at any precision",
            build_grid_sample}};
 }
 

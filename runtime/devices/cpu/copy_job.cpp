@@ -28,28 +28,35 @@ void add_axis(const Axis& source, const Axis& target, CopyPlan& plan) {
 
 }  // namespace
 
-std::optional<CopyJob> CopyJob::plan(const Layer& layer, const Memory& memory, const InstructionSet& instructions) {
+std::optional<CopyJob> CopyJob::plan(const Layer& layer, const Memory& memory,
+                                     const InstructionSet& instructions) {
   const auto* rearrange = std::get_if<Rearrange>(&layer.operation);
   const Tensor& output = memory.tensors[layer.output];
   if (rearrange == nullptr || output.rows() == 1) return std::nullopt;
   const View whole = dense_view(layer.output, output.shape);
-  const std::size_t outer = std::ranges::find_if(output.shape, [](std::int64_t size) { return size > 1; }) - output.shape.begin();
+  const std::size_t outer =
+      std::ranges::find_if(output.shape, [](std::int64_t size) { return size > 1; }) -
+      output.shape.begin();
   CopyJob job;
   job.memory_ = memory;
   job.instructions_ = &instructions;
   job.lines_ = output.shape[outer];
   job.line_size_ = whole.axes[outer].stride;
-  job.tasks_ = static_cast<int>(std::clamp<std::int64_t>(count_elements(output.shape) / kElementsPerTask, 1, job.lines_));
+  job.tasks_ = static_cast<int>(
+      std::clamp<std::int64_t>(count_elements(output.shape) / kElementsPerTask, 1, job.lines_));
   for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
     const View& view = layer.inputs[i];
     const Tensor& input = memory.tensors[view.tensor];
     const Factor factor = rearrange->factors[i];
-    const std::optional<double> exact = exact_factor(input.largest(), factor.mantissa, factor.shift);
+    const std::optional<double> exact =
+        exact_factor(input.largest(), factor.mantissa, factor.shift);
     if (!exact) return std::nullopt;
-    CopyPlan piece{{view.tensor, view.offset, {view.axes[outer]}},
-                   {layer.output, 0, {{view.axes[outer].size, whole.axes[outer].stride}}},
-                   rearrange->starts[i][outer], *exact,
-                   factor == Factor{} && input.bits == output.bits && input.zero_point == output.zero_point};
+    CopyPlan piece{
+        {view.tensor, view.offset, {view.axes[outer]}},
+        {layer.output, 0, {{view.axes[outer].size, whole.axes[outer].stride}}},
+        rearrange->starts[i][outer],
+        *exact,
+        factor == Factor{} && input.bits == output.bits && input.zero_point == output.zero_point};
     for (std::size_t axis = 0; axis < view.axes.size(); ++axis) {
       piece.target.offset += whole.axes[axis].at(rearrange->starts[i][axis]);
       if (axis != outer) add_axis(view.axes[axis], whole.axes[axis], piece);

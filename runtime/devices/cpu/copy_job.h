@@ -10,7 +10,8 @@ namespace npu::cpu {
 class CopyJob {
  public:
   /// Gives nothing for another kind of layer, or where doubles would not be exact.
-  static std::optional<CopyJob> plan(const Layer& layer, const Memory& memory, const InstructionSet& instructions);
+  static std::optional<CopyJob> plan(const Layer& layer, const Memory& memory,
+                                     const InstructionSet& instructions);
 
   void reserve(Scratch& scratch) const;
   [[nodiscard]] int tasks() const { return tasks_; }

@@ -78,7 +78,9 @@ class CpuActivations final : public Activations {
 class CpuDevice final : public Device {
  public:
   CpuDevice(const Model& model, const InstructionSet& instructions)
-      : Device({.name = "cpu", .variant = std::string(instructions.name), .reuses = count_held_bytes(model) <= kMaxHeldBytes}),
+      : Device({.name = "cpu",
+                .variant = std::string(instructions.name),
+                .reuses = count_held_bytes(model) <= kMaxHeldBytes}),
         model_(model),
         instructions_(instructions) {
     for (const Layer& layer : model.layers)
@@ -89,7 +91,8 @@ class CpuDevice final : public Device {
     return allocate_held(team, Reuse::kNone);
   }
 
-  [[nodiscard]] std::unique_ptr<Activations> allocate_held(ThreadTeam& team, Reuse reuse) const override {
+  [[nodiscard]] std::unique_ptr<Activations> allocate_held(ThreadTeam& team,
+                                                           Reuse reuse) const override {
     return std::make_unique<CpuActivations>(model_, weights_, instructions_, team, reuse);
   }
 

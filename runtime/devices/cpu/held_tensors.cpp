@@ -25,7 +25,8 @@ Interval band_of(const MapLines& lines, std::int64_t band, std::int64_t bands) {
 }
 
 /// Marks a line's stale pixels that lie in a row of a region.
-void add_stale(std::uint64_t columns, std::int64_t width, const std::uint8_t* stale, std::uint8_t* marks) {
+void add_stale(std::uint64_t columns, std::int64_t width, const std::uint8_t* stale,
+               std::uint8_t* marks) {
   while (columns != 0) {
     const int first = std::countr_zero(columns);
     const int end = first + std::countr_one(columns >> first);
@@ -37,8 +38,13 @@ void add_stale(std::uint64_t columns, std::int64_t width, const std::uint8_t* st
 
 }  // namespace
 
-HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& kernels, ThreadTeam& team)
-    : model_(model), kernels_(kernels), team_(team), policy_(reuse == Reuse::kLossy), lines_(team.threads()) {
+HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& kernels,
+                         ThreadTeam& team)
+    : model_(model),
+      kernels_(kernels),
+      team_(team),
+      policy_(reuse == Reuse::kLossy),
+      lines_(team.threads()) {
   std::int64_t size = 0;
   for (const Tensor& tensor : model.tensors) {
     const std::vector<std::uint8_t> marks(count_pixels(tensor.shape));
@@ -49,13 +55,15 @@ HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& ke
   std::int64_t fresh_size = 0;
   for (const Layer& layer : model.layers) {
     const std::size_t line_size = reaches_.emplace_back(layer, model.tensors).scratch_size();
-    for (std::vector<std::uint8_t>& line : lines_) line.resize(std::max(line.size(), line_size + kCacheLine));
+    for (std::vector<std::uint8_t>& line : lines_)
+      line.resize(std::max(line.size(), line_size + kCacheLine));
     const Tensor& output = model.tensors[layer.output];
     if (reuse != Reuse::kLossy || output.reuse_threshold == 0) continue;
     const Map& map = maps_[layer.output];
     fresh_size = std::max(fresh_size, room_for(output.size_in_bytes()));
     if (std::ssize(map.stale) < kFewestBandedPixels) continue;
-    band_bytes_ = std::max(band_bytes_, room_for(divide_up(map.lines.count, count_bands(map)) * map.lines.width * map.pixel_bytes));
+    band_bytes_ = std::max(band_bytes_, room_for(divide_up(map.lines.count, count_bands(map)) *
+                                                 map.lines.width * map.pixel_bytes));
   }
   std::vector<int> uploads;
   for (const Segment& segment : model.segments) {
@@ -92,10 +100,12 @@ std::int64_t HeldTensors::select(const Update& update, Interval lines, int threa
   std::uint8_t* const marks = &changes_[update.tensor].marks[lines.first * width];
   std::uint8_t* const stale = &map.stale[lines.first * width];
   if (update.reaches_all) std::fill_n(marks, count, 1);
-  for (std::int64_t line = lines.first, at = 0; line < lines.end && !update.reaches_all; ++line, at += width) {
+  for (std::int64_t line = lines.first, at = 0; line < lines.end && !update.reaches_all;
+       ++line, at += width) {
     update.reach.mark(changes_, line, lines_[thread].data(), marks + at);
     if (update.compares)
-      add_stale(focus_.exact.row(line % map.lines.height, map.lines.height), width, stale + at, marks + at);
+      add_stale(focus_.exact.row(line % map.lines.height, map.lines.height), width, stale + at,
+                marks + at);
   }
   if (!update.wanted.empty()) {
     const std::uint8_t* wanted = &update.wanted[lines.first * width];
@@ -112,33 +122,41 @@ std::int64_t HeldTensors::select(const Update& update, Interval lines, int threa
 }
 
 /// `fresh` starts with the first of the lines. Returns how many pixels it has taken over.
-std::int64_t HeldTensors::take_changes(int index, Interval lines, const std::uint8_t* fresh, int group) {
+std::int64_t HeldTensors::take_changes(int index, Interval lines, const std::uint8_t* fresh,
+                                       int group) {
   const Tensor& tensor = model_.tensors[index];
   Map& map = maps_[index];
   const auto [width, height, count] = map.lines;
-  const double steps = focus_.light * tensor.reuse_threshold / (tensor.bits == 8 ? 1 : 1 << kUncomparedBits);
+  const double steps =
+      focus_.light * tensor.reuse_threshold / (tensor.bits == 8 ? 1 : 1 << kUncomparedBits);
   const std::int64_t values = group * map.pixel_bytes * 8 / tensor.bits;
   const double squares = steps * steps * static_cast<double>(values);
   std::uint8_t* marks = changes_[index].marks.data();
-  for (std::int64_t line = lines.first; line < lines.end; ++line, fresh += width * map.pixel_bytes) {
+  for (std::int64_t line = lines.first; line < lines.end;
+       ++line, fresh += width * map.pixel_bytes) {
     const std::int64_t first = line * width;
-    kernels_.take_changes({fresh, addresses_[index] + first * map.pixel_bytes, marks + first, &map.stale[first],
-                           static_cast<int>(width), tensor.bits, map.pixel_bytes, group,
-                           static_cast<std::int64_t>(squares), static_cast<std::int64_t>(squares * kNearShare * kNearShare),
-                           focus_.near.row(line % height, height),
-                           compares(index) ? focus_.exact.row(line % height, height) : ~std::uint64_t{0}});
+    kernels_.take_changes(
+        {fresh, addresses_[index] + first * map.pixel_bytes, marks + first, &map.stale[first],
+         static_cast<int>(width), tensor.bits, map.pixel_bytes, group,
+         static_cast<std::int64_t>(squares),
+         static_cast<std::int64_t>(squares * kNearShare * kNearShare),
+         focus_.near.row(line % height, height),
+         compares(index) ? focus_.exact.row(line % height, height) : ~std::uint64_t{0}});
   }
   return count_marks(Marks(marks + lines.first * width, lines.size() * width));
 }
 
 /// `fresh` is a whole tensor, of which so many pixels are to be compared.
-void HeldTensors::take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh, int group) {
+void HeldTensors::take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh,
+                                   int group) {
   const Map& map = maps_[tensor];
-  const std::int64_t bands = std::min(divide_up(pixels * map.pixel_bytes, kComparedBytesPerTask), map.lines.count);
+  const std::int64_t bands =
+      std::min(divide_up(pixels * map.pixel_bytes, kComparedBytesPerTask), map.lines.count);
   std::atomic<std::int64_t> changed = 0;
   team_.run(static_cast<int>(bands), [&](int band, int /*thread*/) {
     const Interval lines = band_of(map.lines, band, bands);
-    changed += take_changes(tensor, lines, fresh + lines.first * map.lines.width * map.pixel_bytes, group);
+    changed +=
+        take_changes(tensor, lines, fresh + lines.first * map.lines.width * map.pixel_bytes, group);
   });
   changes_[tensor].count = changed;
 }
@@ -160,7 +178,8 @@ void HeldTensors::begin(const Pass& pass) {
   }
 }
 
-std::int64_t HeldTensors::update_in_bands(const Update& update, TiledConvolution& job, std::span<Scratch> scratch) {
+std::int64_t HeldTensors::update_in_bands(const Update& update, TiledConvolution& job,
+                                          std::span<Scratch> scratch) {
   const Map& map = maps_[update.tensor];
   const std::int64_t bands = count_bands(map);
   job.prepare_lines(divide_up(map.lines.count, bands));
@@ -171,7 +190,8 @@ std::int64_t HeldTensors::update_in_bands(const Update& update, TiledConvolution
     const std::int64_t count = select(update, lines, thread);
     if (count == 0) return;
     std::uint8_t* output = update.compares ? fresh_ + thread * band_bytes_
-                                           : addresses_[update.tensor] + lines.first * map.lines.width * map.pixel_bytes;
+                                           : addresses_[update.tensor] +
+                                                 lines.first * map.lines.width * map.pixel_bytes;
     job.run_lines(lines, changes_[update.tensor].marks, output, thread, scratch[thread]);
     computed += count;
     changed += update.compares ? take_changes(update.tensor, lines, output, 1) : count;
@@ -180,9 +200,11 @@ std::int64_t HeldTensors::update_in_bands(const Update& update, TiledConvolution
   return computed;
 }
 
-std::int64_t HeldTensors::update_whole(const Update& update, LayerJob& job, std::span<Scratch> scratch) {
+std::int64_t HeldTensors::update_whole(const Update& update, LayerJob& job,
+                                       std::span<Scratch> scratch) {
   PixelChanges& changes = changes_[update.tensor];
-  const std::int64_t count = changes.count = select(update, {0, maps_[update.tensor].lines.count}, 0);
+  const std::int64_t count = changes.count =
+      select(update, {0, maps_[update.tensor].lines.count}, 0);
   if (count == 0) return 0;
   if (update.compares) std::swap(addresses_[update.tensor], fresh_);
   job.run(team_, scratch, changes.is_full() ? Marks() : Marks(changes.marks));
@@ -192,12 +214,14 @@ std::int64_t HeldTensors::update_whole(const Update& update, LayerJob& job, std:
   return count;
 }
 
-std::int64_t HeldTensors::update(int layer, Marks wanted, LayerJob& job, std::span<Scratch> scratch) {
+std::int64_t HeldTensors::update(int layer, Marks wanted, LayerJob& job,
+                                 std::span<Scratch> scratch) {
   const int tensor = model_.layers[layer].output;
   Map& map = maps_[tensor];
   const std::int64_t pixels = std::ssize(map.stale);
   const Reach::Extent extent = reaches_[layer].extent(changes_);
-  const Update update{reaches_[layer], tensor, wanted, extent == Reach::Extent::kAll, wanted.empty() && compares(tensor)};
+  const Update update{reaches_[layer], tensor, wanted, extent == Reach::Extent::kAll,
+                      wanted.empty() && compares(tensor)};
   const bool is_plain = !update.compares && wanted.empty() && !map.may_be_stale;
   std::int64_t count = 0;
   if (is_plain && extent != Reach::Extent::kSome) {

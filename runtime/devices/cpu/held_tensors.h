@@ -53,7 +53,8 @@ class HeldTensors {
   std::int64_t select(const Update& update, Interval lines, int thread);
   std::int64_t take_changes(int tensor, Interval lines, const std::uint8_t* fresh, int group);
   void take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh, int group);
-  std::int64_t update_in_bands(const Update& update, TiledConvolution& job, std::span<Scratch> scratch);
+  std::int64_t update_in_bands(const Update& update, TiledConvolution& job,
+                               std::span<Scratch> scratch);
   std::int64_t update_whole(const Update& update, LayerJob& job, std::span<Scratch> scratch);
 
   const Model& model_;
@@ -67,10 +68,10 @@ class HeldTensors {
   /// Where a layer writes what is yet to be compared: whole, or in a band for each thread.
   std::uint8_t* fresh_ = nullptr;
   std::int64_t band_bytes_ = 0;
-  std::vector<Reach> reaches_;                     ///< By layer.
-  std::vector<std::vector<std::uint8_t>> lines_;   ///< By thread, as scratch for those.
-  std::vector<Map> maps_;                          ///< By tensor.
-  std::vector<PixelChanges> changes_;              ///< By tensor.
+  std::vector<Reach> reaches_;                    ///< By layer.
+  std::vector<std::vector<std::uint8_t>> lines_;  ///< By thread, as scratch for those.
+  std::vector<Map> maps_;                         ///< By tensor.
+  std::vector<PixelChanges> changes_;             ///< By tensor.
 };
 
 }  // namespace npu::cpu

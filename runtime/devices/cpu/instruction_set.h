@@ -28,7 +28,8 @@ struct VectorKernels {
   std::int64_t (*measure_peak)(int rounds);
   /// Where there is one, it computes the panels of those layers that have window pieces. It copies
   /// the windows to `rows`, which has room for kMatrixPixels of them.
-  void (*multiply_windows)(const PackedWeights&, std::span<const Panel>, const Tiles&, std::uint8_t* rows) = nullptr;
+  void (*multiply_windows)(const PackedWeights&, std::span<const Panel>, const Tiles&,
+                           std::uint8_t* rows) = nullptr;
 };
 
 struct InstructionSet {

@@ -67,8 +67,8 @@ class LayerJob {
   [[nodiscard]] TiledConvolution* tiled() { return std::get_if<TiledConvolution>(&job_); }
 
  private:
-  using Job =
-      std::variant<TiledConvolution, WideConvolution, ElementJob, FilterJob, MatrixJob, ByteMatrixJob, CopyJob, RowJob>;
+  using Job = std::variant<TiledConvolution, WideConvolution, ElementJob, FilterJob, MatrixJob,
+                           ByteMatrixJob, CopyJob, RowJob>;
 
   static Job choose(const Layer& layer, const LayerWeights& weights, const Memory& memory,
                     const InstructionSet& instructions, int threads) {

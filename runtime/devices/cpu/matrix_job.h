@@ -78,12 +78,14 @@ class ByteMatrixJob {
   void run(ThreadTeam& team, std::span<Scratch> scratch) const {
     auto* right = reinterpret_cast<std::int16_t*>(widened_.data());
     team.run(images_ * blocks_, [&](int task, int /*thread*/) {
-      kernels_->widen_rows(memory_, layer_->inputs[1], task / blocks_, task % blocks_ * kDotRows, depth_, right + depth_ * kDotRows * task);
+      kernels_->widen_rows(memory_, layer_->inputs[1], task / blocks_, task % blocks_ * kDotRows,
+                           depth_, right + depth_ * kDotRows * task);
     });
     const int tiles = divide_up(layer_->inputs[0].axes[1].size, kDotRows);
     team.run(images_ * tiles, [&](int task, int thread) {
       const int image = task / tiles;
-      kernels_->multiply_byte_rows(*layer_, memory_, right + depth_ * kDotRows * blocks_ * image, scratch[thread], image, task % tiles * kDotRows);
+      kernels_->multiply_byte_rows(*layer_, memory_, right + depth_ * kDotRows * blocks_ * image,
+                                   scratch[thread], image, task % tiles * kDotRows);
     });
   }
 

@@ -12,11 +12,13 @@ void copy_in_halves(const std::int8_t* source, std::size_t size, std::uint8_t* t
     std::memcpy(target + (i - i % 16 + i % 4 * 4 + i % 16 / 4 * 2), source + i, 2);
 }
 
-std::vector<WindowPiece> join_steps(std::span<const InputSteps> inputs, std::span<const std::int32_t> offsets) {
+std::vector<WindowPiece> join_steps(std::span<const InputSteps> inputs,
+                                    std::span<const std::int32_t> offsets) {
   std::vector<WindowPiece> pieces;
   for (int input = 0; input < std::ssize(inputs); ++input) {
     for (const std::int32_t offset : offsets.first(inputs[input].singles)) {
-      if (pieces.empty() || pieces.back().input != input || std::int64_t{pieces.back().offset} + pieces.back().size != offset)
+      if (pieces.empty() || pieces.back().input != input ||
+          std::int64_t{pieces.back().offset} + pieces.back().size != offset)
         pieces.push_back({input, offset, 0});
       pieces.back().size += kStepBytes;
     }
@@ -42,7 +44,9 @@ class Packer {
         group_inputs_(count_channels(layer.inputs) / convolution_.groups),
         depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups),
         in_digits_(kIsMedium && !depthwise_ && has_dots(product) &&
-                   std::ranges::all_of(kernel.weights, [](int weight) { return std::abs(weight) <= kMaxDigitWeight; })) {}
+                   std::ranges::all_of(kernel.weights, [](int weight) {
+                     return std::abs(weight) <= kMaxDigitWeight;
+                   })) {}
 
   void pack(const VectorKernels& kernels, PackedWeights& packed) const {
     // For shorter windows, copying them takes as long as the matrix unit saves.
@@ -55,8 +59,10 @@ class Packer {
       fill(packed.panels[i], packed.storage[i], is_matrix ? kMatrixDepth / kStepBytes : 1);
     if (!is_matrix) return;
     const PackedWeights::Storage& any = packed.storage[0];
-    packed.pieces = {join_steps(any.input_steps, any.offsets[0]), join_steps(any.input_steps, any.offsets[1])};
-    packed.matrix_depth = round_up(kStepBytes * static_cast<int>(any.offsets[0].size()), kMatrixDepth);
+    packed.pieces = {join_steps(any.input_steps, any.offsets[0]),
+                     join_steps(any.input_steps, any.offsets[1])};
+    packed.matrix_depth =
+        round_up(kStepBytes * static_cast<int>(any.offsets[0].size()), kMatrixDepth);
   }
 
  private:
@@ -67,7 +73,7 @@ class Packer {
     Epilogue epilogue{curve,
                       kIsMedium,
                       depthwise_,
- in_digits_,
+                      in_digits_,
                       curve.constant != zeros || curve.linear != zeros || curve.quadratic != zeros,
                       std::ranges::min(kernel_.shift) < 0,
                       output.bits,
@@ -125,7 +131,8 @@ class Packer {
         const std::int16_t weight = source[i * depth_];
         std::memcpy(target + (sorts_by_parity(product_) ? i % 2 * 2 : 0), &weight, sizeof weight);
       } else if (in_digits_) {
-        for (int k = 0; k < std::min(count, kStepBytes); ++k) split_digits(source[i * depth_ + k], kStepBytes * i + k, step);
+        for (int k = 0; k < std::min(count, kStepBytes); ++k)
+          split_digits(source[i * depth_ + k], kStepBytes * i + k, step);
       } else if (!kIsMedium && count >= kStepBytes) {
         std::memcpy(target, source + i * depth_, kStepBytes);
       } else {
@@ -187,7 +194,9 @@ class Packer {
     for (const View& input : layer_.inputs) {
       std::vector<Step>& steps = by_input.emplace_back(list_steps(panel, input, first_input));
       const int bundles = pairs_taps ? pair_taps(steps)
-                          : is_dense_narrow || in_digits_ ? arrange_steps(in_digits_ ? Product::kDots : product_, steps) : 0;
+                          : is_dense_narrow || in_digits_
+                              ? arrange_steps(in_digits_ ? Product::kDots : product_, steps)
+                              : 0;
       storage.input_steps.push_back(
           {tensors_[input.tensor].bits / 8, bundles,
            static_cast<int>(steps.size()) - bundles * (pairs_taps ? 2 : bundle_size(product_))});
@@ -196,7 +205,8 @@ class Packer {
     }
     const bool in_halves =
         product_ == Product::kHalves || (has_dots(product_) && kIsMedium && !in_digits_);
-    const std::size_t size = std::size_t{kStepBytes} * round_up(panel.channels, kBlockChannels) * (in_digits_ ? kDigitPlanes : 1);
+    const std::size_t size = std::size_t{kStepBytes} * round_up(panel.channels, kBlockChannels) *
+                             (in_digits_ ? kDigitPlanes : 1);
     storage.weights = AlignedBytes(size * round_up(storage.offsets[0].size(), unit));
     std::uint8_t* next = storage.weights.data();
     for (const std::vector<Step>& steps : by_input) {
@@ -213,7 +223,8 @@ class Packer {
     panel.input_steps = storage.input_steps;
     panel.offsets = {storage.offsets[0].data(), storage.offsets[1].data()};
     const bool is_signed =
-        pairs_taps || (is_dense_narrow && (product_ == Product::kHalves || product_ == Product::kDots));
+        pairs_taps ||
+        (is_dense_narrow && (product_ == Product::kHalves || product_ == Product::kDots));
     for (int i = 0; i < panel.channels; ++i) fill_channel(panel, i, is_signed ? 128 : 0);
   }
 
@@ -262,8 +273,7 @@ PackedWeights::PackedWeights(const Layer& layer, std::span<const Tensor> tensors
   if (const auto* narrow = std::get_if<NarrowKernel>(&kernel)) {
     Packer(layer, *narrow, tensors, kernels.product).pack(kernels, *this);
   } else {
-    Packer(layer, std::get<MediumKernel>(kernel), tensors, kernels.product)
-        .pack(kernels, *this);
+    Packer(layer, std::get<MediumKernel>(kernel), tensors, kernels.product).pack(kernels, *this);
   }
 }
 

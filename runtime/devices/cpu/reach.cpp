@@ -23,7 +23,7 @@ bool keeps_pixels(const Layer& layer, const Shape& output) {
 }
 
 void add_every_other(const std::uint8_t* __restrict source, std::int64_t count,
-               std::uint8_t* __restrict target) {
+                     std::uint8_t* __restrict target) {
   for (std::int64_t i = 0; i < count; ++i) target[i] |= source[2 * i];
 }
 
@@ -49,12 +49,15 @@ std::optional<Reach::PixelMap> Reach::map_pixels(const View& view, const Shape& 
   }
   const auto first = static_cast<std::int32_t>((channels.first - remainder(channels.first)) / size);
   for (std::int32_t& entry : map.tables[0]) entry += first;
-  map.has_even_columns = std::ranges::equal(map.tables[2], std::views::iota(0, static_cast<int>(map.tables[2].size())));
+  map.has_even_columns = std::ranges::equal(
+      map.tables[2], std::views::iota(0, static_cast<int>(map.tables[2].size())));
   return end <= size ? std::optional(std::move(map)) : std::nullopt;
 }
 
 Reach::Reach(const Layer& layer, std::span<const Tensor> tensors)
-    : input_(layer.inputs[0].shape()), output_(tensors[layer.output].shape), resample_(std::get_if<Resample>(&layer.operation)) {
+    : input_(layer.inputs[0].shape()),
+      output_(tensors[layer.output].shape),
+      resample_(std::get_if<Resample>(&layer.operation)) {
   const auto* convolution = std::get_if<Convolution>(&layer.operation);
   if (const auto* pool = std::get_if<MaxPool>(&layer.operation)) {
     rows_ = pool->rows;
@@ -68,7 +71,8 @@ Reach::Reach(const Layer& layer, std::span<const Tensor> tensors)
   const bool is_local = has_windows_ || keeps_pixels(layer, shape);
   const auto add = [&](const View& view, bool is_windowed) {
     Source& source = sources_.emplace_back(Source{view.tensor, std::nullopt, is_windowed});
-    if (is_local) source.map = map_pixels(view, tensors[view.tensor].shape, count_pixel_axes(shape));
+    if (is_local)
+      source.map = map_pixels(view, tensors[view.tensor].shape, count_pixel_axes(shape));
   };
   for (const View& input : layer.inputs) add(input, has_windows_);
   if (convolution != nullptr && convolution->residual) add(*convolution->residual, false);
@@ -85,7 +89,8 @@ Reach::Extent Reach::extent(std::span<const PixelChanges> changes) const {
   return extent;
 }
 
-void Reach::PixelMap::add_line(Marks marks, std::int64_t image, std::int64_t y, std::uint8_t* target) const {
+void Reach::PixelMap::add_line(Marks marks, std::int64_t image, std::int64_t y,
+                               std::uint8_t* target) const {
   const std::int64_t start = std::int64_t{tables[0][image]} + tables[1][y];
   const std::span<const std::int32_t> columns = tables[2];
   if (has_even_columns) {
@@ -121,7 +126,8 @@ void Reach::spread_along(Marks line, std::uint8_t* target) const {
   }
 }
 
-void Reach::mark(std::span<const PixelChanges> changes, std::int64_t line, std::uint8_t* scratch, std::uint8_t* marks) const {
+void Reach::mark(std::span<const PixelChanges> changes, std::int64_t line, std::uint8_t* scratch,
+                 std::uint8_t* marks) const {
   const std::int64_t image = line / output_.height;
   const auto y = static_cast<int>(line % output_.height);
   const auto add_sources = [&](bool are_windowed, std::int64_t row, std::uint8_t* target) {
@@ -137,7 +143,8 @@ void Reach::mark(std::span<const PixelChanges> changes, std::int64_t line, std::
   std::fill_n(scratch, input_.width, 0);
   const int taps = resample_ != nullptr ? resample_->rows.count : rows_.size;
   for (int tap = 0; tap < taps; ++tap) {
-    const int row = resample_ != nullptr ? resample_->rows.indices[std::int64_t{y} * taps + tap] : rows_.source(y, tap);
+    const int row = resample_ != nullptr ? resample_->rows.indices[std::int64_t{y} * taps + tap]
+                                         : rows_.source(y, tap);
     if (row >= 0 && row < input_.height) add_sources(true, row, scratch);
   }
   if (const Marks columns(scratch, input_.width); has_mark(columns)) spread_along(columns, marks);

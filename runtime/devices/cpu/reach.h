@@ -22,7 +22,8 @@ class Reach {
   [[nodiscard]] std::size_t scratch_size() const { return input_.width; }
 
   /// Writes the marks of one of the output's lines, where the extent is not kAll.
-  void mark(std::span<const PixelChanges> changes, std::int64_t line, std::uint8_t* scratch, std::uint8_t* marks) const;
+  void mark(std::span<const PixelChanges> changes, std::int64_t line, std::uint8_t* scratch,
+            std::uint8_t* marks) const;
 
  private:
   /// Which of a tensor's pixels each pixel of a view lies in: the sum of one entry from each table.

@@ -99,7 +99,8 @@ int pair_taps(std::vector<Step>& steps) {
     for (std::size_t i = 0; i < kBlockChannels; ++i) {
       const std::size_t lane = 8 * (i / 8) + 4 * (i % 2) + i % 8 / 2;
       for (std::size_t tap = 0; tap < 2; ++tap)
-        steps[first].weights[kStepBytes * lane + 2 * (i % 2) + tap] = taps[tap].weights[kStepBytes * i];
+        steps[first].weights[kStepBytes * lane + 2 * (i % 2) + tap] =
+            taps[tap].weights[kStepBytes * i];
     }
   }
   return static_cast<int>(steps.size() / 2);

@@ -25,7 +25,8 @@ int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors, boo
   for (const View& input : layer.inputs) bytes += input.channels() * tensors[input.tensor].bits / 8;
   const int fitting = kChunkBytes / std::get<Convolution>(layer.operation).rows.size / bytes;
   // Every instruction set's tile divides a chunk of the border.
-  return round_up(std::clamp(fitting, 1, kMaxChunkPixels), Chunks::kBorderPixels * (is_matrix ? 2 : 1));
+  return round_up(std::clamp(fitting, 1, kMaxChunkPixels),
+                  Chunks::kBorderPixels * (is_matrix ? 2 : 1));
 }
 
 constexpr int kListSlack = 8;
@@ -35,8 +36,7 @@ void list_evenly(std::uintptr_t first, std::uintptr_t stride, int count, std::ui
   using Vector [[gnu::vector_size(16)]] = std::uintptr_t;
   constexpr int kLanes = sizeof(Vector) / sizeof stride;
   Vector addresses;
-  for (int i = 0; i < kLanes; ++i)
-    addresses[i] = first + i * stride;
+  for (int i = 0; i < kLanes; ++i) addresses[i] = first + i * stride;
   for (std::uint8_t** end = list + count; list < end; addresses += kListSlack * stride) {
     for (int i = 0; i < kListSlack; i += kLanes, list += kLanes) {
       const Vector moved = addresses + i * stride;
@@ -56,7 +56,9 @@ std::uint8_t** list_in_place(const Memory& memory, const View& view, const Chunk
   const Axis& axis = view.axes[2];
   if (axis.table.empty()) {
     const std::int64_t stride = size * axis.stride * columns.stride;
-    list_evenly(reinterpret_cast<std::uintptr_t>(bytes + size * (row + axis.at(columns.source(run.x, 0)))), stride, run.length, next);
+    list_evenly(
+        reinterpret_cast<std::uintptr_t>(bytes + size * (row + axis.at(columns.source(run.x, 0)))),
+        stride, run.length, next);
   } else {
     for (int i = 0; i < run.length; ++i)
       next[i] = bytes + size * (row + axis.table[columns.source(run.x + i, 0)]);
@@ -109,7 +111,9 @@ void TiledConvolution::share_out_panels() {
   if (shares_out_weights_) panels_per_task_ = std::min(panels_per_task_, 2);
   if (weights_->matrix_depth > 0) {
     // Each task copies its windows anew, so it should have many panels for them.
-    panels_per_task_ = shares_out_weights_ ? std::min(panels, 4) : divide_up(panels, divide_up(std::min(wanted, 2 * threads_), chunks));
+    panels_per_task_ = shares_out_weights_
+                           ? std::min(panels, 4)
+                           : divide_up(panels, divide_up(std::min(wanted, 2 * threads_), chunks));
   }
   tasks_per_chunk_ = divide_up(panels, panels_per_task_);
 }
@@ -172,7 +176,8 @@ void TiledConvolution::copy_window(const View& input, int image, int y, int x,
   }
 }
 
-void TiledConvolution::find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk, std::uintptr_t output, Scratch& scratch) const {
+void TiledConvolution::find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk,
+                                      std::uintptr_t output, Scratch& scratch) const {
   const auto list = [&](std::ptrdiff_t operand, const auto& add_run) {
     std::uint8_t** next = &scratch.addresses[operand * chunk_pixels_];
     for (const Chunks::Run& run : runs) next = add_run(run, next);
@@ -185,8 +190,10 @@ void TiledConvolution::find_addresses(std::span<const Chunks::Run> runs, const C
       return list_in_place(memory_, view, run, rows, columns, next);
     });
   };
-  list(Tiles::kOutput, [&, size = memory_.tensors[output_.tensor].bits / 8](const Chunks::Run& run, std::uint8_t** next) {
-    list_evenly(output + size * pixel_offset(output_, run.image, run.y, run.x), pixel_size(output_), run.length, next);
+  list(Tiles::kOutput, [&, size = memory_.tensors[output_.tensor].bits / 8](const Chunks::Run& run,
+                                                                            std::uint8_t** next) {
+    list_evenly(output + size * pixel_offset(output_, run.image, run.y, run.x), pixel_size(output_),
+                run.length, next);
     return next + run.length;
   });
   if (convolution_->residual) list_view(Tiles::kResidual, *convolution_->residual, {}, {});
@@ -213,7 +220,8 @@ void TiledConvolution::run(int task, Scratch& scratch) const {
   const int part = shares_out_weights_ ? task / chunks : task % tasks_per_chunk_;
   const Chunks::Chunk& chunk =
       chunks_.all()[shares_out_weights_ ? task % chunks : task / tasks_per_chunk_];
-  find_addresses(chunks_.runs(chunk), chunk, reinterpret_cast<std::uintptr_t>(memory_.addresses[output_.tensor]), scratch);
+  find_addresses(chunks_.runs(chunk), chunk,
+                 reinterpret_cast<std::uintptr_t>(memory_.addresses[output_.tensor]), scratch);
   const int first = part * panels_per_task_;
   const int end = std::min(first + panels_per_task_, static_cast<int>(weights_->panels.size()));
   convolve(chunk, std::span(weights_->panels).subspan(first, end - first), scratch);
@@ -227,17 +235,20 @@ void TiledConvolution::prepare_lines(std::int64_t most) {
   select({});
 }
 
-void TiledConvolution::run_lines(Interval lines, Marks mask, std::uint8_t* output, int thread, Scratch& scratch) {
+void TiledConvolution::run_lines(Interval lines, Marks mask, std::uint8_t* output, int thread,
+                                 Scratch& scratch) {
   Chunks& band = bands_[thread];
   band.select(mask, lines);
-  const std::uintptr_t origin = reinterpret_cast<std::uintptr_t>(output) - lines.first * output_.axes[2].size * pixel_size(output_);
+  const std::uintptr_t origin = reinterpret_cast<std::uintptr_t>(output) -
+                                lines.first * output_.axes[2].size * pixel_size(output_);
   for (const Chunks::Chunk& chunk : band.all()) {
     find_addresses(band.runs(chunk), chunk, origin, scratch);
     convolve(chunk, weights_->panels, scratch);
   }
 }
 
-void TiledConvolution::convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels, Scratch& scratch) const {
+void TiledConvolution::convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels,
+                                Scratch& scratch) const {
   const Tiles tiles{chunk.pixels, scratch.addresses.data(), chunk_pixels_, chunk.is_border};
   if (weights_->matrix_depth > 0) {
     std::uint8_t* rows = scratch.rows.data();

@@ -37,7 +37,8 @@ class TiledConvolution {
   [[nodiscard]] std::ptrdiff_t pixel_size(const View& view) const;
   void copy_window(const View& input, int image, int y, int x, std::uint8_t* patch) const;
   /// `output` is where the output's first pixel would be.
-  void find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk, std::uintptr_t output, Scratch& scratch) const;
+  void find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk,
+                      std::uintptr_t output, Scratch& scratch) const;
   void convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels, Scratch& scratch) const;
 
   const Layer* layer_;

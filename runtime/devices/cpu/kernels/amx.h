@@ -14,8 +14,11 @@
 // The tile registers have no type in the compiler, so their instructions are assembly.
 #define NPU_TILE_LOAD(tile, address, stride) \
   asm volatile("tileloadd (%0,%1), %%tmm" #tile : : "r"(address), "r"(std::ptrdiff_t{stride}))
-#define NPU_TILE_STORE(tile, address) \
-  asm volatile("tilestored %%tmm" #tile ", (%0,%1)" : : "r"(address), "r"(std::ptrdiff_t{kCacheLine}) : "memory")
+#define NPU_TILE_STORE(tile, address)                          \
+  asm volatile("tilestored %%tmm" #tile ", (%0,%1)"            \
+               :                                               \
+               : "r"(address), "r"(std::ptrdiff_t{kCacheLine}) \
+               : "memory")
 #define NPU_TILE_ADD(sums, rows, weights) \
   asm volatile("tdpbusd %%tmm" #weights ", %%tmm" #rows ", %%tmm" #sums : :)
 
@@ -42,7 +45,8 @@ inline void release_unit() {
   asm volatile("tilerelease" : :);
 }
 
-NPU_AVX512_INLINE void copy_windows(const PackedWeights& weights, const Tiles& tiles, int first, int count, std::uint8_t* rows) {
+NPU_AVX512_INLINE void copy_windows(const PackedWeights& weights, const Tiles& tiles, int first,
+                                    int count, std::uint8_t* rows) {
   // What a copy writes past its piece is overwritten by the next, or meets weights of 0.
   const std::span<const WindowPiece> pieces = weights.pieces[tiles.in_patches ? 1 : 0];
   std::uint8_t* const* inputs = tiles.addresses + Tiles::kFirstInput * tiles.stride + first;
@@ -75,7 +79,8 @@ class Sums {
     for (const int end = std::min(next_ + quads, end_); next_ < end; ++next_) {
       const int block = next_ & (blocks_ - 1);
       const int pixel = 4 * (next_ >> (blocks_ - 1));
-      epilogue_.finish<false>(&values_[block][pixel], block * kBlockChannels, outputs_ + stride_ + pixel, outputs_ + pixel);
+      epilogue_.finish<false>(&values_[block][pixel], block * kBlockChannels,
+                              outputs_ + stride_ + pixel, outputs_ + pixel);
     }
   }
 
@@ -104,7 +109,8 @@ class Sums {
   int end_ = 0;
 };
 
-NPU_AVX512_INLINE void sum_panel(const Panel& panel, const std::uint8_t* rows, int depth, int pixels, Sums& earlier) {
+NPU_AVX512_INLINE void sum_panel(const Panel& panel, const std::uint8_t* rows, int depth,
+                                 int pixels, Sums& earlier) {
   const bool is_broad = panel.channels > kBlockChannels;
   const bool is_tall = pixels > kTileRows;
   const int stride = (is_broad ? 2 : 1) * kBlockChannels * kStepBytes;
@@ -114,7 +120,8 @@ NPU_AVX512_INLINE void sum_panel(const Panel& panel, const std::uint8_t* rows, i
   if (is_tall && is_broad) NPU_TILE_LOAD(3, &panel.bias[kBlockChannels], 0);
   const int quads = divide_up(earlier.count_left(), depth / kMatrixDepth);
   const std::int8_t* weights = panel.weights;
-  for (const std::uint8_t* end = rows + depth; rows != end; rows += kMatrixDepth, weights += std::ptrdiff_t{kTileRows} * stride) {
+  for (const std::uint8_t* end = rows + depth; rows != end;
+       rows += kMatrixDepth, weights += std::ptrdiff_t{kTileRows} * stride) {
     NPU_TILE_LOAD(4, rows, depth);
     NPU_TILE_LOAD(6, weights, stride);
     NPU_TILE_ADD(0, 4, 6);
@@ -131,7 +138,9 @@ NPU_AVX512_INLINE void sum_panel(const Panel& panel, const std::uint8_t* rows, i
   }
 }
 
-[[gnu::flatten]] NPU_AVX512 inline void multiply_windows(const PackedWeights& weights, std::span<const Panel> panels, const Tiles& tiles, std::uint8_t* rows) {
+[[gnu::flatten]] NPU_AVX512 inline void multiply_windows(const PackedWeights& weights,
+                                                         std::span<const Panel> panels,
+                                                         const Tiles& tiles, std::uint8_t* rows) {
   take_unit();
   Sums sums(weights.epilogue, panels[0]);
   for (int first = 0; first < tiles.pixels; first += kMatrixPixels) {
@@ -166,8 +175,10 @@ inline bool is_supported() {
   constexpr int kTileData = 18;
   unsigned features = 0;
   unsigned ignored = 0;
-  return kAvx512Vnni.is_supported() && __get_cpuid_count(7, 0, &ignored, &ignored, &ignored, &features) != 0 &&
-         (features & kTilesAndBytes) == kTilesAndBytes && syscall(SYS_arch_prctl, kAskForState, kTileData) == 0;
+  return kAvx512Vnni.is_supported() &&
+         __get_cpuid_count(7, 0, &ignored, &ignored, &ignored, &features) != 0 &&
+         (features & kTilesAndBytes) == kTilesAndBytes &&
+         syscall(SYS_arch_prctl, kAskForState, kTileData) == 0;
 }
 
 }  // namespace npu::cpu::amx

@@ -1,4 +1,5 @@
-// The kernels for AVX-512 with VNNI, without and with AMX. Only functions marked NPU_AVX512 use those instructions.
+// The kernels for AVX-512 with VNNI, without and with AMX. Only functions marked NPU_AVX512 use
+// those instructions.
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/kernels/amx.h"
 #include "runtime/devices/cpu/kernels/avx512_tile.h"
@@ -104,7 +105,7 @@ constinit const npu::cpu::InstructionSet npu::cpu::kAvx512Vnni{
     "avx512vnni", avx512::is_supported,
     compile_plain_kernels<avx512::Compiled, avx512::multiply_wide>(), &avx512::kVectors};
 constinit const npu::cpu::InstructionSet npu::cpu::kAmx{
-    "amx", amx::is_supported,
-    compile_plain_kernels<avx512::Compiled, avx512::multiply_wide>(), &avx512::kMatrices};
+    "amx", amx::is_supported, compile_plain_kernels<avx512::Compiled, avx512::multiply_wide>(),
+    &avx512::kMatrices};
 
 // NOLINTEND(*-avoid-c-arrays)

@@ -15,7 +15,8 @@ inline constexpr int kDotRows = 4;
 inline constexpr int kDotLanes = 32;
 
 /// Writes kDotRows rows of an image, less their zero point, `stride` apart. The last row repeats.
-inline void widen_rows(const Memory& memory, const View& view, int image, int first, std::ptrdiff_t stride, std::int16_t* rows) {
+inline void widen_rows(const Memory& memory, const View& view, int image, int first,
+                       std::ptrdiff_t stride, std::int16_t* rows) {
   for (int i = 0; i < kDotRows; ++i, rows += stride) {
     const int row = std::min(first + i, view.axes[1].size - 1);
     memory.load(view, view.offset + view.axes[0].at(image) + view.axes[1].at(row), rows);
@@ -24,7 +25,8 @@ inline void widen_rows(const Memory& memory, const View& view, int image, int fi
 }
 
 /// Computes up to kDotRows rows of one image from `first`. `right` has that image's widened rows.
-inline void multiply_byte_rows(const Layer& layer, const Memory& memory, const std::int16_t* right, Scratch& scratch, int image, int first) {
+inline void multiply_byte_rows(const Layer& layer, const Memory& memory, const std::int16_t* right,
+                               Scratch& scratch, int image, int first) {
   const std::ptrdiff_t depth = round_up(layer.inputs[0].channels(), kDotLanes);
   const int columns = layer.inputs[1].axes[1].size;
   const std::ptrdiff_t stride = round_up(columns, kDotRows);
@@ -39,7 +41,8 @@ inline void multiply_byte_rows(const Layer& layer, const Memory& memory, const s
         tile[t] += left[t / kDotRows * depth + k] * right[t % kDotRows * depth + k];
     }
 #pragma GCC unroll 16
-    for (int t = 0; t < kDotRows * kDotRows; ++t) sums[t / kDotRows * stride + column + t % kDotRows] = tile[t];
+    for (int t = 0; t < kDotRows * kDotRows; ++t)
+      sums[t / kDotRows * stride + column + t % kDotRows] = tile[t];
   }
   const int rows = layer.inputs[0].axes[1].size;
   const Factor factor = std::get_if<MatMul>(&layer.operation)->factor;

@@ -76,13 +76,15 @@ void take_changes_of(const ChangedLine line) {
     const std::uint8_t* fresh = line.fresh + x * line.pixel_bytes;
     std::uint8_t* held = line.held + x * line.pixel_bytes;
     // The pixel below has probably changed too, and is far away in memory.
-    for (std::int64_t i = 0; i < bytes; i += kCacheLine) __builtin_prefetch(held + line.width * line.pixel_bytes + i);
+    for (std::int64_t i = 0; i < bytes; i += kCacheLine)
+      __builtin_prefetch(held + line.width * line.pixel_bytes + i);
     const std::uint64_t bit = std::uint64_t{1} << (((2 * std::int64_t{x} + pixels) * step) >> 33U);
     const bool has_changed =
         (line.exact & bit) != 0
             ? differ(fresh, held, bytes)
             : squared_distance(reinterpret_cast<const T*>(fresh), reinterpret_cast<const T*>(held),
-                               bytes / sizeof(T)) > ((line.near & bit) != 0 ? line.near_limit : line.limit);
+                               bytes / sizeof(T)) >
+                  ((line.near & bit) != 0 ? line.near_limit : line.limit);
     if (has_changed) std::memcpy(held, fresh, bytes);
     if (line.group == 1) line.stale[x] = has_changed || (line.exact & bit) != 0 ? 0 : 1;
     return static_cast<std::uint8_t>(has_changed);

@@ -17,36 +17,45 @@ struct CopyPlan {
   bool keeps_values;
 };
 
-inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* values, std::int64_t from, std::int64_t to) {
+inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* values,
+                     std::int64_t from, std::int64_t to) {
   const Tensor& output = memory.tensors[plan.target.tensor];
   const int count = plan.source.channels();
   const bool is_contiguous = plan.target.axes.back().is_contiguous();
   if (plan.keeps_values && is_contiguous && plan.source.axes.back().is_contiguous()) {
     const std::int64_t size = output.bits / 8;
-    std::memcpy(memory.addresses[plan.target.tensor] + to * size, memory.addresses[plan.source.tensor] + from * size, count * size);
+    std::memcpy(memory.addresses[plan.target.tensor] + to * size,
+                memory.addresses[plan.source.tensor] + from * size, count * size);
     return;
   }
   memory.load(plan.source, from, values);
-  const auto rescaled = [values, factor = plan.factor](int i) { return round_exact(values[i] * factor); };
+  const auto rescaled = [values, factor = plan.factor](int i) {
+    return round_exact(values[i] * factor);
+  };
   if (is_contiguous) {
     memory.store(plan.target.tensor, to, count, rescaled);
     return;
   }
   for (int i = 0, zero_point = output.zero_point, largest = output.largest(); i < count; ++i)
     values[i] = std::min(std::max(rescaled(i) + zero_point, 0), largest);
-  memory.with_elements(plan.target.tensor, [&, stride = std::int64_t{plan.target.axes.back().stride}]<typename T>(T* elements) {
-    for (std::int64_t i = 0; i < count; ++i) elements[to + i * stride] = static_cast<T>(values[i]);
-  });
+  memory.with_elements(
+      plan.target.tensor,
+      [&, stride = std::int64_t{plan.target.axes.back().stride}]<typename T>(T* elements) {
+        for (std::int64_t i = 0; i < count; ++i)
+          elements[to + i * stride] = static_cast<T>(values[i]);
+      });
 }
 
 /// Copies the part of a piece that lies at some indices of its first axis.
-inline void copy_lines(const CopyPlan& plan, const Memory& memory, Scratch& scratch, Interval lines) {
+inline void copy_lines(const CopyPlan& plan, const Memory& memory, Scratch& scratch,
+                       Interval lines) {
   const std::size_t inner = plan.source.axes.size() - 2;
   const Axis& from = plan.source.axes[inner];
   const Axis& to = plan.target.axes[inner];
   const std::int64_t rows_per_line = plan.source.rows() / plan.source.axes[0].size;
   // Finding a row takes divisions, so that is done once for each turn of the innermost loop.
-  for (std::int64_t row = lines.first * rows_per_line, end = lines.end * rows_per_line; row < end;) {
+  for (std::int64_t row = lines.first * rows_per_line, end = lines.end * rows_per_line;
+       row < end;) {
     std::int64_t index = row % from.size;
     const std::int64_t source = plan.source.row_offset(row) - from.at(index);
     const std::int64_t target = plan.target.row_offset(row) - to.at(index);

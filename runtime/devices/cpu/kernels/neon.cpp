@@ -1,4 +1,5 @@
-// The kernels for AArch64: plain NEON for a Cortex-A72, dot products for an A76, and i8mm for later cores.
+// The kernels for AArch64: plain NEON for a Cortex-A72, dot products for an A76, and i8mm for later
+// cores.
 #include <sys/auxv.h>
 
 #include "runtime/devices/cpu/instruction_set.h"
@@ -18,10 +19,11 @@ template <typename Kind>
 template <typename Dense>
 void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
   using Depthwise = std::conditional_t<(Dense::kBundle > 1), PairTile, PlainTile<false, true>>;
-  static constexpr std::array kKinds = {
-      convolve_tiles<Dense>, convolve_tiles<Depthwise>,
-      convolve_tiles<PlainTile<true, false>>, convolve_tiles<PlainTile<true, true>>};
-  (epilogue.is_in_digits ? convolve_tiles<DigitTile> : kKinds[kind_of(epilogue)])(epilogue, panel, tiles);
+  static constexpr std::array kKinds = {convolve_tiles<Dense>, convolve_tiles<Depthwise>,
+                                        convolve_tiles<PlainTile<true, false>>,
+                                        convolve_tiles<PlainTile<true, true>>};
+  (epilogue.is_in_digits ? convolve_tiles<DigitTile> : kKinds[kind_of(epilogue)])(epilogue, panel,
+                                                                                  tiles);
 }
 
 template <typename Dense>
@@ -131,7 +133,8 @@ struct Compiled {
 };
 
 template <typename Dense, Product kProduct>
-constexpr VectorKernels kVectors{convolve<Dense>, kTilePixels, 1, kProduct, look_up, resize_row, measure_peak<Dense>};
+constexpr VectorKernels kVectors{convolve<Dense>, kTilePixels,        1, kProduct, look_up,
+                                 resize_row,      measure_peak<Dense>};
 
 bool has_dot_products() {
   return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
@@ -147,14 +150,14 @@ bool has_matrix_products() {
 
 namespace npu::cpu {
 
-constinit const InstructionSet kNeon{"neon", [] { return true; },
-                                     compile_plain_kernels<neon::Compiled, neon::multiply_wide>(),
-                                     &neon::kVectors<neon::PlainTile<false, false>, Product::kHalves>};
+constinit const InstructionSet kNeon{
+    "neon", [] { return true; }, compile_plain_kernels<neon::Compiled, neon::multiply_wide>(),
+    &neon::kVectors<neon::PlainTile<false, false>, Product::kHalves>};
 constinit const InstructionSet kNeonDot{
-    "neondot", neon::has_dot_products,
-    compile_plain_kernels<neon::Compiled, neon::multiply_wide>(), &neon::kVectors<neon::DotTile, Product::kDots>};
+    "neondot", neon::has_dot_products, compile_plain_kernels<neon::Compiled, neon::multiply_wide>(),
+    &neon::kVectors<neon::DotTile, Product::kDots>};
 constinit const InstructionSet kNeonMatrix{
-    "i8mm", neon::has_matrix_products,
-    compile_plain_kernels<neon::Compiled, neon::multiply_wide>(), &neon::kVectors<neon::MatrixTile, Product::kMatrices>};
+    "i8mm", neon::has_matrix_products, compile_plain_kernels<neon::Compiled, neon::multiply_wide>(),
+    &neon::kVectors<neon::MatrixTile, Product::kMatrices>};
 
 }  // namespace npu::cpu

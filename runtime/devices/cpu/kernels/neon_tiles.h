@@ -11,7 +11,8 @@ using Quads = std::array<int32x4_t, 4>;
 using Weights = std::array<int8x16_t, 4>;
 
 inline Weights load_weights(const std::int8_t* weights) {
-  return {vld1q_s8(weights), vld1q_s8(weights + 16), vld1q_s8(weights + 32), vld1q_s8(weights + 48)};
+  return {vld1q_s8(weights), vld1q_s8(weights + 16), vld1q_s8(weights + 32),
+          vld1q_s8(weights + 48)};
 }
 
 /// Loads a step's four bytes into the vector's first lanes. It reads eight bytes.
@@ -33,7 +34,8 @@ void add_dots(int32x4_t& sums, int8x16_t weights, uint8x16_t inputs) {
 
 /// Takes one step, whose inputs are in lane `kLane`, for each pixel.
 template <int kLane, std::size_t kPixels>
-void add_lane(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPixels>& inputs, const std::int8_t* weights) {
+void add_lane(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPixels>& inputs,
+              const std::int8_t* weights) {
 #pragma GCC unroll 4
   for (std::ptrdiff_t k = 0; k < 4; ++k) {
     const int8x16_t quad = vld1q_s8(weights + 16 * k);
@@ -44,7 +46,8 @@ void add_lane(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPi
 
 /// Takes the four steps of a bundle, whose weights are `stride` apart.
 template <std::size_t kPixels>
-void add_lanes(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPixels>& inputs, const std::int8_t* weights, std::ptrdiff_t stride) {
+void add_lanes(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPixels>& inputs,
+               const std::int8_t* weights, std::ptrdiff_t stride) {
   add_lane<0>(sums, inputs, weights);
   add_lane<1>(sums, inputs, weights + stride);
   add_lane<2>(sums, inputs, weights + 2 * stride);
@@ -161,7 +164,8 @@ class DotTile : public OrderedTile<false, 4> {
 
  private:
   static std::array<uint8x16_t, kPixels> load(const Pixels& pixels, std::ptrdiff_t at) {
-    return {load_signed(pixels[0] + at), load_signed(pixels[1] + at), load_signed(pixels[2] + at), load_signed(pixels[3] + at)};
+    return {load_signed(pixels[0] + at), load_signed(pixels[1] + at), load_signed(pixels[2] + at),
+            load_signed(pixels[3] + at)};
   }
 };
 
@@ -188,7 +192,9 @@ class PairTile : public TileShape<false, 2> {
       const std::array pairs = {vzip1q_u8(first, second), vzip2q_u8(first, second)};
 #pragma GCC unroll 4
       for (int k = 0; k < 4; ++k) {
-        asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums_[i][k]) : "w"(quads[k]), "w"(pairs[k / 2]));
+        asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+            : "+w"(sums_[i][k])
+            : "w"(quads[k]), "w"(pairs[k / 2]));
       }
     }
   }
@@ -198,7 +204,9 @@ class PairTile : public TileShape<false, 2> {
 #pragma GCC unroll 4
     for (int i = 0; i < kPixels; ++i) {
       const auto& [a, b, c, d] = sums_[i];
-      vector_epilogue.finish<false>({vzip1q_s32(a, b), vzip2q_s32(a, b), vzip1q_s32(c, d), vzip2q_s32(c, d)}, residuals + i, outputs[i]);
+      vector_epilogue.finish<false>(
+          {vzip1q_s32(a, b), vzip2q_s32(a, b), vzip1q_s32(c, d), vzip2q_s32(c, d)}, residuals + i,
+          outputs[i]);
     }
   }
 
@@ -263,7 +271,8 @@ class DigitTile : public TileShape<true, 4, 2> {
       } else {
         const uint8x16_t later = vld1q_u8(pixels[i] + at + 16);
         highs[i] = vshrq_n_u8(vuzp2q_u8(lows[i], later), kDroppedBits + kDigitBits - 8);
-        lows[i] = vshrn_high_n_u16(vshrn_n_u16(vreinterpretq_u16_u8(lows[i]), kDroppedBits), vreinterpretq_u16_u8(later), kDroppedBits);
+        lows[i] = vshrn_high_n_u16(vshrn_n_u16(vreinterpretq_u16_u8(lows[i]), kDroppedBits),
+                                   vreinterpretq_u16_u8(later), kDroppedBits);
       }
       lows[i] = vandq_u8(lows[i], vdupq_n_u8((1 << kDigitBits) - 1));
     }
@@ -283,7 +292,8 @@ class MatrixTile : public TileShape<false, 4> {
  public:
   explicit MatrixTile(const Panel& panel) {
     for (std::size_t k = 0; k < kChannelPairs; ++k)
-      sums_[0][k] = sums_[1][k] = vcombine_s32(vld1_s32(&panel.bias[2 * k]), vld1_s32(&panel.bias[2 * k]));
+      sums_[0][k] = sums_[1][k] =
+          vcombine_s32(vld1_s32(&panel.bias[2 * k]), vld1_s32(&panel.bias[2 * k]));
   }
 
   /// A single step is half of a product, whose other weights are 0.
@@ -293,7 +303,8 @@ class MatrixTile : public TileShape<false, 4> {
                                vcombine_u8(load_step(pixels[2] + at), load_step(pixels[3] + at))};
 #pragma GCC unroll 8
     for (int k = 0; k < kChannelPairs; ++k)
-      multiply(k, inputs, vreinterpretq_s8_u64(vmovl_u32(vreinterpret_u32_s8(vld1_s8(weights + 8 * k)))));
+      multiply(k, inputs,
+               vreinterpretq_s8_u64(vmovl_u32(vreinterpret_u32_s8(vld1_s8(weights + 8 * k)))));
   }
 
   template <typename T>
@@ -303,7 +314,8 @@ class MatrixTile : public TileShape<false, 4> {
 #pragma GCC unroll 2
     for (int half = 0; half < 2; ++half) {
       const auto join = [&](int i) {
-        return vreinterpretq_u8_u64(half == 0 ? vzip1q_u64(loaded[i], loaded[i + 1]) : vzip2q_u64(loaded[i], loaded[i + 1]));
+        return vreinterpretq_u8_u64(half == 0 ? vzip1q_u64(loaded[i], loaded[i + 1])
+                                              : vzip2q_u64(loaded[i], loaded[i + 1]));
       };
       const std::array inputs = {join(0), join(2)};
 #pragma GCC unroll 8
@@ -320,7 +332,8 @@ class MatrixTile : public TileShape<false, 4> {
       for (int k = 0; k < 4; ++k) {
         const int64x2_t first = vreinterpretq_s64_s32(sums_[i / 2][2 * k]);
         const int64x2_t second = vreinterpretq_s64_s32(sums_[i / 2][2 * k + 1]);
-        own[k] = vreinterpretq_s32_s64(i % 2 == 0 ? vzip1q_s64(first, second) : vzip2q_s64(first, second));
+        own[k] = vreinterpretq_s32_s64(i % 2 == 0 ? vzip1q_s64(first, second)
+                                                  : vzip2q_s64(first, second));
       }
       vector_epilogue.finish<false>(own, residuals + i, outputs[i]);
     }
@@ -332,7 +345,9 @@ class MatrixTile : public TileShape<false, 4> {
   void multiply(int pair, const std::array<uint8x16_t, 2>& inputs, int8x16_t weights) {
 #pragma GCC unroll 2
     for (int i = 0; i < 2; ++i) {
-      asm(".arch armv8.2-a+dotprod+i8mm\n\tusmmla %0.4s, %1.16b, %2.16b" : "+w"(sums_[i][pair]) : "w"(inputs[i]), "w"(weights));
+      asm(".arch armv8.2-a+dotprod+i8mm\n\tusmmla %0.4s, %1.16b, %2.16b"
+          : "+w"(sums_[i][pair])
+          : "w"(inputs[i]), "w"(weights));
     }
   }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/arithmetic/reference.h"
-#include "runtime/devices/cpu/kernels/changes.h"
 #include "runtime/devices/cpu/kernels/byte_matrices.h"
+#include "runtime/devices/cpu/kernels/changes.h"
 #include "runtime/devices/cpu/kernels/copies.h"
 #include "runtime/devices/cpu/kernels/elements.h"
 #include "runtime/devices/cpu/kernels/filter.h"
@@ -41,8 +41,8 @@ constexpr PlainKernels compile_plain_kernels() {
           Compiled<combine_elements>::call,
           Compiled<filter_row>::call,
           Compiled<copy_lines>::call,
- Compiled<widen_rows>::call,
- Compiled<multiply_byte_rows>::call,
+          Compiled<widen_rows>::call,
+          Compiled<multiply_byte_rows>::call,
           Compiled<pack_columns>::call,
           Compiled<multiply_rows<kMultiply>>::call,
           Compiled<convolve_wide_tile<kMultiply>>::call};

@@ -1,7 +1,8 @@
 // The loops of a narrow or medium convolution, for each instruction set to fill in with its `Tile`.
 //
 // A Tile holds the sums of kPixels pixels and kChannels channels. add<T>() takes one step over
-// elements of the type T, whose weights are kStepSize bytes, and add_bundle<T>() takes kBundle steps.
+// elements of the type T, whose weights are kStepSize bytes, and add_bundle<T>() takes kBundle
+// steps.
 #pragma once
 
 #include "runtime/devices/cpu/tiles.h"
@@ -15,8 +16,9 @@ inline int kind_of(const Epilogue& epilogue) {
 
 /// Goes through one input's steps.
 template <typename T, typename Tile, typename Pixels>
-[[gnu::always_inline]] inline void add_steps(Tile& sums, const Pixels& pixels, const InputSteps& counts,
-                                             const std::int32_t*& offset, const std::int8_t*& weights) {
+[[gnu::always_inline]] inline void add_steps(Tile& sums, const Pixels& pixels,
+                                             const InputSteps& counts, const std::int32_t*& offset,
+                                             const std::int8_t*& weights) {
   if constexpr (Tile::kBundle > 1) {
     for (const std::int32_t* end = offset + std::ptrdiff_t{counts.bundles} * Tile::kBundle;
          offset != end; offset += Tile::kBundle) {

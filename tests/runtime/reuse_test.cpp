@@ -1,0 +1,210 @@
+#include "runtime/arithmetic/reference.h"
+#include "runtime/devices/cpu/instruction_set.h"
+#include "runtime/engine/stream.h"
+#include "runtime/heads/detector.h"
+#include "runtime/support/random.h"
+#include "tests/support/helpers.h"
+#include "tests/support/models.h"
+
+namespace npu::test {
+namespace {
+
+using Bytes = std::vector<std::uint8_t>;
+
+/// Every fifth is large, so that its convolutions go in bands.
+std::shared_ptr<const Model> model_with_thresholds(int seed) {
+  Model model = seed % 5 == 0 ? large_random_model(seed) : random_model(seed);
+  for (Tensor& tensor : model.tensors) tensor.reuse_threshold = tensor.bits == 8 ? 6 : 1500;
+  return std::make_shared<const Model>(std::move(model));
+}
+
+/// In each frame a few values jump, and a run of them creeps. One frame is like the one before.
+std::vector<NamedArrays> make_frames(const Model& model, int seed, int count) {
+  Random random(seed);
+  std::vector frames = {random_input(model, seed)};
+  const double largest = model.tensors[0].largest();
+  while (std::ssize(frames) < count) {
+    Array& x = frames.emplace_back(NamedArrays(frames.back())).at("x");
+    if (frames.size() == 3) continue;
+    for (int i = 0; i < 2; ++i) x.set(random.below(x.size()), random.uniform(-largest, largest));
+    for (std::int64_t i = x.size() / 2; i < x.size() / 2 + x.size() / 8; ++i)
+      x.set(i, x.get(i) + largest / 255);
+  }
+  return frames;
+}
+
+Bytes run_alone(const std::shared_ptr<const Model>& model, const NamedArrays& frame) {
+  Results results;
+  Stream(model, {"cpu", 1}).run(frame, results);
+  return list_bytes(results);
+}
+
+/// A stream with a history of its own.
+struct Camera {
+  Camera(const std::shared_ptr<const Model>& model, Reuse reuse, int threads)
+      : stream(model, {"cpu", threads}), history(reuse) {
+    stream.continue_from(&history);
+  }
+
+  template <typename Input>
+  Bytes run(const Input& frame, const TensorObserver& observer = {}) {
+    stream.run(frame, results, observer);
+    return results.is_decoded ? Bytes() : list_bytes(results);
+  }
+
+  Stream stream;
+  History history;
+  Results results;
+};
+
+TEST(ExactReuse, GivesTheBytesOfComputingEverything) {
+  double least_share = 1;
+  for (int seed = 0; seed < 40; ++seed) {
+    const auto model = model_with_thresholds(seed);
+    Camera camera(model, Reuse::kExact, 1 + seed % 3);
+    const std::vector<NamedArrays> frames = make_frames(*model, seed, 4);
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      ASSERT_TRUE(camera.run(frames[i]) == run_alone(model, frames[i])) << seed << ", frame " << i;
+      if (i == 0 || i == 2) {
+        EXPECT_EQ(camera.stream.computed_share(), i == 0 ? 1 : 0) << seed;
+      }
+    }
+    least_share = std::min(least_share, camera.stream.computed_share());
+  }
+  EXPECT_LT(least_share, 0.3);
+}
+
+TEST(LossyReuse, GivesTheSameBytesOnEveryPathAndThreadCount) {
+  int lossy_runs = 0;
+  for (int seed = 0; seed < 12; ++seed) {
+    const auto model = model_with_thresholds(seed);
+    const std::vector<NamedArrays> frames = make_frames(*model, seed, 5);
+    std::optional<Bytes> wanted;
+    int threads = 0;
+    for (const cpu::InstructionSet* path : cpu::instruction_sets()) {
+      if (!path->is_supported()) continue;
+      const ForcedInstructionSet forced(path->name);
+      Camera camera(model, Reuse::kLossy, 1 + threads++ % 3);
+      Bytes got;
+      for (const NamedArrays& frame : frames)
+        std::ranges::copy(camera.run(frame), std::back_inserter(got));
+      if (!wanted)
+        lossy_runs += list_bytes(camera.results) == run_alone(model, frames.back()) ? 0 : 1;
+      ASSERT_TRUE(got == wanted.value_or(got)) << seed << " on " << path->name;
+      wanted = got;
+    }
+  }
+  EXPECT_GT(lossy_runs, 3) << "the last frames were all exact, and so test little";
+}
+
+/// The RMS, in steps, by which the worst pixel differs from what the layer gives for its inputs.
+double measure_worst_pixel(const Layer& layer, const Memory& held) {
+  const Tensor& output = held.tensors[layer.output];
+  std::vector<std::uint16_t> own(count_elements(output.shape));
+  std::vector addresses(held.addresses.begin(), held.addresses.end());
+  addresses[layer.output] = reinterpret_cast<std::uint8_t*>(own.data());
+  const Memory fresh{held.tensors, addresses};
+  Scratch scratch;
+  scratch.reserve(layer, output.shape);
+  compute_rows(layer, output.shape, fresh, scratch, 0, output.rows());
+  double worst = 0;
+  for (std::int64_t row = 0, length = output.shape.back(); row < output.rows(); ++row) {
+    double squares = 0;
+    for (std::int64_t i = row * length; i < (row + 1) * length; ++i)
+      squares += std::pow(fresh.element(layer.output, i) - held.element(layer.output, i), 2);
+    worst = std::max(worst, std::sqrt(squares / static_cast<double>(length)));
+  }
+  return worst;
+}
+
+TEST(LossyReuse, KeepsEveryPixelWithinItsThresholdHoweverLongThingsCreep) {
+  double worst_share = 0;
+  for (int seed = 1; seed <= 10; ++seed) {
+    const auto model = model_with_thresholds(seed);
+    Camera camera(model, Reuse::kLossy, 2);
+    const std::vector<NamedArrays> frames = make_frames(*model, seed, seed % 5 == 0 ? 10 : 50);
+    for (std::size_t i = 0; i + 1 < frames.size(); ++i) camera.run(frames[i]);
+    camera.run(frames.back(), [&](int tensor, const Memory& memory) {
+      if (tensor == 0) return;
+      // Sixteen bits are compared without their lowest four.
+      const double allowed =
+          model->tensors[tensor].reuse_threshold + (model->tensors[tensor].bits > 8 ? 16 : 0);
+      worst_share =
+          std::max(worst_share, measure_worst_pixel(model->layers[tensor - 1], memory) / allowed);
+    });
+  }
+  EXPECT_GT(worst_share, 0.5);
+  EXPECT_LE(worst_share, 1);
+}
+
+TEST(LossyReuse, StartsAnewWhenToldToAndAfterAFrameThatFailed) {
+  const auto model = model_with_thresholds(2);
+  const std::vector<NamedArrays> frames = make_frames(*model, 2, 8);
+  Camera camera(model, Reuse::kLossy, 1);
+  for (int i = 0; i < 5; ++i) camera.run(frames[i]);
+  camera.history.forget();
+  EXPECT_TRUE(camera.run(frames[5]) == run_alone(model, frames[5]));
+  const auto fail = [](int tensor, const Memory& /*memory*/) {
+    if (tensor == 1) throw Error("it is cancelled", "Go on.");
+  };
+  EXPECT_THAT(error_of([&] { camera.run(frames[6], fail); }), HasSubstr("cancelled"));
+  EXPECT_TRUE(camera.run(frames[7]) == run_alone(model, frames[7]));
+}
+
+/// The toy detector's picture: grey, with one cell that is so much redder.
+struct ToyScene {
+  ToyScene(std::uint8_t grey, int redness) : pixels(std::size_t{3} * kToySide * kToySide, grey) {
+    for (std::size_t i = 0; i < std::size_t{kToyCell} * kToyCell; ++i)
+      pixels[3 * (i / kToyCell * kToySide + i % kToyCell)] =
+          static_cast<std::uint8_t>(grey + redness);
+  }
+
+  [[nodiscard]] Frame frame() const {
+    return Frame::packed(pixels.data(), kToySide, kToySide, std::ptrdiff_t{3} * kToySide, false);
+  }
+
+  Bytes pixels;
+};
+
+std::shared_ptr<const Model> toy_with_thresholds() {
+  Model model = toy_detector();
+  model.tensors[0].reuse_threshold = 10;
+  model.tensors[1].reuse_threshold = 1;
+  return std::make_shared<const Model>(std::move(model));
+}
+
+TEST(LossyReuse, HidesNoChangeForMoreThan63Frames) {
+  Camera camera(toy_with_thresholds(), Reuse::kLossy, 1);
+  camera.run(ToyScene(128, 0).frame());
+  int frames = 0;
+  do {
+    camera.run(ToyScene(128, 8).frame());
+  } while (++frames < 100 && camera.stream.computed_share() == 0);
+  EXPECT_EQ(frames, 64);
+}
+
+TEST(LossyReuse, LetsSmallerChangesThroughInTheDark) {
+  Camera camera(toy_with_thresholds(), Reuse::kLossy, 1);
+  camera.run(ToyScene(20, 0).frame());
+  camera.run(ToyScene(20, 8).frame());
+  EXPECT_GT(camera.stream.computed_share(), 0);
+}
+
+TEST(LossyReuse, HoldsNothingBackAroundADoubtfulObject) {
+  const auto model = toy_with_thresholds();
+  Detector detector(model);
+  for (const auto& [redness, is_doubtful] : {std::pair(180, true), std::pair(250, false)}) {
+    Model bright = *model;
+    bright.tensors[0].reuse_threshold = 100;
+    Camera camera(std::make_shared<const Model>(bright), Reuse::kLossy, 1);
+    camera.run(ToyScene(0, redness).frame());
+    const std::vector<Detection>& found = detector.detect(camera.results, {.score = 0.1F});
+    ASSERT_EQ(found.size(), 1U);
+    ASSERT_EQ(found[0].score < 0.4F, is_doubtful) << found[0].score;
+    camera.run(ToyScene(0, redness + 1).frame());
+    EXPECT_EQ(camera.stream.computed_share() > 0, is_doubtful);
+  }
+}
+
+}  // namespace
+}  // namespace npu::test
