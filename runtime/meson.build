@@ -78,7 +78,7 @@ subdir('host')
 # Another project's build type must not make the runtime slow.
 runtime_options = meson.is_subproject() ? ['optimization=3'] : []
 
-# A library of their own, for the sake of a compiler option.
+# A library of their own, for the sake of compiler options.
 kernel_sources = {
   'x86_64': files('devices/cpu/kernels/avx2.cpp', 'devices/cpu/kernels/avx512_vnni.cpp'),
   'aarch64': files('devices/cpu/kernels/neon.cpp'),
@@ -88,8 +88,9 @@ if host_machine.cpu_family() in kernel_sources
   kernels = static_library(
     'npu-kernels',
     kernel_sources[host_machine.cpu_family()],
-    # It changes no value, and without it GCC does not round doubles in vectors.
-    cpp_args: '-fno-trapping-math',
+    # Without the first, GCC does not round doubles in vectors. Without the second, on ARM it loads
+    # all of a step's weights at once, and then has no registers for the sums. Neither changes a value.
+    cpp_args: ['-fno-trapping-math'] + (cpp.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []),
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
     override_options: runtime_options,

@@ -78,10 +78,8 @@ def main() -> None:
         peer = min(time_peers("yolov8n", 2).values())
         shares = " | ".join(f"{each['computed_share']:.0%}" for each in rounds[0].values())
         figures = compare(find_boxes(binary, clip, "on"), find_boxes(binary, clip, "off"))
-        print(
-            f"| {name} | {off:.1f} | {on:.1f} | {off / on:.2f} | {peer / on:.1f} | {shares} | {figures} |",
-            flush=True,
-        )
+        times = f"{off:.1f} | {on:.1f} | {off / on:.2f} | {peer / on:.1f}"
+        print(f"| {name} | {times} | {shares} | {figures} |", flush=True)
 
     # What any change at all costs in agreement, since it has the layers round another way.
     nudged = filtered(STREET, "lutyuv=y=val+1", "nudged")

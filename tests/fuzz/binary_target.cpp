@@ -98,6 +98,18 @@ std::string run_once(const std::shared_ptr<const Model>& model, const char* devi
     run();
     all += detect_as_json(results);
   }
+  History history(Reuse::kLossy);
+  stream.continue_from(&history);
+  stream.skip_boxes_up_to(0);
+  for (int frame = 0; frame < 2; ++frame) {
+    pixels[0] += 99;
+    for (auto& [name, array] : inputs) {
+      if (!array.bytes.empty()) array.set(0, frame);
+    }
+    run();
+  }
+  for (const auto& [name, array] : model_outputs(results))
+    all.append(array.bytes.begin(), array.bytes.end());
   return all;
 }
 

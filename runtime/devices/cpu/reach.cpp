@@ -38,17 +38,17 @@ std::optional<Reach::PixelMap> Reach::map_pixels(const View& view, const Shape& 
   PixelMap map{{{{0}, {0}, {0}}}};
   for (int k = 0; k < axes; ++k) {
     const Axis& axis = view.axes[axes - 1 - k];
-    std::vector<std::int32_t>& table = map.tables[2 - k];
+    std::vector<std::int64_t>& table = map.tables[2 - k];
     table.resize(axis.size);
     std::int64_t largest = 0;
     for (int i = 0; i < axis.size; ++i) {
       largest = std::max(largest, remainder(axis.at(i)));
-      table[i] = static_cast<std::int32_t>((axis.at(i) - remainder(axis.at(i))) / size);
+      table[i] = (axis.at(i) - remainder(axis.at(i))) / size;
     }
     end += largest;
   }
-  const auto first = static_cast<std::int32_t>((channels.first - remainder(channels.first)) / size);
-  for (std::int32_t& entry : map.tables[0]) entry += first;
+  const std::int64_t first = (channels.first - remainder(channels.first)) / size;
+  for (std::int64_t& entry : map.tables[0]) entry += first;
   map.has_even_columns = std::ranges::equal(
       map.tables[2], std::views::iota(0, static_cast<int>(map.tables[2].size())));
   return end <= size ? std::optional(std::move(map)) : std::nullopt;
@@ -91,13 +91,13 @@ Reach::Extent Reach::extent(std::span<const PixelChanges> changes) const {
 
 void Reach::PixelMap::add_line(Marks marks, std::int64_t image, std::int64_t y,
                                std::uint8_t* target) const {
-  const std::int64_t start = std::int64_t{tables[0][image]} + tables[1][y];
-  const std::span<const std::int32_t> columns = tables[2];
+  const std::int64_t start = tables[0][image] + tables[1][y];
+  const std::span<const std::int64_t> columns = tables[2];
   if (has_even_columns) {
     add_marks(&marks[start], std::ssize(columns), target);
     return;
   }
-  for (const std::int32_t column : columns) *target++ |= marks[start + column];
+  for (const std::int64_t column : columns) *target++ |= marks[start + column];
 }
 
 /// Marks the outputs along a row whose windows have a mark of the input's `line`.

@@ -28,7 +28,7 @@ class Reach {
  private:
   /// Which of a tensor's pixels each pixel of a view lies in: the sum of one entry from each table.
   struct PixelMap {
-    std::array<std::vector<std::int32_t>, 3> tables;
+    std::array<std::vector<std::int64_t>, 3> tables;
     bool has_even_columns = false;  ///< Whether the last table counts from 0.
 
     void add_line(Marks marks, std::int64_t image, std::int64_t y, std::uint8_t* target) const;

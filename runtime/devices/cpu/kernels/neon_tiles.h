@@ -34,8 +34,9 @@ void add_dots(int32x4_t& sums, int8x16_t weights, uint8x16_t inputs) {
 
 /// Takes one step, whose inputs are in lane `kLane`, for each pixel.
 template <int kLane, std::size_t kPixels>
-void add_lane(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPixels>& inputs,
-              const std::int8_t* weights) {
+[[gnu::always_inline]] inline void add_lane(std::array<Quads, kPixels>& sums,
+                                            const std::array<uint8x16_t, kPixels>& inputs,
+                                            const std::int8_t* weights) {
 #pragma GCC unroll 4
   for (std::ptrdiff_t k = 0; k < 4; ++k) {
     const int8x16_t quad = vld1q_s8(weights + 16 * k);
@@ -46,8 +47,9 @@ void add_lane(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPi
 
 /// Takes the four steps of a bundle, whose weights are `stride` apart.
 template <std::size_t kPixels>
-void add_lanes(std::array<Quads, kPixels>& sums, const std::array<uint8x16_t, kPixels>& inputs,
-               const std::int8_t* weights, std::ptrdiff_t stride) {
+[[gnu::always_inline]] inline void add_lanes(std::array<Quads, kPixels>& sums,
+                                             const std::array<uint8x16_t, kPixels>& inputs,
+                                             const std::int8_t* weights, std::ptrdiff_t stride) {
   add_lane<0>(sums, inputs, weights);
   add_lane<1>(sums, inputs, weights + stride);
   add_lane<2>(sums, inputs, weights + 2 * stride);
