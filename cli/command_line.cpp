@@ -10,8 +10,9 @@ CommandLine::CommandLine() {
   app.set_version_flag("--version", fmt::format("gst-npu {}", version()));
   add_compiler_commands(*this);
 
-  CLI::App& run = add("run", "Runs a binary, and prints its detections as JSON Lines", run_command);
-  add_path(run, "binary", arguments.binary, "A .npu file", true);
+  CLI::App& run = add("run", "Runs a model, and prints its detections as JSON Lines", run_command);
+  add_path(run, "binary", arguments.binary, "A .npu file, or an .onnx that calibrates itself",
+           true);
   add_inputs(run, "inputs", kAnyInputs);
   add_path(run, "--tensors", arguments.tensors,
            "A folder for the model's outputs, as a .npz for each input");
@@ -19,8 +20,20 @@ CommandLine::CommandLine() {
   run.add_flag(
       "--multi-label", arguments.is_multi_label,
       "Gives an object a box for each class that passes, as eval does, and not only the best");
+  run.add_flag("--track", arguments.tracks, "Gives objects identities that last, as nputrack does");
+  run.add_option("--every", arguments.every, "Runs only every Nth frame of a video")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()));
   add_reuse(run);
+  add_compile_words(run);
   add_run_options(run);
+
+  CLI::App& serve = add("serve", "Is a detector for Frigate, over ZeroMQ", serve_command);
+  add_path(serve, "model", arguments.binary,
+           "A .npu or .onnx file; without one, clients send theirs");
+  serve.add_option("--endpoint", arguments.endpoint,
+                   "Where to listen; the default is " + arguments.endpoint);
+  add_compile_words(serve);
+  add_run_options(serve);
 
   CLI::App& bench = add("bench", "Measures latency and throughput", bench_command);
   add_path(bench, "binary", arguments.binary, "A .npu file", true);
@@ -76,7 +89,8 @@ CLI::App& CommandLine::add(const std::string& name, const std::string& help, Com
   CLI::App& added = *app.add_subcommand(name, help);
   added.add_flag("-v,--verbose", console_.verbose, "Says more");
   added.add_flag("-q,--quiet", console_.quiet, "Says only what is wrong");
-  if (name != "run") added.add_flag("--json", console_.json, "Prints the result as JSON");
+  if (name != "run" && name != "serve")
+    added.add_flag("--json", console_.json, "Prints the result as JSON");
   commands_[&added] = std::move(command);
   return added;
 }
@@ -105,6 +119,16 @@ void CommandLine::add_reuse(CLI::App& command) {
           "--reuse", [this](const std::string& word) { arguments.reuses = word == "on"; },
           "For a fixed camera's frames: keeps what has hardly changed since the frame before")
       ->check(CLI::IsMember({"on", "off"}));
+}
+
+void CommandLine::add_compile_words(CLI::App& command) {
+  const auto take = [this](const std::string& text) {
+    for (std::string word : CLI::detail::split_up(text))
+      arguments.compile_options.push_back(CLI::detail::remove_quotes(word));
+  };
+  command.add_option_function<std::string>(
+      "--compile-options", take,
+      "For an ONNX model: options of npu compile, in one pair of quotes");
 }
 
 void CommandLine::add_inputs(CLI::App& command, const std::string& name, const std::string& help) {

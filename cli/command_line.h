@@ -29,6 +29,7 @@ class CommandLine {
 
  private:
   void add_reuse(CLI::App& command);
+  void add_compile_words(CLI::App& command);
 
   Console console_;
   std::map<const CLI::App*, Command> commands_;

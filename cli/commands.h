@@ -23,7 +23,9 @@ struct RunArguments {
   std::filesystem::path source;  ///< The ONNX model to compare with.
   std::filesystem::path binary;
   std::vector<std::filesystem::path> inputs;
+  std::vector<std::string> compile_options;  ///< For an ONNX model that calibrates itself.
   EngineOptions engine;
+  std::string endpoint = "tcp://127.0.0.1:5555";
   std::optional<float> score;
   std::optional<float> iou;
   std::optional<int> max_detections;
@@ -33,6 +35,8 @@ struct RunArguments {
   std::filesystem::path trace;
   int frames = 0;  ///< How many a benchmark times. 0 is as many as fit a few seconds.
   int streams = 1;
+  int every = 1;
+  bool tracks = false;
   bool reuses = false;  ///< Whether reuse is lossy. Exact reuse needs no option.
   bool times_layers = false;
   bool is_multi_label = false;
@@ -45,6 +49,7 @@ struct RunArguments {
 };
 
 ExitStatus run_command(const RunArguments& arguments, Console& console);
+ExitStatus serve_command(const RunArguments& arguments, Console& console);
 ExitStatus bench_command(const RunArguments& arguments, Console& console);
 ExitStatus inspect_command(const RunArguments& arguments, Console& console);
 ExitStatus profile_command(const RunArguments& arguments, Console& console);

@@ -9,9 +9,15 @@ cli_sources = files(
   'run_command.cpp',
   'workload.cpp',
 )
-if pango.found()
-  drawer = static_library('npu-draw', 'draw.cpp', dependencies: [runtime, drawing], kwargs: light_library)
-  formats += {'DRAWING': declare_dependency(link_with: drawer)}
+zmq = dependency('libzmq', include_type: 'system', required: compiler_option.allowed())
+if zmq.found() and cpp.has_header('zmq.hpp', dependencies: zmq, required: compiler_option.allowed())
+  server = static_library(
+    'npu-server',
+    ['serve/frigate_detector.cpp', 'serve/frigate_tensor.cpp', 'serve/serve_command.cpp'],
+    dependencies: [runtime, zmq, spdlog],
+    kwargs: light_library,
+  )
+  formats += {'SERVER': declare_dependency(link_with: server)}
 endif
 cli = declare_dependency(
   dependencies: [media, inspect, cli11],
@@ -29,7 +35,7 @@ program = light_library + finds_private['program'] + {'install_dir': program_fol
 
 if compiler_option.allowed()
   whole_cli = declare_dependency(
-    dependencies: [cli, compiler, formats['DRAWING']],
+    dependencies: [cli, compiler, formats['DRAWING'], formats['SERVER']],
     link_with: static_library(
       'npu-compiler-cli',
       ['compare_command.cpp', 'compile_command.cpp', 'compiler_commands.cpp', 'eval_command.cpp'],
@@ -45,7 +51,7 @@ endif
 
 # Beside the whole npu, the camera's is for a package that is to need no OpenCV.
 camera_parts = [cli]
-foreach name : ['PICTURES', 'VIDEO', 'ARCHIVES', 'DRAWING']
+foreach name : ['PICTURES', 'VIDEO', 'ARCHIVES', 'DRAWING', 'SERVER']
   is_included = name in formats and not (name == 'PICTURES' and compiler_option.allowed())
   camera_parts += is_included ? formats[name] : declare_dependency(compile_args: '-DNPU_LACKS_' + name)
 endforeach

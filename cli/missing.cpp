@@ -1,6 +1,6 @@
 // Stands in for the parts that a camera's build lacks, each with an error that says how to get it.
 #include "cli/command_line.h"
-#include "cli/draw.h"
+#include "media/draw.h"
 #include "media/numpy.h"
 #include "media/video.h"
 
@@ -59,8 +59,14 @@ void write_npz(const std::filesystem::path& /*path*/, const NamedArrays& /*array
 }
 #endif
 
+#ifdef NPU_LACKS_SERVER
+cli::ExitStatus cli::serve_command(const RunArguments& /*arguments*/, Console& /*console*/) {
+  refuse("serve", "cppzmq-dev");
+}
+#endif
+
 #ifdef NPU_LACKS_DRAWING
-cli::DrawAnnotations cli::make_drawing() {
+DrawAnnotations make_drawing() {
   refuse("draw", "libpango1.0-dev");
 }
 #endif

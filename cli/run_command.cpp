@@ -1,14 +1,13 @@
 #include "cli/commands.h"
-#include "cli/draw.h"
+#include "media/draw.h"
 #include "media/own_files.h"
 #include "media/tensor_files.h"
 #include "media/video.h"
 #include "runtime/detections/json_line.h"
-#include "runtime/engine/stream.h"
-#include "runtime/format/binary.h"
-#include "runtime/heads/detector.h"
+#include "runtime/engine/model_source.h"
 #include "runtime/heads/outputs.h"
 #include "runtime/support/files.h"
+#include "runtime/tracking/tracked_results.h"
 
 namespace npu::cli {
 namespace {
@@ -48,22 +47,16 @@ Image show_output(const Results& results) {
 
 class Runner {
  public:
-  Runner(const std::shared_ptr<const Model>& model, const RunArguments& arguments,
-         const std::vector<InputFile>& files, Console& console)
+  Runner(ModelSource& source, const RunArguments& arguments, const std::vector<InputFile>& files,
+         Console& console)
       : console_(console),
-        spec_{model->inputs, model->preprocessing},
-        thresholds_(arguments.thresholds(model->thresholds)),
+        source_(source),
+        arguments_(arguments),
         classes_{.is_multi_label = arguments.is_multi_label},
-        stream_(model, arguments.engine),
         history_(arguments.reuses ? Reuse::kLossy : Reuse::kExact),
-        pictures_are_frames_(arguments.reuses),
         tensors_(arguments.tensors, files),
         drawings_(arguments.draw, files) {
-    shows_output_ = drawings_ && !model->gives_detections() && find_output_picture(*model);
-    // Without a head there are no boxes, and the detector says what to ask for instead.
-    if (model->head || (!shows_output_ && (!tensors_ || drawings_))) detector_.emplace(model);
-    if (drawings_ && !shows_output_) draw_ = make_drawing();
-    if (!tensors_) stream_.skip_boxes_up_to(thresholds_.score);
+    if (source_.stage() != Stage::kSearching) follow_model();
   }
 
   /// Returns whether the file could be read. A failure to write is thrown.
@@ -71,15 +64,15 @@ class Runner {
     is_writing_ = false;
     const bool is_video = file.kind == InputFile::Kind::kVideo;
     if (is_video) history_.forget();
-    stream_.continue_from(is_video || pictures_are_frames_ ? &history_ : nullptr);
+    // Pictures count as the frames of one camera.
+    if (arguments_.tracks && (is_video || was_video_ || !tracks_)) tracks_.emplace();
+    was_video_ = is_video;
     try {
       if (is_video) {
         run_video(file.path);
       } else if (file.kind == InputFile::Kind::kPicture) {
-        const Image image = read_image(file.path, spec_.picture);
-        const Frame frame = image.frame();
-        stream_.run(frame, results_);
-        report({.file = file.path.string()}, file.path.stem().string(), &frame);
+        const Image image = read_image(file.path, source_.model().preprocessing);
+        run_frame(image.frame(), {.file = file.path.string()}, file.path.stem().string());
       } else {
         run_tensors(file);
       }
@@ -92,36 +85,63 @@ class Runner {
   }
 
  private:
+  /// Is called whenever the model may have changed.
+  void follow_model() {
+    for (const std::string& warning : source_.take_warnings()) console_.warn(warning);
+    if (source_.calibrates() && std::exchange(stage_, source_.stage()) != source_.stage())
+      console_.inform(describe_stage(source_.stage()));
+    const std::shared_ptr<const Model>& model = source_.pool()->engine().model;
+    if (model == model_) return;
+    thresholds_ = arguments_.thresholds(model->thresholds);
+    shows_output_ = drawings_ && !model->gives_detections() && find_output_picture(*model);
+    // Without a head there are no boxes, and the detector says what to ask for instead.
+    if (model->head || (!shows_output_ && (!tensors_ || drawings_))) detector_.emplace(model);
+    if (drawings_ && !shows_output_ && !draw_) draw_ = make_drawing();
+    model_ = model;
+  }
+
+  template <typename Input>
+  void infer(const Input& input, const LineSource& line) {
+    follow_model();
+    if (tracks_) tracks_->move_to(line.frame ? *line.frame : stills_++, line.pts);
+    source_.pool()->take_turn({}, [&](Stream& stream) {
+      stream.continue_from(was_video_ || arguments_.reuses ? &history_ : nullptr);
+      if (!tensors_)
+        stream.skip_boxes_up_to(tracks_ ? tracks_->least_score(thresholds_) : thresholds_.score);
+      stream.run(input, results_);
+    });
+  }
+
+  void run_frame(const Frame& frame, const LineSource& line, const std::string& stem) {
+    source_.observe(frame);
+    source_.require_ready(!tensors_);
+    infer(frame, line);
+    report(line, stem, &frame);
+  }
+
   void run_video(const std::filesystem::path& path) {
     const auto video = open_video(path);
     std::int64_t count = 0;
     for (; video->advance(); ++count) {
-      const Frame frame = video->frame();
-      stream_.run(frame, results_);
-      report({.frame = count, .pts = video->time(), .file = path.string()},
-             fmt::format("{}_{:06}", path.stem().string(), count), &frame);
+      if (count % arguments_.every != 0) continue;
+      run_frame(video->frame(), {.frame = count, .pts = video->time(), .file = path.string()},
+                fmt::format("{}_{:06}", path.stem().string(), count));
     }
-    if (count == 0)
-      throw Error(fmt::format("\"{}\" has no frames that can be decoded", path.string()),
-                  "Copy it again.");
-    if (const std::string damage = video->describe_damage(); !damage.empty()) {
-      throw Error(
-          fmt::format("\"{}\" {}", path.string(), damage),
-          fmt::format("Copy it again. The {} frames that could be decoded were run.", count));
-    }
+    video->require_whole(path.string(), count);
   }
 
   void run_tensors(const InputFile& file) {
     const std::string stem = file.path.stem().string();
+    const InputSpec spec{source_.model().inputs, source_.model().preprocessing};
     const auto run_one = [&](const NamedArrays& sample, const std::string& name) {
-      stream_.run(sample, results_);
+      infer(sample, {});
       report({.file = file.path.string()}, name, nullptr);
     };
     if (file.kind == InputFile::Kind::kRaw) {
-      run_one(read_raw_frame(file.path, spec_), stem);
+      run_one(read_raw_frame(file.path, spec), stem);
       return;
     }
-    SampleFile samples(file.path, spec_);
+    SampleFile samples(file.path, spec);
     for (std::int64_t i = 0; i < samples.count(); ++i) {
       run_one(samples.read(), samples.count() == 1 ? stem : fmt::format("{}_{:06}", stem, i));
     }
@@ -135,8 +155,8 @@ class Runner {
       write_file(drawings_.claim(stem, ".jpg"), encode_jpeg(show_output(results_)));
     std::vector<Annotation> annotations;
     if (detector_) {
-      for (const Detection& each : detector_->detect(results_, thresholds_, classes_))
-        annotations.push_back(detector_->annotate(results_, each, stream_.model().labels));
+      annotations = tracks_ ? tracks_->detect(*detector_, results_, thresholds_, classes_, frame)
+                            : detector_->annotate_all(results_, thresholds_, classes_);
     }
     if (draw_ && frame != nullptr) {
       Image image = to_image(*frame, frame->width(), frame->height());
@@ -151,12 +171,16 @@ class Runner {
   }
 
   Console& console_;
-  InputSpec spec_;
+  ModelSource& source_;
+  const RunArguments& arguments_;
+  std::shared_ptr<const Model> model_;
+  std::optional<Stage> stage_;
   Thresholds thresholds_;
   ClassChoice classes_;
-  Stream stream_;
   History history_;
-  bool pictures_are_frames_;
+  bool was_video_ = false;
+  std::optional<TrackedResults> tracks_;
+  std::int64_t stills_ = 0;
   Results results_;
   OutputFolder tensors_;
   OutputFolder drawings_;
@@ -169,15 +193,21 @@ class Runner {
 }  // namespace
 
 ExitStatus run_command(const RunArguments& arguments, Console& console) {
-  const std::shared_ptr<const Model> model = load_binary(arguments.binary);
+  ModelSource source(ModelFile::read(arguments.binary), arguments.compile_options,
+                     arguments.engine);
   const std::vector<InputFile> files = list_input_files(arguments.inputs, console);
-  Runner runner(model, arguments, files, console);
+  Runner runner(source, arguments, files, console);
   int failures = 0;
   for (const InputFile& file : files) failures += runner.run(file) ? 0 : 1;
   if (failures > 0 && files.size() > 1) {
     console.warn(fmt::format("{} of {} inputs could not be read; the others were run", failures,
                              files.size()));
   }
+  if (source.wait({})) {
+    console.inform("waiting for the compiler, so that the next run starts in integers");
+    source.finish();
+  }
+  for (const std::string& warning : source.take_warnings()) console.warn(warning);
   return failures > 0 ? kFailed : kDone;
 }
 

@@ -100,6 +100,12 @@ compiler_sources = files(
   'script/outcome.cpp',
   'script/script.cpp',
   'script/syntax.cpp',
+  'self_calibration/background.cpp',
+  'self_calibration/cache.cpp',
+  'self_calibration/drift.cpp',
+  'self_calibration/frame_sampler.cpp',
+  'self_calibration/self_calibrator.cpp',
+  'self_calibration/source_model.cpp',
   'stages.cpp',
   'stored_options.cpp',
   'support/workers.cpp',
@@ -131,7 +137,7 @@ onnx = declare_dependency(
 )
 compiler_base = [media, inspect, cli11, formats['PICTURES'], formats['VIDEO'], formats['ARCHIVES']]
 compiler_dependencies = [compiler_base, onnx, dependency('eigen3', include_type: 'system'), dependency('yaml-cpp')]
-compiler_dependencies += [opencv_libraries, cpp.find_library('opencv_imgproc')]
+compiler_dependencies += [ffmpeg, opencv_libraries, cpp.find_library('opencv_imgproc')]
 
 # Only these spend time in loops of their own.
 numerics = static_library(

@@ -101,4 +101,15 @@ void add_compile_options(CLI::App& app, CompileRequest& request) {
                "Writes the file even if quantization has ruined the model");
 }
 
+void parse_compile_options(std::vector<std::string> words, CompileRequest& request) {
+  std::ranges::reverse(words);  // As CLI11 takes them.
+  CLI::App parser;
+  add_compile_options(parser, request);
+  try {
+    parser.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what(), "See `npu compile --help`.");
+  }
+}
+
 }  // namespace npu

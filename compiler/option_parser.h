@@ -15,4 +15,7 @@ void add_model_options(CLI::App& app, CompileOptions& options);
 /// Adds all options, but no argument for the model's path.
 void add_compile_options(CLI::App& app, CompileRequest& request);
 
+/// Throws an Error for words that are no such options.
+void parse_compile_options(std::vector<std::string> words, CompileRequest& request);
+
 }  // namespace npu

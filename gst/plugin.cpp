@@ -2,6 +2,7 @@
 #include <array>
 
 #include "gst/base/filter.h"
+#include "gst/camera/camera.h"
 
 GST_DEBUG_CATEGORY(npu_debug);
 
@@ -11,7 +12,8 @@ gboolean initialize_plugin(GstPlugin* plugin) {
   using namespace npu::gst;  // NOLINT(google-build-using-namespace)
   GST_DEBUG_CATEGORY_INIT(npu_debug, "npu", 0, "The gst-npu elements");
   return static_cast<gboolean>(
-      std::ranges::all_of(std::array{&kInfer, &kNms, &kTrack, &kOverlay, &kExport},
+      register_camera(plugin) &&
+      std::ranges::all_of(std::array{&kInfer, &kNms, &kTrack, &kEvents, &kOverlay, &kExport},
                           [&](const ElementDescription* description) {
                             return register_element(plugin, *description);
                           }));

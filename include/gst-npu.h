@@ -5,8 +5,8 @@
  *            give it to npu_close() or npu_free_result(), with all that it points to.
  * Threads:   any thread may call any function. Runs on one model take turns. Do not close a model
  *            while another thread uses it, and do not use it in a process forked after it opened.
- * Growth:    NpuDescription, NpuDetection and NpuResult may gain members at their ends, so never
- *            allocate one yourself. The other structs stay as they are.
+ * Growth:    NpuDescription, NpuDetection, NpuVideoEvent and NpuResult may gain members at their
+ * ends, so never allocate one yourself. The other structs stay as they are.
  */
 #ifndef GST_NPU_H
 #define GST_NPU_H
@@ -33,6 +33,23 @@ typedef struct NpuModel NpuModel;
  * for the best that is verified. 0 `threads` is one for each processor. */
 NpuModel* npu_open(const char* path, const char* device, int threads);
 NpuModel* npu_open_memory(const void* bytes, size_t size, const char* device, int threads);
+
+/* Those two also take an ONNX model, where the compiler's library is installed. It answers in float
+ * at first, is compiled in the background on the frames that it is given, and then changes to
+ * integers. This one adds options: words of `npu compile`, as "--std=255", and then NULL. The model
+ * is the file at `path` or, where that is NULL, the bytes. */
+NpuModel* npu_open_onnx(const char* path, const void* bytes, size_t size,
+                        const char* const* options, const char* device, int threads);
+
+/* "integer" or "float". An ONNX model may also be "searching", "gathering" or "compiling". */
+const char* npu_stage(NpuModel* model);
+
+/* The oldest warning that has not been taken, or "". It lasts until this thread's next call. */
+const char* npu_take_warning(NpuModel* model);
+
+/* Waits for a compilation that is under way, so that its binary is cached. Returns 1 if that is
+ * still under way after so many milliseconds, and else 0. */
+int npu_wait(NpuModel* model, int milliseconds);
 
 /* NULL is allowed. Results outlive their model. */
 void npu_close(NpuModel* model);
@@ -81,7 +98,7 @@ typedef struct NpuDescription {
   NpuThresholds thresholds; /* Those that the binary suggests. */
 } NpuDescription;
 
-/* It belongs to the model. */
+/* It belongs to the model. Ask again once the stage is no longer "searching". */
 const NpuDescription* npu_describe(const NpuModel* model);
 
 /* Frames */
@@ -155,13 +172,27 @@ typedef struct NpuDetection {
   int id, parent_id, track;
   size_t attribute_count;
   const NpuAttribute* attributes;
+  size_t zone_count;
+  const char* const* zones; /* The names of those of npuevents that it is in. */
 } NpuDetection;
+
+/* What npuevents has seen happen. A member that the type lacks is NULL or -1. */
+typedef struct NpuVideoEvent {
+  const char* type; /* "appear", "disappear", "enter", "leave", "dwell" or "cross". */
+  const char* name; /* Of the line or the zone. */
+  int track;
+  const char* label;
+  const char* direction; /* "left" or "right". */
+  double seconds;
+} NpuVideoEvent;
 
 typedef struct NpuResult {
   size_t detection_count;
   const NpuDetection* const* detections; /* The best first. */
   size_t output_count;
   const NpuTensor* outputs; /* The ONNX model's own, in its order. */
+  size_t event_count;
+  const NpuVideoEvent* const* events; /* Only a buffer has any. */
 } NpuResult;
 
 /* What a run gives. Join them with |. Detections alone are the fastest. An object gets its best
@@ -176,8 +207,8 @@ const NpuResult* npu_run_frame(NpuModel* model, const NpuFrame* frame, int wante
 const NpuResult* npu_run_tensors(NpuModel* model, const NpuTensor* inputs, size_t count, int wanted,
                                  const NpuThresholds* thresholds);
 
-/* The detections on a GstBuffer that has passed npunms, in the stored pixels of its picture. The
- * program must have made one of the elements, whose plugin does the reading. */
+/* The detections and events on a GstBuffer that has passed npunms, in the stored pixels of its
+ * picture. The program must have made one of the elements, whose plugin does the reading. */
 const NpuResult* npu_read_buffer(const void* buffer);
 
 /* NULL is allowed. */

@@ -19,12 +19,7 @@ Frame Image::frame() const {
 }
 
 Image to_image(const Frame& frame, int width, int height) {
-  const Preprocessing steps{
-      .height = height, .width = width, .color = ColorOrder::kBgr, .resize = ResizeMode::kStretch};
-  ThreadTeam team(1);
-  Image image{width, height, std::vector<std::uint8_t>(std::size_t{3} * width * height)};
-  Preprocessor(steps, team).run(frame, image.pixels.data());
-  return image;
+  return {width, height, pack_pixels(frame, width, height, ColorOrder::kBgr)};
 }
 
 }  // namespace npu

@@ -32,6 +32,11 @@ foreach name, part : {
   endif
 endforeach
 
+if pango.found()
+  drawer = static_library('npu-draw', 'draw.cpp', dependencies: [runtime, drawing], kwargs: light_library)
+  formats += {'DRAWING': declare_dependency(link_with: drawer)}
+endif
+
 media = declare_dependency(
   dependencies: runtime,
   link_with: static_library(
@@ -42,3 +47,15 @@ media = declare_dependency(
     gnu_symbol_visibility: 'hidden',
   ),
 )
+
+if compiler_option.allowed()
+  shared_module(
+    'npu-python',
+    'python_functions.cpp',
+    dependencies: [api_base, media, formats['PICTURES'], formats['VIDEO'], formats['DRAWING']],
+    override_options: light_library['override_options'],
+    install: true,
+    install_dir: private_folder,
+  )
+  devenv.prepend('LD_LIBRARY_PATH', meson.current_build_dir())
+endif

@@ -9,6 +9,7 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <span>
 
@@ -16,6 +17,7 @@ extern "C" {
 #include "runtime/preprocess/fit.h"
 #include "runtime/preprocess/orientation.h"
 #include "runtime/support/error.h"
+#include "runtime/support/text.h"
 
 namespace npu {
 namespace {
@@ -101,7 +103,8 @@ using Owned = std::unique_ptr<T, Free<T, kFree>>;
 
 class FfmpegReader final : public VideoReader {
  public:
-  explicit FfmpegReader(const std::filesystem::path& path);
+  /// `name` stands for the `url` in errors.
+  FfmpegReader(const std::string& url, const std::string& name, const char* protocols);
 
   bool advance() override;
   [[nodiscard]] Frame frame() override;
@@ -109,6 +112,9 @@ class FfmpegReader final : public VideoReader {
   [[nodiscard]] std::string describe_damage() const override;
 
  private:
+  bool decode_next();
+  bool is_behind();
+
   Owned<AVFormatContext, avformat_close_input> file_;
   AVStream* stream_ = nullptr;
   Owned<AVCodecContext, avcodec_free_context> decoder_;
@@ -119,29 +125,38 @@ class FfmpegReader final : public VideoReader {
   PacketSurvey packets_;
   bool has_frames_ = false;
   int damaged_ = 0;  ///< Packets and frames. A recording may start with some that lack a key frame.
+  bool is_remote_;
+  /// The least seconds by which the clock has been ahead of a frame's time.
+  double least_delay_ = HUGE_VAL;
 };
 
-FfmpegReader::FfmpegReader(const std::filesystem::path& path) {
+FfmpegReader::FfmpegReader(const std::string& url, const std::string& name, const char* protocols)
+    : is_remote_(!url.starts_with("file:")) {
   const auto check = [&](int status) {
     if (status >= 0) return status;
     std::array<char, AV_ERROR_MAX_STRING_SIZE> reason{};
     av_strerror(status, reason.data(), reason.size());
-    throw Error(fmt::format("cannot read \"{}\" as a video: {}", path.string(), reason.data()),
-                "Give a picture, a video, a .npy or .npz file, or a folder of them.");
+    throw Error(fmt::format("cannot read \"{}\" as a video: {}", name, reason.data()),
+                is_remote_
+                    ? "Check the address, and that the camera is on. It may be RTSP, RTMP or HTTP."
+                    : "Give a picture, a video, a .npy or .npz file, or a folder of them.");
   };
-  // A name is always a file's, and a playlist cannot lead to the network.
   AVDictionary* options = nullptr;
-  av_dict_set(&options, "protocol_whitelist", "file", 0);
+  av_dict_set(&options, "protocol_whitelist", protocols, 0);
+  if (is_remote_) {
+    // Microseconds. To RTMP, "timeout" would mean that it is to listen.
+    av_dict_set(&options, url.starts_with("rtsp") ? "timeout" : "rw_timeout", "5000000", 0);
+    av_dict_set(&options, "rtsp_transport", "tcp", 0);
+    av_dict_set(&options, "tls_verify", "1", 0);
+  }
   AVFormatContext* opened = nullptr;
-  const int status =
-      avformat_open_input(&opened, ("file:" + path.string()).c_str(), nullptr, &options);
+  const int status = avformat_open_input(&opened, url.c_str(), nullptr, &options);
   file_.reset(opened);
   av_dict_free(&options);
   check(status);
   for (const AVStream* stream : std::span(file_->streams, file_->nb_streams)) {
     if (const AVCodecParameters& stated = *stream->codecpar; stated.width > 0 && stated.height > 0)
-      check_picture_size(stated.width, stated.height,
-                         fmt::format("the video \"{}\"", path.string()));
+      check_picture_size(stated.width, stated.height, fmt::format("the video \"{}\"", name));
   }
   check(avformat_find_stream_info(file_.get(), nullptr));
   const AVCodec* codec = nullptr;
@@ -155,7 +170,31 @@ FfmpegReader::FfmpegReader(const std::filesystem::path& path) {
   check(avcodec_open2(decoder_.get(), codec, nullptr));
 }
 
+/// The delay that is taken for the least one creeps up, since a camera's clock may be slow.
+bool FfmpegReader::is_behind() {
+  constexpr double kMostSecondsBehind = 0.5;
+  constexpr double kCreep = 1e-3;
+  const std::optional<std::uint64_t> stamp = time();
+  if (!std::string_view(file_->url).starts_with("rt") || file_->duration > 0 || !stamp)
+    return false;
+  const double delay =
+      std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count() -
+      1e-9 * static_cast<double>(*stamp);
+  least_delay_ = std::min(least_delay_ + kCreep, delay);
+  return delay > least_delay_ + kMostSecondsBehind;
+}
+
 bool FfmpegReader::advance() {
+  // A frame that had to be waited for is the newest, however late the camera has sent it.
+  constexpr std::chrono::milliseconds kWaiting{25};
+  for (auto start = std::chrono::steady_clock::now(); decode_next();
+       start = std::chrono::steady_clock::now()) {
+    if (!is_behind() || std::chrono::steady_clock::now() - start > kWaiting) return true;
+  }
+  return false;
+}
+
+bool FfmpegReader::decode_next() {
   for (bool is_draining = false;;) {
     const int status = avcodec_receive_frame(decoder_.get(), frame_.get());
     if (status >= 0) {
@@ -221,7 +260,12 @@ std::string FfmpegReader::describe_damage() const {
 }  // namespace
 
 std::unique_ptr<VideoReader> open_video(const std::filesystem::path& path) {
-  return std::make_unique<FfmpegReader>(path);
+  return std::make_unique<FfmpegReader>("file:" + path.string(), path.string(), "file");
+}
+
+std::unique_ptr<VideoReader> open_video_uri(const std::string& uri) {
+  return std::make_unique<FfmpegReader>(uri, hide_password(uri),
+                                        "rtsp,rtsps,rtp,rtmp,rtmps,http,https,tcp,udp,tls,crypto");
 }
 
 void silence_video_library() {

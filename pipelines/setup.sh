@@ -8,6 +8,7 @@ build_packages=(
   g++ meson pkg-config protobuf-compiler libprotobuf-dev libfmt-dev zlib1g-dev
   libonnx-dev libopencv-img{codecs,proc}-dev libavformat-dev libswscale-dev libzip-dev
   libcli11-dev nlohmann-json3-dev libeigen3-dev libspdlog-dev libutfcpp-dev libyaml-cpp-dev
+  libzmq3-dev cppzmq-dev
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libmosquitto-dev libpango1.0-dev fonts-dejavu-core
   gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
   gstreamer1.0-plugins-ugly gstreamer1.0-libav ca-certificates

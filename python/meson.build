@@ -10,7 +10,9 @@ python.install_sources(
   'gstnpu/_compile.py',
   'gstnpu/_detections.py',
   'gstnpu/_library.py',
+  'gstnpu/_media.py',
   'gstnpu/_model.py',
+  'gstnpu/hailo.py',
   'gstnpu/py.typed',
   subdir: 'gstnpu',
 )

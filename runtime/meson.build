@@ -38,10 +38,13 @@ runtime_sources = files(
   'devices/sim/sim_device.cpp',
   'devices/sim/tile_layer.cpp',
   'engine/history.cpp',
+  'engine/model_source.cpp',
   'engine/picture_input.cpp',
   'engine/preprocessor.cpp',
   'engine/stream.cpp',
   'engine/stream_pool.cpp',
+  'events/boundaries.cpp',
+  'events/event_detector.cpp',
   'heads/cell_decoder.cpp',
   'heads/cell_extras.cpp',
   'heads/class_map_decoder.cpp',
@@ -61,9 +64,11 @@ runtime_sources = files(
   'support/processors.cpp',
   'support/text.cpp',
   'support/thread_team.cpp',
+  'tracking/appearance.cpp',
   'tracking/assignment.cpp',
   'tracking/iou_tracker.cpp',
   'tracking/motion.cpp',
+  'tracking/tracked_results.cpp',
   'tracking/tracker.cpp',
 )
 runtime_arguments = ['-DNPU_VERSION="@0@"'.format(meson.project_version())]
@@ -72,7 +77,7 @@ cpp.has_header('utf8.h', required: true)
 private_dependencies = [dependency('protobuf-lite'), dependency('zlib'), dependency('dl')]
 
 # Where the build leaves the libraries that are opened at run time.
-private_build_folders = []
+private_build_folders = compiler_option.allowed() ? [meson.project_build_root() / 'compiler'] : []
 subdir('host')
 
 # Another project's build type must not make the runtime slow.
@@ -118,9 +123,10 @@ subdir('devices/cuda')
 # The arguments with which each kind of target finds those. The
 # paths are relative, so that an installed tree may be moved.
 finds_private = {}
-foreach kind, path : {'program': '..' / private_folder, 'library': 'gst-npu', 'plugin': '../gst-npu'}
+foreach kind, libraries : {'program': '$ORIGIN/..' / get_option('libdir'), 'library': '$ORIGIN', 'plugin': '$ORIGIN/..'}
   beside = {'link_args': '-Wl,-rpath,$ORIGIN'}
-  apart = {'build_rpath': ':'.join(private_build_folders), 'install_rpath': '$ORIGIN' / path}
+  installed = ':'.join([libraries / 'gst-npu', libraries])
+  apart = {'build_rpath': ':'.join(private_build_folders), 'install_rpath': installed}
   finds_private += {kind: is_wheel ? beside : apart}
 endforeach
 

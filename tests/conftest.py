@@ -14,6 +14,14 @@ from gpus import KINDS, environment_for
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """The folder for a test's compiled models, which starts out missing."""
+    home = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    return home / "gst-npu"
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of other people's models and pictures, which may not be committed."""

@@ -32,6 +32,7 @@ suites = {
       'runtime/arithmetic_test.cpp',
       'runtime/detections_test.cpp',
       'runtime/engine_test.cpp',
+      'runtime/events_test.cpp',
       'runtime/format_test.cpp',
       'runtime/limits_test.cpp',
       'runtime/machine_test.cpp',
@@ -69,9 +70,11 @@ if get_option('plugin').allowed()
     'gst': {
       'sources': files(
         'gst/display_test.cpp',
+        'gst/events_test.cpp',
         'gst/export_test.cpp',
         'gst/regions_test.cpp',
         'gst/glib_locks.cpp',
+        'gst/hide_test.cpp',
         'gst/infer_test.cpp',
         'gst/live_test.cpp',
         'gst/nms_test.cpp',

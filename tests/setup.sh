@@ -6,7 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../pipelines/setup.sh"
 
 test_packages=(
   libgtest-dev libgmock-dev python3-venv groff-base ffmpeg logrotate
-  mosquitto mosquitto-clients python3-gi gir1.2-gst-rtsp-server-1.0
+  mosquitto mosquitto-clients openssl systemd python3-gi gir1.2-gst-rtsp-server-1.0
 )
 python=$build/venv/bin/python
 

@@ -4,12 +4,12 @@ import re
 
 from command import ROOT
 
-RUNTIME = """pch support format arithmetic preprocess detections host heads tracking drawing
-    accelerator devices engine api"""
+RUNTIME = """pch support format arithmetic preprocess detections host heads tracking events
+    drawing accelerator devices engine api"""
 # The files at the top of compiler/ join its stages, and count as "compiler/report".
 COMPILER = """support targets graph data parse head fuse calibrate trial lower verify quantize
-    schedule script report evaluate api"""
-PLUGIN = "base meta infer nms overlay export elements"
+    schedule script report evaluate self_calibration api"""
+PLUGIN = "base meta camera infer nms track overlay export elements"
 SHARED = ["include", *(f"runtime/{name}" for name in RUNTIME.split())]
 TOOLS = [*SHARED, "media", "inspect", *(f"compiler/{name}" for name in COMPILER.split()), "cli"]
 ELEMENTS = [*SHARED, *(f"gst/{name}" for name in PLUGIN.split())]

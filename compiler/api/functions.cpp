@@ -1,10 +1,11 @@
 // The functions of gst-npu-compiler.h. No exception leaves them.
-#include <malloc.h>
-
 #include "compiler/api/event_relay.h"
 #include "compiler/option_parser.h"
+#include "compiler/self_calibration/self_calibrator.h"
+#include "compiler/support/memory.h"
 #include "inspect/summary.h"
 #include "runtime/api/arguments.h"
+#include "runtime/format/binary.h"
 #include "runtime/support/error.h"
 #include "runtime/support/json.h"
 
@@ -22,19 +23,6 @@ struct OwnedCompilation : NpuCompilation {
     error = text.c_str();
   }
 };
-
-void read_options(const char* const* options, CompileRequest& request) {
-  std::vector<std::string> reversed;  // As CLI11 takes them.
-  for (; options != nullptr && *options != nullptr; ++options)
-    reversed.emplace(reversed.begin(), *options);
-  CLI::App parser;
-  add_compile_options(parser, request);
-  try {
-    parser.parse(reversed);
-  } catch (const CLI::ParseError& error) {
-    throw Error(error.what(), "See `npu compile --help`.");
-  }
-}
 
 std::vector<SampleSource> read_samples(const NpuCompileRequest& given) {
   if (given.frame_count > 0) require_given(given.frames, "the list of frames");
@@ -57,7 +45,7 @@ void compile_into(OwnedCompilation& result, const NpuCompileRequest* given) try 
   require_given(given->model, "the model's path");
   CompileRequest request;
   request.model = given->model;
-  read_options(given->options, request);
+  parse_compile_options(read_words(given->options), request);
   request.options.samples = read_samples(*given);
   EventRelay relay;
   Compilation made =
@@ -79,13 +67,14 @@ void compile_into(OwnedCompilation& result, const NpuCompileRequest* given) try 
 const NpuCompilation* npu_compile(const NpuCompileRequest* request) try {
   auto result = std::make_unique<npu::api::OwnedCompilation>();
   npu::api::compile_into(*result, request);
-#ifdef __GLIBC__
-  malloc_trim(0);  // A camera's program lives on, and must not keep the compiler's gigabyte.
-#endif
+  npu::return_free_memory();
   return result.release();
 } catch (...) {
   return nullptr;
 }
+
+// NOLINTNEXTLINE(readability-identifier-naming,misc-use-internal-linkage): dlsym() finds it.
+extern "C" const npu::CalibratorModule npu_private_calibrator{npu::version, npu::open_calibrator};
 
 void npu_free_compilation(const NpuCompilation* compilation) {
   delete static_cast<const npu::api::OwnedCompilation*>(compilation);

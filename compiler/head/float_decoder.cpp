@@ -70,11 +70,7 @@ Results FloatDecoder::load(const NamedArrays& values) const {
 
 std::vector<Annotation> annotate_all(const Results& results, const Thresholds& thresholds,
                                      const ClassChoice& classes) {
-  Detector detector(results.model());
-  std::vector<Annotation> found;
-  for (const Detection& each : detector.detect(results, thresholds, classes))
-    found.push_back(detector.annotate(results, each, results.model()->labels));
-  return found;
+  return Detector(results.model()).annotate_all(results, thresholds, classes);
 }
 
 }  // namespace npu

@@ -26,6 +26,10 @@ class ExternalWeight {
  public:
   ExternalWeight(onnx::TensorProto& tensor, const fs::path& model) : tensor_(&tensor) {
     for (const auto& entry : tensor.external_data()) entries_[entry.key()] = entry.value();
+    if (model.empty()) {
+      throw Error("the model keeps its weights in another file, but was given as bytes",
+                  "Export it as one file, or give its path.");
+    }
     const fs::path location = fs::path(entries_["location"]).lexically_normal();
     if (location.empty() || location.is_absolute() || *location.begin() == "..")
       throw failure("it is outside the model's folder");

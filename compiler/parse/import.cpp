@@ -145,10 +145,11 @@ void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t positio
                      nodes.end());
 }
 
-ImportedModel import_onnx(const std::filesystem::path& path) {
-  onnx::ModelProto proto = load_onnx(path);
+ImportedModel import_onnx(const std::filesystem::path& path, const std::string* content,
+                          bool has_folder) {
+  onnx::ModelProto proto = load_onnx(path, content);
   inline_functions(proto);
-  read_external_data(*proto.mutable_graph(), path);
+  read_external_data(*proto.mutable_graph(), has_folder ? path : "");
   ImportedModel model;
   Graph& graph = model.graph;
   for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {

@@ -21,7 +21,9 @@ struct ImportedModel {
   Blockers blockers;
 };
 
-ImportedModel import_onnx(const std::filesystem::path& path);
+/// The last two are as in ParseOptions.
+ImportedModel import_onnx(const std::filesystem::path& path, const std::string* content = nullptr,
+                          bool has_folder = true);
 
 /// Adds the nodes and initializers of a graph's body, with the nodes at `position`.
 void import_body(const onnx::GraphProto& body, Graph& graph, std::size_t position);

@@ -31,8 +31,9 @@ Error explain_unreadable(const fs::path& path, std::string_view bytes) {
 
 }  // namespace
 
-onnx::ModelProto load_onnx(const fs::path& path) {
-  const std::string bytes = read_file(path, "model");
+onnx::ModelProto load_onnx(const fs::path& path, const std::string* content) {
+  const std::string read = content == nullptr ? read_file(path, "model") : "";
+  const std::string& bytes = content == nullptr ? read : *content;
   if (const auto excess = find_excess(bytes)) {
     throw Error(fmt::format("the model \"{}\" has {}", path.string(), *excess),
                 "That is past the limit. Export it without unrolling its loops, or in parts.");

@@ -6,8 +6,9 @@
 
 namespace npu {
 
-std::vector<std::filesystem::path> list_weight_files(const std::filesystem::path& path) {
-  onnx::ModelProto model = load_onnx(path);
+std::vector<std::filesystem::path> list_weight_files(const std::filesystem::path& path,
+                                                     const std::string* content) {
+  onnx::ModelProto model = load_onnx(path, content);
   std::vector<std::filesystem::path> files;
   for_each_tensor(*model.mutable_graph(), [&](const onnx::TensorProto& tensor) {
     for (const auto& entry : tensor.external_data()) {
@@ -19,7 +20,7 @@ std::vector<std::filesystem::path> list_weight_files(const std::filesystem::path
 
 Graph parse(const std::filesystem::path& path, ParseOptions options, const Workers& workers) {
   workers.reporter.progress("parse", 0, 1);
-  ImportedModel model = import_onnx(path);
+  ImportedModel model = import_onnx(path, options.content.get(), options.has_folder);
   note_stated_weights(model.graph);
   cut_at_ends(model.graph, options.end_nodes);
   cut_at_starts(model, options, workers);

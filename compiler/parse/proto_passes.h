@@ -11,12 +11,14 @@
 namespace npu {
 
 /// Reads an ONNX file that is within the limits. Weights that it keeps in other files stay there.
-onnx::ModelProto load_onnx(const std::filesystem::path& path);
+/// `content`, unless it is null, takes the place of the file's.
+onnx::ModelProto load_onnx(const std::filesystem::path& path, const std::string* content);
 
 /// Replaces each call of one of the model's own functions by the function's nodes.
 void inline_functions(onnx::ModelProto& model);
 
 /// Reads the weights that a graph keeps in other files, which must be in the folder of `model`.
+/// An empty path has no folder.
 void read_external_data(onnx::GraphProto& graph, const std::filesystem::path& model);
 
 /// Makes every float16 a float32, in subgraphs too.

@@ -119,6 +119,10 @@ gboolean handle_event(GstBaseTransform* element, GstEvent* event) {
   // These are in step with the buffers, so the filter cannot go meanwhile.
   if (Filter* filter = restarts || type == GST_EVENT_EOS ? state_of(element).filter.get() : nullptr)
     report_failure(element, [&] { restarts ? filter->flush() : filter->finish(); });
+  if (gboolean is_online = FALSE;
+      type == GST_EVENT_CUSTOM_DOWNSTREAM && gst_event_has_name(event, kCameraEvent) != FALSE &&
+      gst_structure_get_boolean(gst_event_get_structure(event), "online", &is_online) != FALSE)
+    report_failure(element, [&] { state_of(element).filter->note_camera(is_online != FALSE); });
   return base_class()->sink_event(element, event);
 }
 
@@ -213,6 +217,18 @@ void initialize_class(gpointer type_class, gpointer data) {
 }
 
 }  // namespace
+
+bool Filter::is_stopping() const {
+  return GST_PAD_IS_FLUSHING(GST_BASE_TRANSFORM_SRC_PAD(element()));
+}
+
+void post_error(GstElement* element, const Error& error) {
+  post(element, GST_MESSAGE_ERROR, error, false);
+}
+
+void post_message(GstElement* element, GstStructure* content) {
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), content));
+}
 
 void post_warning(GstElement* element, const Error& error) {
   post(element, GST_MESSAGE_WARNING, error, false);

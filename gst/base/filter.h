@@ -16,7 +16,14 @@ GST_DEBUG_CATEGORY_EXTERN(npu_debug);
 
 namespace npu::gst {
 
+/// The name of npucamera's downstream event, whose field "online" is a boolean.
+inline constexpr const char* kCameraEvent = "npu-camera";
+
+/// For a fault that keeps an element from starting.
+void post_error(GstElement* element, const Error& error);
 void post_warning(GstElement* element, const Error& error);
+/// Takes ownership of the structure.
+void post_message(GstElement* element, GstStructure* content);
 /// Warns of a change that cannot be made while playing, after which the element goes on as it was.
 void warn_of_refusal(GstElement* element, const Error& error);
 
@@ -43,12 +50,16 @@ class Filter {
   virtual void finish() {}
   /// Is called after a seek or at the start of another stream, to forget the frames before.
   virtual void flush() {}
+  /// Is called, in step with the frames, when an npucamera upstream has lost or found its camera.
+  virtual void note_camera(bool /*is_online*/) {}
   /// Fills in the `tensors` field of the output's caps, where an element downstream asks for it.
   virtual void announce_tensors(GstStructure* /*caps*/) {}
 
  protected:
   [[nodiscard]] GstElement* element() const { return element_; }
   [[nodiscard]] Properties& properties() const { return properties_; }
+  /// Whether a seek or a change of state is waiting for the streaming thread.
+  [[nodiscard]] bool is_stopping() const;
 
  private:
   GstElement* element_;
@@ -72,6 +83,10 @@ struct ElementDescription {
   void (*redact)(std::string_view name, GValue* value) = nullptr;
 };
 
+inline bool is_kind(GstElement* element, const ElementDescription& kind) {
+  return element != nullptr && G_OBJECT_TYPE_NAME(element) == std::string_view(kind.type_name);
+}
+
 template <typename Kind>
 std::unique_ptr<Filter> start_filter(const Filter::Context& context) {
   return std::make_unique<Kind>(context);
@@ -93,6 +108,7 @@ bool register_element(GstPlugin* plugin, const ElementDescription& description);
 extern const ElementDescription kInfer;
 extern const ElementDescription kNms;
 extern const ElementDescription kTrack;
+extern const ElementDescription kEvents;
 extern const ElementDescription kOverlay;
 extern const ElementDescription kExport;
 

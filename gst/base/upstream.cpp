@@ -94,6 +94,12 @@ std::vector<UpstreamPad> list_upstream(GstElement* element) {
   return found;
 }
 
+Ref<GstObject> find_top(GstElement* element) {
+  Ref<GstObject> top(GST_OBJECT(gst_object_ref(element)));
+  while (GstObject* parent = gst_object_get_parent(top.get())) top.reset(parent);
+  return top;
+}
+
 bool Liveness::is_live(GstElement* element) {
   if (answer_) return *answer_;
   GstQuery* query = gst_query_new_latency();

@@ -27,6 +27,9 @@ struct UpstreamPad {
 /// The upstream source pads on all branches, the nearest first.
 std::vector<UpstreamPad> list_upstream(GstElement* element);
 
+/// The pipeline that an element is in, or the element itself.
+Ref<GstObject> find_top(GstElement* element);
+
 /// Whether an element's frames come from a live source. Use it on the streaming thread only.
 class Liveness {
  public:

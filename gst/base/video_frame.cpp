@@ -1,5 +1,7 @@
 #include "gst/base/video_frame.h"
 
+#include <gst/base/gstbasetransform.h>
+
 #include <algorithm>
 #include <span>
 
@@ -26,7 +28,22 @@ GstVideoFormat choose_whole_sample_format(const GstVideoInfo& info) {
   return GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8 ? GST_VIDEO_FORMAT_ARGB64 : GST_VIDEO_FORMAT_RGBx;
 }
 
+bool can_unpack(const GstVideoFormatInfo& format) {
+  return !GST_VIDEO_FORMAT_INFO_IS_TILED(&format) && !GST_VIDEO_FORMAT_INFO_HAS_PALETTE(&format) &&
+         format.unpack_func != nullptr;
+}
+
 }  // namespace
+
+bool is_in_plain_memory(GstElement* filter, GstBuffer* buffer, const GstVideoInfo& info) {
+  GstCaps* caps = gst_pad_get_current_caps(GST_BASE_TRANSFORM_SINK_PAD(filter));
+  if (caps == nullptr) return false;
+  const bool is_plain = gst_caps_features_contains(gst_caps_get_features(caps, 0),
+                                                   GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
+  gst_caps_unref(caps);
+  return is_plain && can_unpack(*info.finfo) &&
+         (gst_buffer_get_size(buffer) >= info.size || gst_buffer_get_video_meta(buffer) != nullptr);
+}
 
 GstCaps* make_pixel_caps() {
   std::vector<GstVideoFormat> formats = {GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_NV12,
@@ -34,9 +51,7 @@ GstCaps* make_pixel_caps() {
   guint count = 0;
   const GstVideoFormat* all = gst_video_formats_raw(&count);
   for (const GstVideoFormat format : std::span(all, count)) {
-    const GstVideoFormatInfo* info = gst_video_format_get_info(format);
-    if (!GST_VIDEO_FORMAT_INFO_IS_TILED(info) && !GST_VIDEO_FORMAT_INFO_HAS_PALETTE(info) &&
-        info->unpack_func != nullptr && std::ranges::count(formats, format) == 0)
+    if (can_unpack(*gst_video_format_get_info(format)) && std::ranges::count(formats, format) == 0)
       formats.push_back(format);
   }
   std::ranges::stable_partition(formats, [](GstVideoFormat format) {

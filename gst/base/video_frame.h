@@ -24,6 +24,9 @@ inline std::optional<std::uint64_t> pts_of(GstBuffer* buffer) {
   return GST_BUFFER_PTS_IS_VALID(buffer) ? std::optional(GST_BUFFER_PTS(buffer)) : std::nullopt;
 }
 
+/// Whether a filter that takes any kind of memory can map this frame without a download.
+bool is_in_plain_memory(GstElement* filter, GstBuffer* buffer, const GstVideoInfo& info);
+
 /// A frame of the original's size, whose planes lie in `pixels`. It must not be unmapped.
 GstVideoFrame frame_like(const GstVideoFrame& original, GstVideoFormat format,
                          std::vector<std::uint8_t>& pixels);

@@ -1,11 +1,12 @@
-#include <gst/base/gstbasetransform.h>
-
 #include "gst/base/filter.h"
 #include "gst/base/video_frame.h"
+#include "gst/export/home_assistant.h"
 #include "gst/export/line_sink.h"
 #include "gst/export/log_file.h"
+#include "gst/export/metrics_file.h"
+#include "gst/export/mqtt_settings.h"
 #include "gst/export/qos_blocker.h"
-#include "gst/meta/frame_detections.h"
+#include "gst/export/snapshots.h"
 #include "runtime/detections/json_line.h"
 #include "runtime/support/text.h"
 
@@ -13,32 +14,27 @@ namespace npu::gst {
 namespace {
 
 enum Append : std::uint8_t { kAppendIfLive, kAlwaysAppend, kNeverAppend };
+enum When : std::uint8_t { kAlways, kWithDetections, kWithEvents };
 
 /// How long a pipeline that is being stopped waits for its last lines.
 constexpr std::chrono::milliseconds kLongestStop{300};
 
-/// The address's own password comes first, then password-file's, then the environment's.
-std::optional<std::string> find_password(const MqttAddress& address, const Properties& properties) {
-  if (address.password) return address.password;
-  if (const std::string path = properties.text("password-file"); !path.empty()) {
-    const std::string text = read_text(path, "password file");
-    return text.substr(0, text.find_first_of("\r\n"));
-  }
-  const gchar* variable = g_getenv("NPU_MQTT_PASSWORD");
-  return variable == nullptr ? std::nullopt : std::optional<std::string>(variable);
-}
-
 class Export final : public Filter {
  public:
-  explicit Export(const Context& context) : Filter(context) {
+  explicit Export(const Context& context)
+      : Filter(context), broker_(read_mqtt_settings(properties())) {
     const std::string location = properties().text("location");
-    if (std::optional<MqttAddress> address = parse_location(location)) {
-      address->password = find_password(*address, properties());
-      sink_.emplace(queue_, *address);
-    } else if (!location.empty() || properties().number("post-messages") == 0) {
+    if (!broker_ && (!location.empty() || properties().number("post-messages") == 0)) {
       path_ = location.empty() ? "-" : location;
       LogFile::check(path_);
     }
+    if (const std::string folder = properties().text("snapshots"); !folder.empty()) {
+      snapshots_.emplace(element(), folder,
+                         static_cast<std::uintmax_t>(properties().number("snapshots-size")) << 20U);
+    }
+    if (const std::string path = properties().text("metrics"); !path.empty())
+      metrics_.emplace(element(), path);
+    if (broker_) sink_.emplace(queue_, *broker_);
   }
 
   ~Export() override {
@@ -52,28 +48,39 @@ class Export final : public Filter {
 
   void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& display) override {
     require_decoded(buffer, "npuexport");
+    if (!qos_blocker_ && metrics_) metrics_->find_elements();
     if (!qos_blocker_) qos_blocker_.emplace(element());
     qos_blocker_->update();
     const Rectangle picture = visible_picture(buffer, info);
-    const UprightMapping mapping(display, picture);
     FrameDetections detections = read_detections(buffer, picture);
-    for (Annotation& box : detections.boxes) mapping.to_upright(box);
-    const std::string text =
-        json_line({frames_++, pts_of(buffer), "", properties().text("stream"),
-                   detections.is_inferred, detections.source_pts},
-                  mapping.upright().width, mapping.upright().height, detections.boxes);
-    if (open_sink()) {
-      queue_->push(text);
-      wait_for_receiver(is_live() ? G_MAXUINT64 : sink_->backlog());
+    const gint64 time = is_live() ? find_capture_time(element(), buffer) : g_get_real_time();
+    if (snapshots_)
+      snapshots_->process(buffer, info, display, detections, {frames_, time, is_live()});
+    if (metrics_) metrics_->note_frame(detections.boundaries);
+    const bool has_news = !detections.events.empty() || !is_described_ ||
+                          !std::ranges::equal(boundaries_, detections.boundaries, {},
+                                              &Boundary::name, &Boundary::name);
+    if (has_news) {
+      boundaries_ = detections.boundaries;
+      describe_sensors(true);
     }
-    if (properties().number("post-messages") == 0) return;
-    GstStructure* content =
-        gst_structure_new("npu-detections", "json", G_TYPE_STRING, text.c_str(), nullptr);
-    gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), content));
+    const UprightMapping mapping(display, picture);
+    upright_ = mapping.upright();
+    for (Annotation& box : detections.boxes) mapping.to_upright(box);
+    send(detections, pts_of(buffer), time);
+  }
+
+  /// No frame comes to carry this event, so it gets a line of its own.
+  void note_camera(bool is_online) override {
+    if (metrics_) metrics_->find_elements();
+    if (is_described_ || !is_online) describe_sensors(is_online);
+    send({.events = {{is_online ? VideoEvent::Type::kOnline : VideoEvent::Type::kOffline}}},
+         std::nullopt, g_get_real_time());
   }
 
   /// A camera goes on without its receiver, but a file's results are not done until they are there.
   void finish() override {
+    if (snapshots_) snapshots_->finish(is_live());
     if (!open_sink()) return;
     wait_for_receiver(0);
     const LineCounts counts = queue_->counts();
@@ -86,13 +93,41 @@ class Export final : public Filter {
   void flush() override {
     liveness_.forget();
     qos_blocker_.reset();
+    if (snapshots_) snapshots_->flush();
   }
 
  private:
   bool is_live() { return liveness_.is_live(element()); }
 
-  [[nodiscard]] bool is_stopping() const {
-    return GST_PAD_IS_FLUSHING(GST_BASE_TRANSFORM_SRC_PAD(element()));
+  void send(const FrameDetections& detections, std::optional<std::uint64_t> pts, gint64 time) {
+    const std::int64_t frame = frames_++;
+    const auto when = static_cast<When>(properties().number("when"));
+    const bool has_events = !detections.events.empty();
+    const bool is_due =
+        when == kAlways || has_events || (when == kWithDetections && !detections.boxes.empty());
+    std::string text;
+    if (is_due) {
+      text = json_line({frame, pts, "", properties().text("stream"), detections.is_inferred,
+                        detections.source_pts, is_live() ? format_time(time) : "",
+                        detections.events, detections.boundaries},
+                       upright_.width, upright_.height, detections.boxes);
+    }
+    if (open_sink()) {
+      if (is_due) queue_->push({text, has_events});
+      wait_for_receiver(is_live() ? G_MAXUINT64 : sink_->backlog());
+    }
+    if (is_due && properties().number("post-messages") != 0) {
+      post_message(element(), gst_structure_new("npu-detections", "json", G_TYPE_STRING,
+                                                text.c_str(), nullptr));
+    }
+  }
+
+  void describe_sensors(bool is_camera_online) {
+    is_described_ = true;
+    if (!broker_ || properties().number("home-assistant") == 0) return;
+    const std::string stream = properties().text("stream");
+    queue_->set_states(describe_for_home_assistant(
+        *broker_, stream.empty() ? broker_->topic : stream, boundaries_, is_camera_online));
   }
 
   /// Returns whether there is a sink. A file is opened only once the stream runs, so that a
@@ -115,7 +150,8 @@ class Export final : public Filter {
 
   [[nodiscard]] Error describe_losses() const {
     const LineCounts counts = queue_->counts();
-    return {fmt::format("{} of {} lines were dropped", counts.dropped + counts.waiting, frames_),
+    return {fmt::format("{} of {} lines were dropped", counts.dropped + counts.waiting,
+                        counts.sent + counts.dropped + counts.waiting),
             "Their receiver was away, refused them, or was too slow.", Error::Kind::kWrite};
   }
 
@@ -125,10 +161,16 @@ class Export final : public Filter {
                                    G_TYPE_UINT64, counts.dropped, "waiting", G_TYPE_UINT64,
                                    counts.waiting, nullptr));
   });
+  std::optional<MqttAddress> broker_;
   std::string path_;  ///< Empty where the lines go to no file.
   std::optional<LineSink> sink_;
   std::optional<QosBlocker> qos_blocker_;
+  std::optional<Snapshots> snapshots_;
+  std::optional<MetricsFile> metrics_;
   Liveness liveness_;
+  Rectangle upright_;                 ///< Of the last frame.
+  std::vector<Boundary> boundaries_;  ///< As Home Assistant knows them.
+  bool is_described_ = false;
   std::int64_t frames_ = 0;
   std::uint64_t reported_losses_ = 0;
 };
@@ -139,9 +181,14 @@ std::vector<GParamSpec*> list_export_properties() {
        {kAlwaysAppend, "Appends", "true"},
        {kNeverAppend, "Replaces", "false"},
        {}});
+  static constexpr auto kWhens = std::to_array<GEnumValue>(
+      {{kAlways, "For every frame", "always"},
+       {kWithDetections, "For a frame with boxes or events", "detections"},
+       {kWithEvents, "For a frame with events", "events"},
+       {}});
   return {
       g_param_spec_string("location", "Location",
-                          "The file to write, mqtt://HOST/TOPIC, or - for standard output, "
+                          "The file to write, mqtt[s]://HOST/TOPIC, or - for standard output, "
                           "which is the default without post-messages",
                           nullptr, kSetWhenStopped),
       g_param_spec_enum("append", "Append", "What becomes of the lines that the file has",
@@ -150,6 +197,32 @@ std::vector<GParamSpec*> list_export_properties() {
       g_param_spec_string("password-file", "Password file",
                           "Its first line is the MQTT user's password; else NPU_MQTT_PASSWORD is",
                           nullptr, kSetWhenStopped),
+      g_param_spec_string("ca-file", "Authorities",
+                          "For mqtts, the certificates to trust in place of the system's", nullptr,
+                          kSetWhenStopped),
+      g_param_spec_string("certificate-file", "Certificate",
+                          "For a broker that asks for the client's certificate", nullptr,
+                          kSetWhenStopped),
+      g_param_spec_string("key-file", "Key", "The private key of certificate-file", nullptr,
+                          kSetWhenStopped),
+      g_param_spec_boolean("status", "Status",
+                           "Keeps online or, as a last will, offline in TOPIC/status", TRUE,
+                           kSetWhenStopped),
+      g_param_spec_boolean("home-assistant", "Home Assistant",
+                           "Announces the camera, the lines and the zones as its sensors", FALSE,
+                           kSetWhenStopped),
+      g_param_spec_enum("when", "When", "Which frames get a line",
+                        g_enum_register_static("GstNpuExportWhen", kWhens.data()), kAlways,
+                        kSetAnyTime),
+      g_param_spec_string("snapshots", "Snapshots", "A folder for a JPEG of each event", nullptr,
+                          kSetWhenStopped),
+      g_param_spec_int("snapshots-size", "Snapshots' size",
+                       "The MiB beyond which the oldest snapshots are deleted", 1, G_MAXINT, 256,
+                       kSetWhenStopped),
+      g_param_spec_string(
+          "metrics", "Metrics",
+          "A text file for Prometheus, with the stats of the elements up to this one", nullptr,
+          kSetWhenStopped),
       g_param_spec_string("stream", "Stream", "A name for each line's \"stream\" field", nullptr,
                           kSetAnyTime),
       g_param_spec_boolean("post-messages", "Post messages",
@@ -170,7 +243,7 @@ constinit const ElementDescription kExport{"npuexport",
                                            "GstNpuExport",
                                            "Detection exporter",
                                            "Filter/Analyzer/Video",
-                                           "Writes each frame's boxes as a line of JSON",
+                                           "Writes each frame's boxes and events as a line of JSON",
                                            false,
                                            list_export_properties,
                                            start_filter<Export>,

@@ -31,7 +31,7 @@ class Infer final : public Filter {
         replaces_frame_(properties().number("output") != 0),
         regions_(properties()),
         statistics_(properties()),
-        runner_(context, [&](const Model& model) {
+        runner_(context, statistics_, [&](const Model& model) {
           if (replaces_frame_) require_picture_output(model);
         }) {
     if (replaces_frame_ && (mode_ == kLatest || !regions_.is_whole())) {
@@ -51,6 +51,8 @@ class Infer final : public Filter {
     const Rectangle picture = visible_picture(buffer, info);
     Request request{{}, regions_.plan(buffer, picture, display), {}, arrival, choose_reuse()};
     request.inference.least_wanted_score = least_wanted_score_;
+    request.may_skip = is_live_ && !replaces_frame_;
+    const bool is_idle = request.inference.is_idle;
     const bool is_due = !request.inference.parts.empty() &&
                         frames_++ % static_cast<std::int64_t>(properties().number("interval")) == 0;
     if (!wants_tensors_) request.wanted = ask_for_scores(element());
@@ -78,7 +80,17 @@ class Infer final : public Filter {
       inference = infer_now(buffer, info, std::move(request));
     }
     statistics_.count_frame(skips_one);
+    inference.model = runner_.model();
+    inference.is_idle = is_idle;
     if (!replaces_frame_) attach(buffer, picture, std::move(inference), gives_tensors);
+  }
+
+  /// A file's next run is to start in integers. A stream that was cut short must end at once.
+  void finish() override {
+    gint64 duration = -1;
+    gst_pad_peer_query_duration(GST_BASE_TRANSFORM_SINK_PAD(element()), GST_FORMAT_TIME, &duration);
+    const bool is_whole = static_cast<gint64>(last_time_.value_or(0) + kLongestPause) >= duration;
+    if (is_whole && !is_live_ && !async_) runner_.finish([&] { return is_stopping(); });
   }
 
   void flush() override {
@@ -91,7 +103,8 @@ class Infer final : public Filter {
   }
 
   void announce_tensors(GstStructure* caps) override {
-    gst::announce_tensors(runner_.shared()->model(), caps);
+    const std::shared_ptr<const Model> model = runner_.model();
+    gst::announce_tensors(model ? *model : Model(), caps);
     wants_tensors_ = true;
   }
 
@@ -102,7 +115,8 @@ class Infer final : public Filter {
       async_.reset();
     } else if (!async_) {
       async_.emplace(runner_, [&](const Request& done) {
-        statistics_.count_result(done.arrival, done.computed_share);
+        if (!done.inference.parts.empty())
+          statistics_.count_result(done.arrival, done.computed_share);
       });
     }
   }
@@ -131,6 +145,7 @@ class Infer final : public Filter {
                       request.inference.display.orientation(), frame);
       }
     }
+    if (request.inference.parts.empty()) return std::move(request.inference);
     const GstClockTime taken = statistics_.count_result(request.arrival, request.computed_share);
     if (is_live_) keep_up(taken, info);
     return std::move(request.inference);
@@ -195,45 +210,49 @@ std::vector<GParamSpec*> list_infer_properties() {
       {{0, "The frame", "frame"}, {1, "Each box that the frame has", "boxes"}, {}});
   static constexpr auto kOutputs = std::to_array<GEnumValue>(
       {{0, "Attached to the frame", "tensors"}, {1, "In place of the frame", "picture"}, {}});
-  return {
-      g_param_spec_string("model-file", "Model file",
-                          "A .npu file. Setting it while playing swaps the model at the next frame",
-                          nullptr, kSetAnyTime),
-      g_param_spec_string("device", "Device", "auto, or a device that `npu doctor` lists", "auto",
-                          kSetWhenStopped),
-      g_param_spec_int("threads", "Threads", "Threads to use; 0 for one on each processor", 0,
-                       kMaxThreads, 0, kSetWhenStopped),
-      g_param_spec_int("interval", "Interval", "Infers every Nth frame", 1, G_MAXINT, 1,
-                       kSetAnyTime),
-      g_param_spec_enum("mode", "Mode", "Whether the video waits for the model",
-                        g_enum_register_static("GstNpuInferMode", kModes.data()), kAutoMode,
-                        kSetWhenStopped),
-      g_param_spec_enum(
-          "reuse", "Reuse", "How much of a fixed camera's last frame is not computed again",
-          g_enum_register_static("GstNpuInferReuse", kReuses.data()), kAutoReuse, kSetAnyTime),
-      g_param_spec_string("tiles", "Tiles",
-                          "Columns and rows, as 3x2, of overlapping parts that are inferred "
-                          "besides the whole frame",
-                          nullptr, kSetWhenStopped),
-      g_param_spec_enum("input", "Input", "What the model sees",
-                        g_enum_register_static("GstNpuInferInput", kInputs.data()), 0,
-                        kSetWhenStopped),
-      g_param_spec_string(
-          "input-classes", "Input classes",
-          "With input=boxes, only those of these labels or numbers, with commas between them",
-          nullptr, kSetWhenStopped),
-      g_param_spec_enum("output", "Output", "Where the model's result goes",
-                        g_enum_register_static("GstNpuInferOutput", kOutputs.data()), 0,
-                        kSetWhenStopped),
-      stats_property("Counts of frames, inferred and skipped; results a second as rate; latency in "
-                     "nanoseconds; the computed-share of the MACs")};
+  return {g_param_spec_string("model-file", "Model file",
+                              "A .npu file, or an .onnx that calibrates itself. Setting it while "
+                              "playing swaps the model at the next frame",
+                              nullptr, kSetAnyTime),
+          g_param_spec_string("compile-options", "Compile options",
+                              "For the next .onnx that is opened: options of `npu compile`",
+                              nullptr, kSetAnyTime),
+          g_param_spec_string("device", "Device", "auto, or a device that `npu doctor` lists",
+                              "auto", kSetWhenStopped),
+          g_param_spec_int("threads", "Threads", "Threads to use; 0 for one on each processor", 0,
+                           kMaxThreads, 0, kSetWhenStopped),
+          g_param_spec_int("interval", "Interval", "Infers every Nth frame", 1, G_MAXINT, 1,
+                           kSetAnyTime),
+          g_param_spec_enum("mode", "Mode", "Whether the video waits for the model",
+                            g_enum_register_static("GstNpuInferMode", kModes.data()), kAutoMode,
+                            kSetWhenStopped),
+          g_param_spec_enum(
+              "reuse", "Reuse", "How much of a fixed camera's last frame is not computed again",
+              g_enum_register_static("GstNpuInferReuse", kReuses.data()), kAutoReuse, kSetAnyTime),
+          g_param_spec_string("tiles", "Tiles",
+                              "Columns and rows, as 3x2, of overlapping parts that are inferred "
+                              "besides the whole frame",
+                              nullptr, kSetWhenStopped),
+          g_param_spec_enum("input", "Input", "What the model sees",
+                            g_enum_register_static("GstNpuInferInput", kInputs.data()), 0,
+                            kSetWhenStopped),
+          g_param_spec_string(
+              "input-classes", "Input classes",
+              "With input=boxes, only those of these labels or numbers, with commas between them",
+              nullptr, kSetWhenStopped),
+          g_param_spec_enum("output", "Output", "Where the model's result goes",
+                            g_enum_register_static("GstNpuInferOutput", kOutputs.data()), 0,
+                            kSetWhenStopped),
+          stats_property(
+              "Counts of frames, inferred and skipped; results a second as rate; latency in "
+              "nanoseconds; the computed-share of the MACs; the model's stage and precision")};
 }
 
 }  // namespace
 
 constinit const ElementDescription kInfer{
     "npuinfer", "GstNpuInfer", "Neural network inference", "Filter/Analyzer/Video",
-    "Runs a compiled model on frames, and attaches its tensors", true, list_infer_properties,
+    "Runs a model on frames, and attaches its tensors", true, list_infer_properties,
     start_filter<Infer>,
     // The elements after this one decode its model, and not an earlier one's.
     [](GstQuery* query, Properties& /*properties*/) { return find_model_offer(query) == nullptr; },

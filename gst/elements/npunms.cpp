@@ -40,6 +40,14 @@ void describe_box(Annotation& box, TaskHead::Task task, Annotation found) {
   if (task == kHeatmaps) box.keypoints = std::move(found.keypoints);
 }
 
+void note_found(const Decoding::Found& found, const Mapping& mapping, Search& search) {
+  const auto add = [&](const Detection& each) {
+    search.found.push_back({each.class_id, each.score, mapping(each.box)});
+  };
+  for (const Annotation& each : found.boxes) add(each.detection);
+  std::ranges::for_each(found.weak, add);
+}
+
 class Nms final : public Filter {
  public:
   explicit Nms(const Context& context) : Filter(context), decoding_(context) {}
@@ -55,12 +63,16 @@ class Nms final : public Filter {
     const Rectangle picture = visible_picture(buffer, info);
     const Mapping mapping = meta->placement.to(picture);
     FrameDetections detections = read_detections(buffer, picture);
+    Search search{nullptr, !inference.parts.empty() || inference.is_idle};
     if (!inference.parts.empty()) {
-      for (Annotation& box : inference.is_on_boxes ? decode_boxes(inference, mapping, detections)
-                                                   : decode_frame(inference, mapping, detections)) {
+      for (Annotation& box : inference.is_on_boxes
+                                 ? decode_boxes(inference, mapping, detections, search)
+                                 : decode_frame(inference, mapping, detections, search)) {
         if (clip(box, picture.width, picture.height)) detections.boxes.push_back(std::move(box));
       }
     }
+    search.classes = decoding_.classes(inference.model);
+    detections.searches.push_back(std::move(search));
     write_detections(element(), buffer, std::move(detections), picture);
   }
 
@@ -83,13 +95,14 @@ class Nms final : public Filter {
   }
 
   std::vector<Annotation> decode_frame(const Inference& inference, const Mapping& mapping,
-                                       FrameDetections& detections) {
+                                       FrameDetections& detections, Search& search) {
     const float weak_score = ask_for_scores(element()).lowest.value_or(1);
     std::vector<TileBoxes> tiles;
     for (const Inference::Part& part : inference.parts) {
-      auto [boxes, weak, least_wanted] = decode(inference, part, weak_score);
-      tiles.push_back({to_box(part.area), std::move(boxes)});
-      for (const Detection& each : weak)
+      Decoding::Found found = decode(inference, part, weak_score);
+      note_found(found, mapping, search);
+      tiles.push_back({to_box(part.area), std::move(found.boxes)});
+      for (const Detection& each : found.weak)
         detections.weak.push_back({each.class_id, each.score, mapping(each.box)});
     }
     std::vector<Annotation> boxes =
@@ -98,14 +111,15 @@ class Nms final : public Filter {
                                        decoding_.most_boxes(*inference.parts[0].results->model())));
     for (Annotation& box : boxes) mapping.apply(box);
     detections.is_inferred = true;
-    if (inference.is_late) detections.source_pts = inference.pts;
+    if (inference.is_late) search.source_pts = detections.source_pts = inference.pts;
     return boxes;
   }
 
   /// What a model says of the whole of a box goes on that box. What it finds inside becomes
   /// children.
   std::vector<Annotation> decode_boxes(const Inference& inference, const Mapping& mapping,
-                                       FrameDetections& detections) {
+                                       FrameDetections& detections, Search& search) {
+    const float weak_score = ask_for_scores(element()).lowest.value_or(1);
     std::vector<Annotation> children;
     for (const Inference::Part& part : inference.parts) {
       const auto parent = std::ranges::find(detections.boxes, part.parent_id, &Annotation::id);
@@ -115,9 +129,12 @@ class Nms final : public Filter {
                             : mapping;
       const std::optional<Head>& head = part.results->model()->head;
       const TaskHead* task = head ? head->task() : nullptr;
-      for (Annotation& found : decode(inference, part, 1).boxes) {
+      const bool describes = task != nullptr && task->describes_picture();
+      Decoding::Found all = decode(inference, part, describes ? 1 : weak_score);
+      note_found(all, to_parent, search);
+      for (Annotation& found : all.boxes) {
         to_parent.apply(found);
-        if (task != nullptr && task->describes_picture()) {
+        if (describes) {
           describe_box(*parent, task->task, std::move(found));
           continue;
         }

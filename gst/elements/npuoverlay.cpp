@@ -1,9 +1,13 @@
 #include "gst/base/filter.h"
+#include "gst/base/frame_time.h"
+#include "gst/base/queries.h"
 #include "gst/base/video_frame.h"
 #include "gst/meta/frame_detections.h"
 #include "gst/overlay/blender.h"
+#include "gst/overlay/hider.h"
 #include "runtime/drawing/painter.h"
 #include "runtime/drawing/sprite.h"
+#include "runtime/support/text.h"
 
 namespace npu::gst {
 namespace {
@@ -16,17 +20,44 @@ class Overlay final : public Filter {
     require_decoded(buffer, "npuoverlay");
     const Rectangle picture = visible_picture(buffer, info);
     const UprightMapping mapping(display, picture);
-    std::vector<Annotation> boxes = choose_boxes(buffer, picture);
+    FrameDetections detections = read_detections(buffer, picture);
+    std::vector<PlacedSprite> sprites =
+        hide(detections, picture, display, clock_.advance(buffer, info));
+    const Style style = read_style();
+    const auto add = [&](const std::vector<PlacedSprite>& upright) {
+      for (const PlacedSprite& each : upright) sprites.push_back(to_stored(each, display, picture));
+    };
+    for (Boundary& each : detections.boundaries)
+      move_points(each.points, [&](const Box& point) { return mapping.to_upright(point); });
+    add(painter_.paint_boundaries(detections.boundaries, mapping.upright(), style));
+    std::vector<Annotation> boxes = choose_boxes(std::move(detections), buffer, picture);
     for (Annotation& box : boxes) mapping.to_upright(box);
-    std::vector<PlacedSprite> sprites = painter_.paint(boxes, mapping.upright(), read_style());
-    for (PlacedSprite& placed : sprites) placed = to_stored(placed, display, picture);
+    add(painter_.paint(boxes, mapping.upright(), style));
     if (sprites.empty()) return;
     blender_.draw(sprites, MappedFrame(buffer, info, GST_MAP_READWRITE), info, picture);
   }
 
-  void flush() override { held_.clear(); }
+  void flush() override {
+    held_.clear();
+    hider_.forget();
+  }
 
  private:
+  std::vector<PlacedSprite> hide(const FrameDetections& detections, const Rectangle& picture,
+                                 const Display& display, double now) {
+    const std::vector<std::string> classes = split(properties().text("hide"), ",");
+    std::optional<std::string> unknown = find_unknown_class(detections.searches, classes);
+    if (!classes.empty() && detections.searches.empty()) unknown = classes[0];
+    if (std::exchange(unknown_class_, unknown) != unknown && unknown) {
+      post_warning(element(),
+                   {fmt::format("no npunms before npuoverlay gives the class \"{}\", so the whole "
+                                "frame is hidden",
+                                *unknown),
+                    "Give labels that `npu inspect` lists, and that npunms keeps."});
+    }
+    return paint_covers(hider_.cover(classes, detections, picture, display, now), picture);
+  }
+
   [[nodiscard]] Style read_style() const {
     return {static_cast<int>(properties().number("line-width")), properties().text("font"),
             static_cast<unsigned>(properties().number("labels")),
@@ -34,9 +65,9 @@ class Overlay final : public Filter {
   }
 
   /// A frame that was not inferred shows the last boxes again for a while, or they would flicker.
-  std::vector<Annotation> choose_boxes(GstBuffer* buffer, const Rectangle& picture) {
+  std::vector<Annotation> choose_boxes(FrameDetections detections, GstBuffer* buffer,
+                                       const Rectangle& picture) {
     constexpr GstClockTime kLongestHold = 2 * GST_SECOND;
-    FrameDetections detections = read_detections(buffer, picture);
     const GstClockTime now = pts_of(buffer).value_or(0);
     if (detections.is_decoded && !detections.is_inferred && detections.boxes.empty() &&
         picture == held_picture_ && now - held_since_ <= kLongestHold)
@@ -49,6 +80,9 @@ class Overlay final : public Filter {
 
   Painter painter_;
   Blender blender_;
+  Hider hider_;
+  FrameClock clock_;
+  std::optional<std::string> unknown_class_;  ///< The one that has been warned of.
   std::vector<Annotation> held_;
   Rectangle held_picture_;
   GstClockTime held_since_ = 0;
@@ -76,7 +110,11 @@ std::vector<GParamSpec*> list_overlay_properties() {
                              Style::kAllParts, kSetAnyTime),
           g_param_spec_enum("color-by", "Colour by", "What a box's colour stands for",
                             g_enum_register_static("GstNpuOverlayColor", kColors.data()), 0,
-                            kSetAnyTime)};
+                            kSetAnyTime),
+          g_param_spec_string("hide", "Hide",
+                              "Covers the objects of these labels or numbers, with commas between "
+                              "them, and the whole frame where there is no recent result",
+                              nullptr, kSetAnyTime)};
 }
 
 }  // namespace
@@ -86,9 +124,14 @@ constinit const ElementDescription kOverlay{
     "GstNpuOverlay",
     "Detection overlay",
     "Filter/Editor/Video",
-    "Draws boxes, labels, tracks, masks, keypoints and text on the frame",
+    "Draws detections, lines and zones on the frame, and hides objects",
     true,
     list_overlay_properties,
-    start_filter<Overlay>};
+    start_filter<Overlay>,
+    [](GstQuery* query, Properties& properties) {
+      if (GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && !properties.text("hide").empty())
+        state_score(query, kHiddenScore);
+      return true;
+    }};
 
 }  // namespace npu::gst

@@ -1,30 +1,27 @@
 #include <utility>
 
 #include "gst/base/filter.h"
+#include "gst/base/frame_time.h"
 #include "gst/base/queries.h"
 #include "gst/base/video_frame.h"
 #include "gst/meta/frame_detections.h"
+#include "gst/track/frame_colors.h"
 #include "runtime/tracking/tracker.h"
 
 namespace npu::gst {
 namespace {
 
-/// Frames a second, for a stream with neither timestamps nor a frame rate.
-constexpr double kAssumedRate = 30;
-
 class Track final : public Filter {
  public:
   using Filter::Filter;
 
-  void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& /*display*/) override {
+  void process(GstBuffer* buffer, const GstVideoInfo& info, const Display& display) override {
     require_decoded(buffer, "nputrack");
     const Rectangle picture = visible_picture(buffer, info);
     const Box whole = to_box({0, 0, picture.width, picture.height});
     if (const Box before = std::exchange(whole_, whole); before != whole && !before.is_empty())
       tracker_.remap(Mapping::between(before, whole));
-    const std::optional<std::uint64_t> pts = pts_of(buffer);
-    now_ = pts ? 1e-9 * static_cast<double>(*pts)
-               : now_ + (info.fps_n > 0 ? 1.0 * info.fps_d / info.fps_n : 1 / kAssumedRate);
+    const double now = clock_.advance(buffer, info);
 
     tracker_.options = {static_cast<float>(properties().number("weak-threshold")),
                         static_cast<float>(properties().number("new-track-threshold")),
@@ -33,15 +30,8 @@ class Track final : public Filter {
                         properties().number("memory")};
 
     FrameDetections detections = read_detections(buffer, picture);
-    if (!detections.is_inferred) {
-      if (detections.boxes.empty()) detections.boxes = tracker_.predict(now_);
-    } else if (detections.source_pts) {
-      tracker_.update(detections.boxes, detections.weak,
-                      1e-9 * static_cast<double>(*detections.source_pts));
-      tracker_.carry(detections.boxes, now_);
-    } else {
-      tracker_.update(detections.boxes, detections.weak, now_);
-    }
+    follow(detections, buffer, info, display, now);
+    detections.remembered = tracker_.list_identities();
     std::vector<Annotation> visible;
     for (Annotation& box : detections.boxes) {
       if (clip(box, picture.width, picture.height)) visible.push_back(std::move(box));
@@ -50,12 +40,41 @@ class Track final : public Filter {
     write_detections(element(), buffer, std::move(detections), picture);
   }
 
-  void flush() override { tracker_.reset(); }
+  void flush() override {
+    tracker_.reset();
+    colors_.forget();
+  }
 
  private:
+  void follow(FrameDetections& detections, GstBuffer* buffer, const GstVideoInfo& info,
+              const Display& display, double now) {
+    std::optional<MappedFrame> mapped;
+    ColorReader colors;
+    if (is_in_plain_memory(element(), buffer, info) && has_whole_samples(*info.finfo)) {
+      std::vector<std::uint8_t> unused;
+      const Frame frame = mapped.emplace(buffer, info, GST_MAP_READ).frame(unused);
+      const UprightMapping turn(display, frame.area);
+      const Mapping to_fractions{1.0 / turn.upright().width, 1.0 / turn.upright().height};
+      if (ColorReader read =
+              colors_.prepare(display.upright(frame), pts_of(buffer), detections.source_pts)) {
+        colors = [=](const Box& box) { return read(to_fractions(turn.to_upright(box))); };
+      }
+    }
+    if (!detections.is_inferred) {
+      if (detections.boxes.empty()) detections.boxes = tracker_.predict(now);
+    } else if (detections.source_pts) {
+      tracker_.update(detections.boxes, detections.weak, to_seconds(*detections.source_pts),
+                      colors);
+      tracker_.carry(detections.boxes, now);
+    } else {
+      tracker_.update(detections.boxes, detections.weak, now, colors);
+    }
+  }
+
   Tracker tracker_;
   Box whole_;
-  double now_ = 0;
+  FrameClock clock_;
+  FrameColors colors_;
 };
 
 std::vector<GParamSpec*> list_track_properties() {

@@ -1,5 +1,6 @@
 #include "gst/export/line_queue.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace npu::gst {
@@ -15,21 +16,33 @@ LineQueue::LineQueue(std::function<void(const LineCounts&)> observer)
   announce();
 }
 
-void LineQueue::push(std::string text) {
+void LineQueue::push(Line line) {
   const std::lock_guard lock(mutex_);
   if (lines_.empty()) is_overflowing_ = false;
   while (bytes_ > kMostWaitingBytes) {
-    bytes_ -= lines_.front().text.size();
-    lines_.pop_front();
+    auto oldest = std::ranges::find(lines_, false, &Line::has_events);
+    if (oldest == lines_.end()) oldest = lines_.begin();
+    bytes_ -= oldest->text.size();
+    lines_.erase(oldest);
     --counts_.waiting;
     ++counts_.dropped;
     if (std::exchange(is_overflowing_, true)) continue;
     warning_.emplace("8 MiB of lines are waiting, so npuexport drops the oldest",
                      "The video goes on. See to the program or the broker that should take them.");
   }
-  bytes_ += lines_.emplace_back(Line{std::move(text)}).text.size();
+  bytes_ += lines_.emplace_back(std::move(line)).text.size();
   ++counts_.waiting;
   announce();
+}
+
+void LineQueue::set_states(States states) {
+  const std::lock_guard lock(mutex_);
+  states_ = std::move(states);
+}
+
+std::optional<LineQueue::States> LineQueue::take_states() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(states_, std::nullopt);
 }
 
 void LineQueue::wait(std::uint64_t most, std::optional<Milliseconds> patience,

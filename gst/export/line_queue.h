@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -23,8 +24,11 @@ class LineQueue {
  public:
   struct Line {
     std::string text;
+    bool has_events = false;
     int attempts = 0;
   };
+  /// Texts by topic, of which only the latest matter.
+  using States = std::map<std::string, std::string>;
   using Milliseconds = std::chrono::milliseconds;
 
   /// `observer` hears of every change of the counts, on either thread, until close().
@@ -32,8 +36,11 @@ class LineQueue {
 
   // For the streaming thread.
 
-  /// Never waits. Where too much is waiting, the oldest lines are dropped.
-  void push(std::string text);
+  /// Never waits. Where too much is waiting, the oldest lines are dropped, and those with events
+  /// last.
+  void push(Line line);
+  /// Replaces all earlier states. Only a broker gets them.
+  void set_states(States states);
   /// Blocks until at most `most` lines wait. It gives up when the receiver is away, when it has
   /// taken no line for as long as `patience`, or when `is_cancelled` says so.
   void wait(std::uint64_t most, std::optional<Milliseconds> patience,
@@ -48,6 +55,8 @@ class LineQueue {
 
   /// The caller must then settle() the line that it has taken, or put_back() it.
   std::optional<Line> take(const std::stop_token& stop, Milliseconds patience);
+  /// Is empty unless they have changed since the last call.
+  std::optional<States> take_states();
   void settle(bool is_sent);
   void put_back(Line line);
   /// Only the first warning of each absence is kept.
@@ -63,6 +72,7 @@ class LineQueue {
   std::condition_variable_any changed_;
   std::function<void(const LineCounts&)> observer_;
   std::deque<Line> lines_;
+  std::optional<States> states_;
   std::size_t bytes_ = 0;
   LineCounts counts_;
   std::optional<Error> warning_;

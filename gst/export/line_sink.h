@@ -34,7 +34,7 @@ class LineSink {
   std::jthread thread_;
 };
 
-/// Publishes the queue's lines with QoS 1 until it is stopped, and connects again whenever it must.
+/// Publishes the queue's lines and states until it is stopped, and connects again whenever it must.
 void publish_lines(const MqttAddress& address, LineQueue& queue, const std::stop_token& stop);
 
 }  // namespace npu::gst

@@ -26,23 +26,17 @@ std::optional<MqttAddress> parse_location(const std::string& location) {
   const bool is_misread = address.host.find('@') != std::string::npos ||
                           (uri && g_uri_get_port(uri.get()) >= 0 && !address.user &&
                            location.find('@') != std::string::npos);
-  if (scheme != "mqtt" || address.host.empty() || address.topic.empty() || is_misread ||
-      address.topic.find_first_of("+#") != std::string::npos || part(g_uri_get_query) ||
-      part(g_uri_get_fragment)) {
+  address.uses_tls = scheme == "mqtts";
+  if ((scheme != "mqtt" && !address.uses_tls) || address.host.empty() || address.topic.empty() ||
+      is_misread || address.topic.find_first_of("+#") != std::string::npos ||
+      part(g_uri_get_query) || part(g_uri_get_fragment)) {
     throw Error("location is not the address of an MQTT topic",
                 "Write mqtt://[USER:PASSWORD@]HOST[:PORT]/TOPIC, with no + or # in the topic, and "
-                "%40 for any other @. For TLS, bridge through a local broker.");
+                "%40 for any other @. For TLS, write mqtts://.");
   }
+  if (address.uses_tls) address.port = 8883;
   if (g_uri_get_port(uri.get()) > 0) address.port = g_uri_get_port(uri.get());
   return address;
-}
-
-std::string hide_password(const std::string& location) {
-  const std::size_t end = location.rfind('@');
-  const std::size_t scheme = location.find(":/");
-  const std::size_t colon = location.find(':', scheme < end ? scheme + 1 : 0);
-  if (end == std::string::npos || colon > end || location.starts_with('/')) return location;
-  return location.substr(0, colon + 1) + "***" + location.substr(end);
 }
 
 }  // namespace npu::gst

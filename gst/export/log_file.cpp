@@ -6,7 +6,6 @@
 #include <mutex>
 #include <thread>
 
-#include "gst/export/location.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 #include "runtime/support/text.h"

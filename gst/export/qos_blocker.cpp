@@ -35,8 +35,7 @@ QosBlocker::~QosBlocker() {
 
 void QosBlocker::update() {
   *lets_pass_ = std::ranges::any_of(pads_, [](const UpstreamPad& each) {
-    return each.element &&
-           G_OBJECT_TYPE_NAME(each.element.get()) == std::string_view(kInfer.type_name) &&
+    return is_kind(each.element.get(), kInfer) &&
            gst_base_transform_is_qos_enabled(GST_BASE_TRANSFORM(each.element.get())) != FALSE;
   });
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "gst/base/frame_time.h"
 #include "gst/base/video_frame.h"
 #include "gst/meta/frame_detections.h"
 #include "runtime/detections/tiles.h"
@@ -52,14 +53,11 @@ Inference RegionSelector::plan(GstBuffer* buffer, const Rectangle& picture,
   FrameDetections detections = read_detections(buffer, picture);
   if (!detections.is_inferred && detections.boxes.empty()) return inference;
   std::erase_if(detections.boxes, [&](const Annotation& each) {
-    const auto names_it = [&](const std::string& word) {
-      return word == each.label || word == std::to_string(each.detection.class_id);
-    };
-    return !classes_.empty() && std::ranges::none_of(classes_, names_it);
+    return !classes_.empty() && !is_listed(each, classes_);
   });
+  inference.is_idle = detections.is_inferred && detections.boxes.empty();
   const std::vector<std::int64_t> object_ids = iou_tracker_.follow(
-      detections.boxes,
-      1e-9 * static_cast<double>(inference.pts.value_or(gst_util_get_timestamp())));
+      detections.boxes, to_seconds(inference.pts.value_or(gst_util_get_timestamp())));
   for (std::size_t i = 0; i < object_ids.size(); ++i) {
     const Box& box = detections.boxes[i].detection.box;
     const auto left = static_cast<int>(box.left);

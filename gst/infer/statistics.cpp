@@ -8,6 +8,12 @@ Statistics::Statistics(Properties& properties) : properties_(properties) {
   publish();
 }
 
+void Statistics::note_stage(Stage stage) {
+  const std::lock_guard lock(mutex_);
+  stage_ = stage;
+  publish();
+}
+
 void Statistics::count_frame(bool skips_one) {
   const std::lock_guard lock(mutex_);
   ++frames_;
@@ -35,10 +41,12 @@ void Statistics::publish() {
   for (const Result& each : recent_)
     computed_share += each.computed_share / static_cast<double>(recent_.size());
   properties_.publish(
-      "stats", gst_structure_new("npuinfer-stats", "frames", G_TYPE_UINT64, frames_, "inferred",
-                                 G_TYPE_UINT64, inferred_, "skipped", G_TYPE_UINT64, skipped_,
-                                 "rate", G_TYPE_DOUBLE, rate, "latency", G_TYPE_UINT64, latency_,
-                                 "computed-share", G_TYPE_DOUBLE, computed_share, nullptr));
+      "stats",
+      gst_structure_new("npuinfer-stats", "frames", G_TYPE_UINT64, frames_, "inferred",
+                        G_TYPE_UINT64, inferred_, "skipped", G_TYPE_UINT64, skipped_, "rate",
+                        G_TYPE_DOUBLE, rate, "latency", G_TYPE_UINT64, latency_, "computed-share",
+                        G_TYPE_DOUBLE, computed_share, "stage", G_TYPE_STRING, stage_name(stage_),
+                        "precision", G_TYPE_STRING, precision_name(stage_), nullptr));
 }
 
 }  // namespace npu::gst

@@ -12,8 +12,9 @@ const NpuResult* read_buffer(const void* given) noexcept try {
       [](GstBuffer* copy) { gst_buffer_unref(copy); });
   auto result = std::make_unique<api::Result>();
   const Rectangle picture = picture_of_detections(buffer.get());
-  for (const Annotation& each : read_detections(buffer.get(), picture).boxes)
-    result->add_detection(each);
+  const FrameDetections detections = read_detections(buffer.get(), picture);
+  for (const Annotation& each : detections.boxes) result->add_detection(each);
+  for (const VideoEvent& each : detections.events) result->add_event(each);
   return result.release();
 } catch (const std::exception&) {
   return nullptr;

@@ -173,6 +173,37 @@ void write_region(const Annotation& annotation, Region& region) {
 
 }  // namespace
 
+std::vector<int> Search::find_classes(const std::string& word) const {
+  std::vector<int> ids;
+  if (!classes) return ids;
+  for (int i = 0; i < std::ssize(classes->labels); ++i) {
+    if (classes->labels[i] == word) ids.push_back(i);
+  }
+  if (const int number = parse_number<int>(word).value_or(-1);
+      ids.empty() && number >= 0 && number < classes->count.value_or(G_MAXINT))
+    ids.push_back(number);
+  const std::vector<int>& only = classes->only;
+  std::erase_if(ids, [&](int id) { return !only.empty() && std::ranges::count(only, id) == 0; });
+  return ids;
+}
+
+bool is_listed(const Annotation& box, const std::vector<std::string>& words) {
+  return std::ranges::any_of(words, [&](const std::string& word) {
+    return word == box.label || word == std::to_string(box.detection.class_id);
+  });
+}
+
+std::optional<std::string> find_unknown_class(const std::vector<Search>& searches,
+                                              const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    const auto may_have_it = [&](const Search& search) {
+      return !search.classes || !search.find_classes(word).empty();
+    };
+    if (!searches.empty() && std::ranges::none_of(searches, may_have_it)) return word;
+  }
+  return std::nullopt;
+}
+
 void require_decoded(GstBuffer* buffer, const char* element) {
   if (DetectionsMeta::find(buffer) != nullptr || InferenceMeta::find(buffer) == nullptr ||
       !find_regions(buffer).empty())
@@ -198,8 +229,21 @@ FrameDetections read_detections(GstBuffer* buffer, const Rectangle& picture) {
   std::map<int, const Annotation*> ours;
   if (meta != nullptr) {
     const FrameDetections& written = meta->payload->detections;
-    detections = {{}, written.weak, true, written.is_inferred, written.source_pts};
-    for (Detection& weak : detections.weak) weak.box = meta->placement.to(picture)(weak.box);
+    detections = {{},
+                  written.weak,
+                  true,
+                  written.is_inferred,
+                  written.source_pts,
+                  written.searches,
+                  written.remembered,
+                  written.events,
+                  written.boundaries};
+    const Mapping mapping = meta->placement.to(picture);
+    for (Detection& weak : detections.weak) weak.box = mapping(weak.box);
+    for (Search& search : detections.searches) {
+      for (Detection& found : search.found) found.box = mapping(found.box);
+    }
+    for (Boundary& boundary : detections.boundaries) move_points(boundary.points, mapping);
     ours = index_by_id(written.boxes);
   }
   for (Region* region : regions) {

@@ -3,11 +3,37 @@
 
 #include <gst/video/video.h>
 
+#include <set>
 #include <vector>
 
 #include "runtime/detections/annotation.h"
+#include "runtime/detections/event.h"
 
 namespace npu::gst {
+
+/// What one npunms looks for, and what it has found in a frame.
+struct Search {
+  struct Classes {
+    std::vector<std::string> labels;
+    std::optional<int> count;
+    std::vector<int> only;  ///< Empty for all.
+  };
+
+  std::shared_ptr<const Classes> classes;  ///< Null while the model is not known.
+  bool is_fresh = false;                   ///< Whether the frame brings a result.
+  std::optional<std::uint64_t> source_pts{};
+  std::vector<Detection> found{};  ///< Also the weak boxes.
+
+  /// The classes that are looked for and have this label or number.
+  [[nodiscard]] std::vector<int> find_classes(const std::string& word) const;
+};
+
+/// Whether a list of labels or numbers has the box's class.
+bool is_listed(const Annotation& box, const std::vector<std::string>& words);
+
+/// The first of the words that no npunms looks for. Empty too while that is not known.
+std::optional<std::string> find_unknown_class(const std::vector<Search>& searches,
+                                              const std::vector<std::string>& words);
 
 /// A frame's boxes, in the pixels of the visible picture.
 struct FrameDetections {
@@ -18,6 +44,11 @@ struct FrameDetections {
   bool is_decoded = false;      ///< Whether one of our elements has written the detections.
   bool is_inferred = false;
   std::optional<std::uint64_t> source_pts;  ///< Set where the boxes are from an earlier frame.
+  std::vector<Search> searches{};
+  /// nputrack's identities that are in sight or may come back.
+  std::optional<std::set<int>> remembered{};
+  std::vector<VideoEvent> events{};
+  std::vector<Boundary> boundaries{};
 };
 
 /// Throws for a frame whose tensors nothing has decoded, which would pass for one without boxes.

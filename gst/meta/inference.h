@@ -29,6 +29,10 @@ struct Inference {
   Display display{};
   /// An npunms that npuinfer's query cannot reach, as one behind appsrc, lowers this to its score.
   std::shared_ptr<std::atomic<float>> least_wanted_score{};
+  /// The one that is running, also on a frame without a result. Null while it is searched for.
+  std::shared_ptr<const Model> model{};
+  /// For a second model: whether the first has just found no box for it.
+  bool is_idle = false;
 };
 
 using InferenceMeta = SharedMeta<Inference>;

@@ -14,8 +14,8 @@ gint compare_scaler(gconstpointer item, gconstpointer input) {
 }
 
 bool adds_borders(const GstVideoMetaTransform& scaling, WeakElement& neighbour) {
-  Ref<GstObject> top(GST_OBJECT(neighbour.get()));
-  while (GstObject* parent = top ? gst_object_get_parent(top.get()) : nullptr) top.reset(parent);
+  const Ref<GstElement> element(neighbour.get());
+  const Ref<GstObject> top = element ? find_top(element.get()) : nullptr;
   if (!GST_IS_BIN(top.get())) return true;
   GstIterator* elements = gst_bin_iterate_recurse(GST_BIN(top.get()));
   GValue found = G_VALUE_INIT;

@@ -51,6 +51,16 @@ void Decoding::follow_changes(const std::shared_ptr<const Model>& model) {
     if (is_new) classes_ = classes_.carried_to(*model);
     warn_of_refusal(context_.element, error);
   }
+  if (is_new || has_changes) {
+    searched_ = std::make_shared<const Search::Classes>(
+        Search::Classes{classes_.labels, count_classes(*model), classes_.choice.only});
+  }
+}
+
+std::shared_ptr<const Search::Classes> Decoding::classes(
+    const std::shared_ptr<const Model>& model) {
+  if (!detector_ && model) follow_changes(model);
+  return searched_;
 }
 
 Decoding::Found Decoding::decode(const Results& results, float weak_score) {
@@ -65,11 +75,13 @@ Decoding::Found Decoding::decode(const Results& results, float weak_score) {
   ClassChoice searched = classes_.choice;
   searched.is_multi_label = context_.properties.number("multi-label") != 0;
   for (auto& [class_id, score] : searched.scores) score = lowered(score);
+  const int most = most_boxes(*results.model());
   const Thresholds thresholds{lowered(common),
                               static_cast<float>(chosen("iou-threshold", suggested.iou)),
-                              most_boxes(*results.model())};
+                              weak_score < 1 ? std::max(most, Thresholds().max_detections) : most};
   for (const Detection& each : detector_->detect(results, thresholds, searched)) {
-    if (each.score > classes_.choice.score_of(each.class_id, common)) {
+    if (each.score > classes_.choice.score_of(each.class_id, common) &&
+        std::ssize(found.boxes) < most) {
       found.boxes.push_back(detector_->annotate(results, each, classes_.labels));
     } else {
       found.weak.push_back(each);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gst/base/filter.h"
+#include "gst/meta/frame_detections.h"
 #include "runtime/heads/detector.h"
 
 namespace npu::gst {
@@ -29,10 +30,14 @@ class Decoding {
 
   explicit Decoding(const Filter::Context& context) : context_(context) {}
 
-  /// Boxes that score below their threshold, but above `weak_score`, go into Found::weak.
+  /// Boxes that score below their threshold, but above `weak_score`, go into Found::weak. So do
+  /// those beyond the most boxes.
   Found decode(const Results& results, float weak_score);
 
   [[nodiscard]] int most_boxes(const Model& model) const;
+
+  /// What the last results were searched for. Before any, `model` tells, which may be null.
+  std::shared_ptr<const Search::Classes> classes(const std::shared_ptr<const Model>& model);
 
  private:
   void follow_changes(const std::shared_ptr<const Model>& model);
@@ -41,6 +46,7 @@ class Decoding {
   Filter::Context context_;
   std::unique_ptr<Detector> detector_;
   NamedClasses classes_;
+  std::shared_ptr<const Search::Classes> searched_;
 };
 
 }  // namespace npu::gst

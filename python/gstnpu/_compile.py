@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_char_p, string_at
+from ctypes import string_at
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Literal
@@ -19,9 +19,8 @@ from numpy.typing import ArrayLike, NDArray
 from . import _library as c
 from ._arrays import Owner, to_frame, to_tensor
 from ._library import Error
-from ._model import Model
+from ._model import Model, StrPath
 
-StrPath = str | os.PathLike[str]
 Calibration = StrPath | NDArray[Any] | Iterable[ArrayLike] | Mapping[str, ArrayLike]
 
 
@@ -85,8 +84,7 @@ def compile(
             words += [f"--input-shape={key}={_spell(sizes)}" for key, sizes in input_shape.items()]
         elif input_shape is not None:
             words.append(f"--input-shape={_spell(input_shape)}")
-        encoded = [os.fsencode(word) for word in words + ["--force"] * force]
-        request = c.Request(os.fsencode(model), (c_char_p * (len(encoded) + 1))(*encoded))
+        request = c.Request(os.fsencode(model), c.to_words(words + ["--force"] * force))
         _samples = _add_samples(request, calib)
         return Model(_call_compiler(request, quiet))
 

@@ -45,6 +45,22 @@ class Detection:
     """Its number among those of a buffer."""
     parent_id: int | None = field(default=None, compare=False, repr=False)
     """The `id` of the box in which a second stage has found it."""
+    zones: tuple[str, ...] = field(default=(), repr=False)
+    """The names of those of `npuevents` that it is in."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """What `npuevents` has seen happen. What its type lacks is None."""
+
+    type: str
+    """One of appear, disappear, enter, leave, dwell and cross."""
+    name: str | None
+    """Of the line or the zone."""
+    track: int
+    label: str
+    direction: str | None
+    seconds: float | None
 
 
 def _to_detection(found: c.Detection, result: Owner) -> Detection:
@@ -75,6 +91,7 @@ def _to_detection(found: c.Detection, result: Owner) -> Detection:
         ),
         known(found.id),
         known(found.parent_id),
+        tuple(map(to_text, found.zones[: found.zone_count])),
     )
 
 
@@ -84,12 +101,33 @@ def to_detections(result: Owner) -> list[Detection]:
     return [_to_detection(each.contents, result) for each in found]
 
 
-def from_buffer(buffer: Any) -> list[Detection]:
-    """The detections on a `Gst.Buffer` that has passed `npunms`, in its picture's stored pixels."""
+def _read_buffer(buffer: Any) -> Owner:
     if getattr(getattr(buffer, "__gtype__", None), "name", None) != "GstBuffer":
         raise Error(
-            f"from_buffer() was given a {type(buffer).__name__}\n"
+            f"the buffer is a {type(buffer).__name__}\n"
             "Give a Gst.Buffer, as from sample.get_buffer()."
         )
     # PyGObject hashes a structure as its address.
-    return to_detections(Owner(library.npu_read_buffer(hash(buffer)), library.npu_free_result))
+    return Owner(library.npu_read_buffer(hash(buffer)), library.npu_free_result)
+
+
+def from_buffer(buffer: Any) -> list[Detection]:
+    """The detections on a `Gst.Buffer` that has passed `npunms`, in its picture's stored pixels."""
+    return to_detections(_read_buffer(buffer))
+
+
+def events_from_buffer(buffer: Any) -> list[Event]:
+    """The events on a `Gst.Buffer` that has passed `npuevents`."""
+    result = _read_buffer(buffer)
+    answer = result.pointer.contents
+    return [
+        Event(
+            to_text(each.type),
+            each.name and to_text(each.name),
+            each.track,
+            to_text(each.label),
+            each.direction and to_text(each.direction),
+            each.seconds if each.seconds >= 0 else None,
+        )
+        for each in (pointer.contents for pointer in answer.events[: answer.event_count])
+    ]

@@ -1,11 +1,14 @@
 """gst-npu.h and gst-npu-compiler.h, for ctypes. Their calls release the GIL."""
 
+import os
+from collections.abc import Callable, Iterable
 from ctypes import (
     CDLL,
     CFUNCTYPE,
     POINTER,
     Structure,
     c_char_p,
+    c_double,
     c_float,
     c_int,
     c_int64,
@@ -13,6 +16,7 @@ from ctypes import (
     c_ssize_t,
     c_void_p,
 )
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +99,19 @@ class Detection(Structure):
         ("track", c_int),
         ("attribute_count", c_size_t),
         ("attributes", POINTER(Attribute)),
+        ("zone_count", c_size_t),
+        ("zones", POINTER(c_char_p)),
+    )
+
+
+class VideoEvent(Structure):
+    _fields_ = (
+        ("type", c_char_p),
+        ("name", c_char_p),
+        ("track", c_int),
+        ("label", c_char_p),
+        ("direction", c_char_p),
+        ("seconds", c_double),
     )
 
 
@@ -104,6 +121,8 @@ class Result(Structure):
         ("detections", POINTER(POINTER(Detection))),
         ("output_count", c_size_t),
         ("outputs", POINTER(Tensor)),
+        ("event_count", c_size_t),
+        ("events", POINTER(POINTER(VideoEvent))),
     )
 
 
@@ -131,6 +150,12 @@ class Compilation(Structure):
     _fields_ = (("status", c_int), ("error", c_char_p), ("binary", c_void_p), ("size", c_size_t))
 
 
+def to_words(words: Iterable[str]) -> Any:
+    """A list that ends with NULL."""
+    encoded = [os.fsencode(word) for word in words]
+    return (c_char_p * (len(encoded) + 1))(*encoded)
+
+
 def to_text(raw: bytes) -> str:
     return raw.decode(errors="replace")
 
@@ -141,10 +166,24 @@ def find(name: str) -> str:
     return str(own) if own.exists() else name
 
 
-def _raise_for_null(answer: Any, *_: object) -> Any:
+Signatures = dict[str, tuple[Any, list[Any]]]
+CHOICES = [c_int, POINTER(Thresholds)]
+
+
+def _raise_for_null(last_error: Callable[[], bytes], answer: Any, *_: object) -> Any:
     if not answer:
-        raise Error(library.npu_error().decode())
+        raise Error(last_error().decode())
     return answer
+
+
+def declare(loaded: CDLL, last_error: str, signatures: Signatures) -> CDLL:
+    """A function that gives a null pointer then raises the text of the function `last_error`."""
+    for name, (answer, arguments) in {last_error: (c_char_p, []), **signatures}.items():
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = answer, arguments
+        if answer not in (None, c_char_p, c_int):
+            function.errcheck = partial(_raise_for_null, getattr(loaded, last_error))
+    return loaded
 
 
 def _load() -> CDLL:
@@ -154,25 +193,21 @@ def _load() -> CDLL:
         raise ImportError(
             f"{error}\nInstall that library, or build gstnpu on this system."
         ) from None
-    choices = [c_int, POINTER(Thresholds)]
-    signatures: dict[str, tuple[Any, list[Any]]] = {
+    source = [c_char_p, c_char_p, c_size_t, POINTER(c_char_p)]
+    signatures: Signatures = {
         "npu_version": (c_char_p, []),
-        "npu_error": (c_char_p, []),
-        "npu_open": (c_void_p, [c_char_p, c_char_p, c_int]),
-        "npu_open_memory": (c_void_p, [c_char_p, c_size_t, c_char_p, c_int]),
+        "npu_open_onnx": (c_void_p, [*source, c_char_p, c_int]),
         "npu_close": (None, [c_void_p]),
         "npu_describe": (POINTER(Description), [c_void_p]),
-        "npu_run_frame": (POINTER(Result), [c_void_p, POINTER(Frame), *choices]),
-        "npu_run_tensors": (POINTER(Result), [c_void_p, POINTER(Tensor), c_size_t, *choices]),
+        "npu_stage": (c_char_p, [c_void_p]),
+        "npu_take_warning": (c_char_p, [c_void_p]),
+        "npu_wait": (c_int, [c_void_p, c_int]),
+        "npu_run_frame": (POINTER(Result), [c_void_p, POINTER(Frame), *CHOICES]),
+        "npu_run_tensors": (POINTER(Result), [c_void_p, POINTER(Tensor), c_size_t, *CHOICES]),
         "npu_read_buffer": (POINTER(Result), [c_void_p]),
         "npu_free_result": (None, [POINTER(Result)]),
     }
-    for name, (answer, arguments) in signatures.items():
-        function = getattr(loaded, name)
-        function.restype, function.argtypes = answer, arguments
-        if answer not in (None, c_char_p):
-            function.errcheck = _raise_for_null
-    return loaded
+    return declare(loaded, "npu_error", signatures)
 
 
 def load_compiler() -> CDLL:

@@ -12,7 +12,9 @@ NpuTensor show_tensor(const std::string& name, ElementType type, const Shape& sh
 
 }  // namespace
 
-Description::Description(const Model& model) : NpuDescription() {
+Description::Description(std::shared_ptr<const Model> described)
+    : NpuDescription(), model_(std::move(described)) {
+  const Model& model = *model_;
   for (const Port& port : model.inputs)
     inputs_.push_back(show_tensor(port.name, port.type, port.shape));
   for (const Output& output : model.outputs)
@@ -41,6 +43,7 @@ void Result::add_detection(const Annotation& annotation) {
     found.attributes.push_back({each.label.c_str(), each.class_id, each.score});
   for (const Keypoint& point : annotation.keypoints)
     found.keypoints.insert(found.keypoints.end(), {point.x, point.y, point.score});
+  for (const std::string& zone : kept.zones) found.zones.push_back(zone.c_str());
   if (annotation.mask) {
     found.mask = rasterize(*annotation.mask, box);
     found.mask.marks.reserve(1);  // Even an empty mask must not be NULL.
@@ -70,16 +73,30 @@ void Result::add_detection(const Annotation& annotation) {
                  kept.parent_id,
                  kept.track.value_or(-1),
                  found.attributes.size(),
-                 found.attributes.data()};
+                 found.attributes.data(),
+                 found.zones.size(),
+                 found.zones.data()};
   detections_.push_back(&found.shown);
   detection_count = detections_.size();
   detections = detections_.data();
+}
+
+void Result::add_event(const VideoEvent& event) {
+  auto& [kept, shown] = happened_.emplace_back(event, NpuVideoEvent());
+  shown = {kept.type_name(),        kept.name.empty() ? nullptr : kept.name.c_str(),
+           kept.track.value_or(-1), kept.label.c_str(),
+           kept.direction,          kept.seconds.value_or(-1)};
+  events_.push_back(&shown);
+  event_count = events_.size();
+  events = events_.data();
 }
 
 void Result::show_detections_of(std::shared_ptr<const NpuResult> other) {
   other_ = std::move(other);
   detection_count = other_->detection_count;
   detections = other_->detections;
+  event_count = other_->event_count;
+  events = other_->events;
 }
 
 void Result::add_output(const std::string& name, Array array) {

@@ -6,19 +6,20 @@
 
 #include "include/gst-npu.h"
 #include "runtime/detections/annotation.h"
+#include "runtime/detections/event.h"
 #include "runtime/format/model.h"
 
 namespace npu::api {
 
 class Description : public NpuDescription {
  public:
-  /// The model must outlive this object.
-  explicit Description(const Model& model);
+  explicit Description(std::shared_ptr<const Model> described);
   ~Description() = default;
   Description(const Description&) = delete;
   Description& operator=(const Description&) = delete;
 
  private:
+  std::shared_ptr<const Model> model_;
   std::vector<NpuTensor> inputs_;
   std::vector<NpuTensor> outputs_;
   std::vector<const char*> labels_;
@@ -32,8 +33,10 @@ class Result : public NpuResult {
   Result& operator=(const Result&) = delete;
 
   void add_detection(const Annotation& annotation);
+  void add_event(const VideoEvent& event);
   void add_output(const std::string& name, Array array);
-  /// Shows the detections of another result in place of its own, and keeps that one alive.
+  /// Shows the detections and events of another result in place of its own, and keeps that one
+  /// alive.
   void show_detections_of(std::shared_ptr<const NpuResult> other);
 
  private:
@@ -43,6 +46,7 @@ class Result : public NpuResult {
     std::vector<float> keypoints;
     std::vector<float> polygon;
     std::vector<NpuAttribute> attributes;
+    std::vector<const char*> zones;
     Bitmap mask;
   };
 
@@ -50,6 +54,8 @@ class Result : public NpuResult {
   std::deque<Found> found_;
   std::deque<std::pair<std::string, Array>> arrays_;
   std::vector<const NpuDetection*> detections_;
+  std::deque<std::pair<VideoEvent, NpuVideoEvent>> happened_;
+  std::vector<const NpuVideoEvent*> events_;
   std::vector<NpuTensor> outputs_;
   std::shared_ptr<const NpuResult> other_;
 };

@@ -76,6 +76,12 @@ void require_given(const void* pointer, const char* name) {
   if (pointer == nullptr) throw Error(fmt::format("{} is NULL", name), kSeeHeader);
 }
 
+std::vector<std::string> read_words(const char* const* words) {
+  std::vector<std::string> list;
+  for (; words != nullptr && *words != nullptr; ++words) list.emplace_back(*words);
+  return list;
+}
+
 Frame read_frame(const NpuFrame& frame) {
   const auto* layout = std::ranges::find_if(
       kLayouts, [&](const Layout& each) { return static_cast<int>(each.format) == frame.format; });

@@ -12,6 +12,9 @@ namespace npu::api {
 /// Throws for a null pointer, which `name` stands for.
 void require_given(const void* pointer, const char* name);
 
+/// A list that ends with null, or is null itself.
+std::vector<std::string> read_words(const char* const* words);
+
 Frame read_frame(const NpuFrame& frame);
 
 /// Checks a tensor of numbers, which `name` stands for in errors.

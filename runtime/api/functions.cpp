@@ -2,31 +2,12 @@
 #include <dlfcn.h>
 
 #include "runtime/api/arguments.h"
+#include "runtime/api/guarded.h"
 #include "runtime/api/open_model.h"
 #include "runtime/format/binary.h"
-#include "runtime/support/error.h"
-#include "runtime/support/text.h"
 
 namespace npu::api {
 namespace {
-
-thread_local std::string last_error;
-
-/// Returns null where the work throws.
-template <typename Work>
-auto guarded(const Work& work) noexcept -> decltype(work()) {
-  try {
-    try {
-      return work();
-    } catch (const std::exception&) {
-      const Error error = current_error();
-      last_error = valid_utf8(fmt::format("{}\n{}", error.what(), error.advice()));
-    }
-  } catch (...) {
-    last_error = "out of memory";  // Short enough to need none.
-  }
-  return nullptr;
-}
 
 EngineOptions read_options(const char* device, int threads) {
   if (threads < 0 || threads > kMaxThreads) {
@@ -50,19 +31,11 @@ const BufferReader& find_buffer_reader() {
               fmt::format("Install its version {}.", version()));
 }
 
-template <typename Input>
-const NpuResult* run_on(NpuModel& model, const Input& input, int wanted,
-                        const NpuThresholds* thresholds) {
-  const auto feed = [&](Stream& stream, Results& results) { stream.run(input, results); };
-  return model.run(feed, wanted, read_thresholds(thresholds, model.model())).release();
-}
-
 }  // namespace
 }  // namespace npu::api
 
 using npu::api::guarded;
 using npu::api::require_given;
-using npu::api::run_on;
 
 const char* npu_version() {
   return npu::version();
@@ -72,21 +45,47 @@ const char* npu_error() {
   return npu::api::last_error.c_str();
 }
 
+NpuModel* npu_open_onnx(const char* path, const void* bytes, size_t size,
+                        const char* const* options, const char* device, int threads) {
+  return guarded([&] {
+    if (path == nullptr && size > 0) require_given(bytes, "the binary");
+    return new NpuModel(
+        path != nullptr ? npu::ModelFile::read(path)
+                        : npu::ModelFile::in_memory(
+                              "(in memory)",
+                              std::string(std::string_view(static_cast<const char*>(bytes), size))),
+        npu::api::read_words(options), npu::api::read_options(device, threads));
+  });
+}
+
 NpuModel* npu_open(const char* path, const char* device, int threads) {
   return guarded([&] {
     require_given(path, "the path");
-    return new NpuModel(npu::load_binary(path), npu::api::read_options(device, threads));
+    return npu_open_onnx(path, nullptr, 0, nullptr, device, threads);
   });
 }
 
 NpuModel* npu_open_memory(const void* bytes, size_t size, const char* device, int threads) {
+  return npu_open_onnx(nullptr, bytes, size, nullptr, device, threads);
+}
+
+const char* npu_stage(NpuModel* model) {
   return guarded([&] {
-    if (size > 0) require_given(bytes, "the binary");
-    const std::string_view binary(static_cast<const char*>(bytes), size);
-    return new NpuModel(
-        std::make_shared<const npu::Model>(npu::parse_binary(binary, "(in memory)")),
-        npu::api::read_options(device, threads));
+    require_given(model, "the model");
+    return npu::stage_name(model->stage());
   });
+}
+
+const char* npu_take_warning(NpuModel* model) {
+  thread_local std::string warning;
+  return guarded([&] {
+    require_given(model, "the model");
+    return (warning = npu::valid_utf8(model->take_warning())).c_str();
+  });
+}
+
+int npu_wait(NpuModel* model, int milliseconds) {
+  return model != nullptr && model->wait(std::chrono::milliseconds(milliseconds)) ? 1 : 0;
 }
 
 void npu_close(NpuModel* model) {
@@ -105,7 +104,7 @@ const NpuResult* npu_run_frame(NpuModel* model, const NpuFrame* frame, int wante
   return guarded([&] {
     require_given(model, "the model");
     require_given(frame, "the frame");
-    return run_on(*model, npu::api::read_frame(*frame), wanted, thresholds);
+    return model->run(npu::api::read_frame(*frame), {wanted, thresholds}).release();
   });
 }
 
@@ -114,8 +113,7 @@ const NpuResult* npu_run_tensors(NpuModel* model, const NpuTensor* inputs, size_
   return guarded([&] {
     require_given(model, "the model");
     if (count > 0) require_given(inputs, "the list of inputs");
-    return run_on(*model, npu::api::read_tensors({inputs, count}, model->model()), wanted,
-                  thresholds);
+    return model->run(std::span(inputs, count), {wanted, thresholds}).release();
   });
 }
 

@@ -51,13 +51,8 @@ struct PictureTurn {
 
   void apply(Annotation& annotation) const {
     annotation.detection.box = (*this)(annotation.detection.box);
-    const auto move = [&](auto& point) {
-      const Box moved = (*this)({point.x, point.y, point.x, point.y});
-      point.x = moved.left;
-      point.y = moved.top;
-    };
-    std::ranges::for_each(annotation.keypoints, move);
-    std::ranges::for_each(annotation.polygon, move);
+    move_points(annotation.keypoints, *this);
+    move_points(annotation.polygon, *this);
     if (annotation.mask) annotation.mask->area = (*this)(annotation.mask->area);
     if (annotation.mask && orientation != Orientation{}) turn_mask(*annotation.mask, orientation);
     clip(annotation, to.width, to.height);
@@ -79,6 +74,10 @@ void UprightMapping::to_stored(Annotation& annotation) const {
   PictureTurn{orientation_.inverse(), upright_, stored_}.apply(annotation);
 }
 
+Box UprightMapping::to_upright(const Box& box) const {
+  return PictureTurn{orientation_, stored_, upright_}(box);
+}
+
 Box UprightMapping::to_stored(const Box& box) const {
   return PictureTurn{orientation_.inverse(), upright_, stored_}(box);
 }
@@ -96,8 +95,8 @@ Mapping Mapping::then(const Mapping& next) const {
 
 void Mapping::apply(Annotation& annotation) const {
   annotation.detection.box = (*this)(annotation.detection.box);
-  for (Keypoint& point : annotation.keypoints) point = {x(point.x), y(point.y), point.score};
-  for (Point& point : annotation.polygon) point = {x(point.x), y(point.y)};
+  move_points(annotation.keypoints, *this);
+  move_points(annotation.polygon, *this);
   if (annotation.mask) annotation.mask->area = (*this)(annotation.mask->area);
 }
 

@@ -50,6 +50,7 @@ struct Annotation {
   std::optional<Text> text{};
   int id = -1;  ///< Unique within a frame, once it is attached to one.
   int parent_id = -1;
+  std::vector<std::string> zones{};  ///< The names of those that it is in.
 };
 
 /// From one picture's pixels to another's: first a scale, then a shift.
@@ -76,6 +77,16 @@ struct Mapping {
 
 Box to_box(const Rectangle& rectangle);
 
+/// Moves each point as `move` does a box.
+template <typename Points, typename Move>
+void move_points(Points& points, const Move& move) {
+  for (auto& point : points) {
+    const Box moved = move(Box{point.x, point.y, point.x, point.y});
+    point.x = moved.left;
+    point.y = moved.top;
+  }
+}
+
 /// From a stored picture's pixels to those of the upright one, or back.
 class UprightMapping {
  public:
@@ -86,6 +97,7 @@ class UprightMapping {
   /// An annotation must be inside its picture.
   void to_upright(Annotation& annotation) const;
   void to_stored(Annotation& annotation) const;
+  [[nodiscard]] Box to_upright(const Box& box) const;
   [[nodiscard]] Box to_stored(const Box& box) const;
 
  private:

@@ -63,7 +63,28 @@ Json describe_annotation(const Annotation& annotation, int width, int height) {
   }
   for (const Attribute& each : annotation.attributes)
     json["attributes"].push_back(describe_class(each.label, each.class_id, each.score));
+  if (!annotation.zones.empty()) json["zones"] = annotation.zones;
   return json;
+}
+
+Json describe_event(const VideoEvent& event) {
+  Json json = {{"type", event.type_name()}};
+  if (!event.name.empty()) json["name"] = event.name;
+  if (event.track) json.update({{"track", *event.track}, {"label", event.label}});
+  if (event.direction != nullptr) json["direction"] = event.direction;
+  if (event.seconds) json["seconds"] = std::nearbyint(*event.seconds * 1000) / 1000;
+  if (!event.snapshot.empty()) json["snapshot"] = event.snapshot;
+  return json;
+}
+
+void add_events(const LineSource& source, Json& json) {
+  if (source.events.empty()) return;
+  for (const VideoEvent& event : source.events) json["events"].push_back(describe_event(event));
+  for (const Boundary& each : source.boundaries) {
+    json["counts"][each.name].update(each.is_line()
+                                         ? Json{{"left", each.left}, {"right", each.right}}
+                                         : Json{{"inside", each.inside}});
+  }
 }
 
 }  // namespace
@@ -77,6 +98,7 @@ std::string json_line(const LineSource& source, int width, int height,
                       std::span<const Annotation> annotations) {
   Json json = Json::object();
   if (source.frame) json = {{"frame", *source.frame}, {"pts", or_null(source.pts)}};
+  if (!source.time.empty()) json["time"] = source.time;
   if (!source.file.empty()) json["file"] = source.file;
   if (!source.stream.empty()) json["stream"] = source.stream;
   if (!source.is_inferred) json["inferred"] = false;
@@ -86,6 +108,7 @@ std::string json_line(const LineSource& source, int width, int height,
   Json& list = json["detections"] = Json::array();
   for (const Annotation& each : annotations)
     list.push_back(describe_annotation(each, width, height));
+  add_events(source, json);
   return to_text(json);
 }
 

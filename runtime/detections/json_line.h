@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/detections/annotation.h"
+#include "runtime/detections/event.h"
 
 namespace npu {
 
@@ -18,6 +19,9 @@ struct LineSource {
   std::string stream{};                 ///< May be empty.
   bool is_inferred = true;
   std::optional<std::uint64_t> source_pts{};  ///< Of the earlier frame that the boxes are from.
+  std::string time{};                         ///< When a camera took it. May be empty.
+  std::span<const VideoEvent> events{};
+  std::span<const Boundary> boundaries{};  ///< A line with events has their counts.
 };
 
 /// The box with its corners at hundredths of a pixel, as a line has them.

@@ -69,7 +69,7 @@ std::vector<PlacedSprite> draw_polygon(const Polygon& polygon, const Rectangle& 
            point.y >= -kLongestStroke && point.y <= picture.height + kLongestStroke;
   };
   std::vector<PlacedSprite> sprites;
-  for (std::size_t i = 0; i < polygon.size(); ++i) {
+  for (std::size_t i = 0; i < (polygon.size() == 2 ? 1 : polygon.size()); ++i) {
     const Point& from = polygon[i];
     const Point& to = polygon[(i + 1) % polygon.size()];
     const float count = std::ceil(std::hypot(to.x - from.x, to.y - from.y) / kLongestStroke);

@@ -27,11 +27,6 @@ double share(std::uint32_t color, unsigned shift) {
   return ((color >> shift) & 0xFFU) / 255.0;
 }
 
-std::shared_ptr<Sprite> fill(int width, int height, std::uint32_t color) {
-  return std::make_shared<Sprite>(Sprite{
-      width, height, std::vector(static_cast<std::size_t>(width) * height, color), true, true});
-}
-
 /// Rounds a box to whole pixels inside the picture. The result is never empty.
 Rectangle snap(const Box& box, const Rectangle& picture) {
   const auto round = [](float value, int low, int high) {
@@ -58,12 +53,35 @@ std::string format_caption(const Annotation& annotation, unsigned parts) {
 }
 
 std::array<PlacedSprite, 4> draw_sides(const Rectangle& box, std::uint32_t color, int line) {
-  const auto across = fill(box.width, std::min(line, box.height), color);
-  const auto down = fill(std::min(line, box.width), box.height, color);
+  const auto across = plain_sprite(box.width, std::min(line, box.height), color);
+  const auto down = plain_sprite(std::min(line, box.width), box.height, color);
   return {{{box.x, box.y, across},
            {box.x, box.y + box.height - across->height, across},
            {box.x, box.y, down},
            {box.x + box.width - down->width, box.y, down}}};
+}
+
+/// Lines start on even pixels and by default have an even width, which keeps their colour in
+/// subsampled video.
+int choose_line_width(const Rectangle& picture, const Style& style) {
+  return style.line_width > 0 ? style.line_width
+                              : 2 * std::max(1, std::min(picture.width, picture.height) / 540);
+}
+
+int choose_text_size(const Rectangle& picture) {
+  return std::clamp(std::min(picture.width, picture.height) / 42, 11, 96);
+}
+
+/// A line's counts follow arrows that point the way of their crossings on the screen.
+std::string format_counts(const Boundary& boundary) {
+  if (!boundary.is_line()) return fmt::format("{}  {}", boundary.name, boundary.inside);
+  const float across = boundary.points[1].x - boundary.points[0].x;
+  const float down = boundary.points[1].y - boundary.points[0].y;
+  const bool is_upright = std::abs(down) > std::abs(across);
+  const bool is_left_first = is_upright ? down < 0 : across > 0;
+  return fmt::format("{}  {} {}  {} {}", boundary.name, is_upright ? "←" : "↑",
+                     is_left_first ? boundary.left : boundary.right, is_upright ? "→" : "↓",
+                     is_left_first ? boundary.right : boundary.left);
 }
 
 }  // namespace
@@ -116,7 +134,7 @@ class Painter::Typesetter {
     pango_layout_get_pixel_extents(layout_.get(), nullptr, &extent);
 
     auto sprite =
-        fill(round_up(extent.width + 2 * margin, 2), round_up(extent.height + 2, 2), color);
+        plain_sprite(round_up(extent.width + 2 * margin, 2), round_up(extent.height + 2, 2), color);
     sprite->is_plain = false;
     cairo_surface_t* surface = cairo_image_surface_create_for_data(
         reinterpret_cast<unsigned char*>(sprite->pixels.data()), CAIRO_FORMAT_ARGB32, sprite->width,
@@ -154,11 +172,8 @@ Painter::~Painter() = default;
 
 std::vector<PlacedSprite> Painter::paint(const std::vector<Annotation>& annotations,
                                          const Rectangle& picture, const Style& style) {
-  const int side = std::min(picture.width, picture.height);
-  // Lines start on even pixels and by default have an even width, which keeps their colour in
-  // subsampled video.
-  const int line = style.line_width > 0 ? style.line_width : 2 * std::max(1, side / 540);
-  const int text_size = std::clamp(side / 42, 11, 96);
+  const int line = choose_line_width(picture, style);
+  const int text_size = choose_text_size(picture);
   std::vector<PlacedSprite> sprites;
   std::vector<PlacedSprite> captions;
   const auto add_figure = [&](const PlacedSprite& placed) {
@@ -189,6 +204,28 @@ std::vector<PlacedSprite> Painter::paint(const std::vector<Annotation>& annotati
     const int x = std::max(0, std::min(box.x, picture.width - caption->width));
     const int y = box.y >= caption->height ? box.y - caption->height : box.y;
     captions.push_back({x, y, std::move(caption)});
+  }
+  sprites.insert(sprites.end(), captions.begin(), captions.end());
+  return sprites;
+}
+
+std::vector<PlacedSprite> Painter::paint_boundaries(const std::vector<Boundary>& boundaries,
+                                                    const Rectangle& picture, const Style& style) {
+  constexpr std::uint32_t kYellow = 0xFFFFD600U;
+  constexpr std::uint32_t kOrange = 0xFFFF7A00U;
+  std::vector<PlacedSprite> sprites;
+  std::vector<PlacedSprite> captions;
+  for (const Boundary& each : boundaries) {
+    const std::uint32_t color = each.inside > 0 ? kOrange : kYellow;
+    std::ranges::move(draw_polygon(each.points, picture, color, choose_line_width(picture, style)),
+                      std::back_inserter(sprites));
+    auto caption = typesetter_->caption(format_counts(each), color, style.font,
+                                        choose_text_size(picture), picture.width);
+    const auto place = [](float wanted, int room) {
+      return static_cast<int>(std::clamp<double>(wanted, 0, std::max(room, 0))) & ~1;
+    };
+    captions.push_back({place(each.points[0].x, picture.width - caption->width),
+                        place(each.points[0].y, picture.height - caption->height), caption});
   }
   sprites.insert(sprites.end(), captions.begin(), captions.end());
   return sprites;

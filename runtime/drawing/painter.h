@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/detections/annotation.h"
+#include "runtime/detections/event.h"
 #include "runtime/drawing/sprite.h"
 
 namespace npu {
@@ -38,6 +39,9 @@ class Painter {
   /// captions with the best one last. Only the size of `picture` is used.
   std::vector<PlacedSprite> paint(const std::vector<Annotation>& annotations,
                                   const Rectangle& picture, const Style& style = {});
+  /// Lines and zones, each with its name and its counts.
+  std::vector<PlacedSprite> paint_boundaries(const std::vector<Boundary>& boundaries,
+                                             const Rectangle& picture, const Style& style);
 
  private:
   class Typesetter;

@@ -17,6 +17,11 @@ struct Sprite {
   bool is_plain = false;  ///< Whether it is opaque, and all its pixels are the same.
 };
 
+inline std::shared_ptr<Sprite> plain_sprite(int width, int height, std::uint32_t color) {
+  return std::make_shared<Sprite>(Sprite{
+      width, height, std::vector(static_cast<std::size_t>(width) * height, color), true, true});
+}
+
 /// A sprite, and its top left corner in the frame. It may stick out.
 struct PlacedSprite {
   int x = 0;

@@ -90,6 +90,15 @@ void Preprocessor::write_row(const Frame& frame, const Fit& fit, int y, std::uin
   instructions_.plain.convert_colors(frame, steps_.color, planes, visible_.width, row);
 }
 
+std::vector<std::uint8_t> pack_pixels(const Frame& frame, int width, int height, ColorOrder color) {
+  const Preprocessing steps{
+      .height = height, .width = width, .color = color, .resize = ResizeMode::kStretch};
+  ThreadTeam team(1);
+  std::vector<std::uint8_t> pixels(std::size_t{3} * width * height);
+  Preprocessor(steps, team).run(frame, pixels.data());
+  return pixels;
+}
+
 void normalize_pixels(const Preprocessing& steps, const Port& input, const std::uint8_t* pixels,
                       Array& array) {
   array.reset(working_type(input.type), input.shape);

@@ -37,6 +37,9 @@ class Preprocessor {
   std::vector<std::vector<std::uint8_t>> planes_;  ///< For each thread, a row of each component.
 };
 
+/// The frame at this size, as pixels of three bytes with no gaps.
+std::vector<std::uint8_t> pack_pixels(const Frame& frame, int width, int height, ColorOrder color);
+
 /// The pixels as the ONNX model takes them, in an array whose memory is reused.
 void normalize_pixels(const Preprocessing& steps, const Port& input, const std::uint8_t* pixels,
                       Array& array);

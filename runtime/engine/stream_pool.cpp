@@ -5,25 +5,23 @@
 
 #include "runtime/format/binary.h"
 #include "runtime/support/error.h"
-#include "runtime/support/files.h"
 
 namespace npu {
 
-std::shared_ptr<StreamPool> StreamPool::open(const std::filesystem::path& binary,
+std::shared_ptr<StreamPool> StreamPool::open(std::string_view bytes, std::string_view name,
                                              const EngineOptions& options) {
   using Key = std::tuple<std::size_t, std::size_t, std::string_view, int>;
   static std::mutex mutex;
   static std::map<Key, std::weak_ptr<StreamPool>> pools;
 
-  const std::string bytes = read_file(binary, "binary");
-  const Key key{std::hash<std::string>()(bytes), bytes.size(), find_device(options.device).name,
-                options.count_threads()};
+  const Key key{std::hash<std::string_view>()(bytes), bytes.size(),
+                find_device(options.device).name, options.count_threads()};
   const std::lock_guard lock(mutex);
   std::erase_if(pools, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<StreamPool> shared = pools[key].lock();
   if (!shared) {
     pools[key] = shared = std::make_shared<StreamPool>(
-        std::make_shared<const Model>(parse_binary(bytes, binary.string())), options);
+        std::make_shared<const Model>(parse_binary(bytes, name)), options);
   }
   return shared;
 }

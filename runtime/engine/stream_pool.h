@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <filesystem>
 #include <list>
 #include <stop_token>
 
@@ -15,8 +14,8 @@ namespace npu {
 class StreamPool {
  public:
   /// The process has one pool for each binary, device and number of threads. Binaries are the same
-  /// if their bytes are, whatever they are called.
-  static std::shared_ptr<StreamPool> open(const std::filesystem::path& binary,
+  /// if their bytes are, whatever their `name` in errors is.
+  static std::shared_ptr<StreamPool> open(std::string_view bytes, std::string_view name,
                                           const EngineOptions& options);
 
   StreamPool(std::shared_ptr<const Model> model, const EngineOptions& options)

@@ -39,11 +39,6 @@ std::size_t data_offset(std::size_t description_size) {
   return round_up<std::size_t>(sizeof(Header) + description_size, kCacheLine);
 }
 
-/// An ONNX file starts with protobuf's field 1, a small IR version.
-bool looks_like_onnx(std::string_view bytes) {
-  return bytes.size() > 2 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 0x20;
-}
-
 Error bad_binary(const std::string& cause, const std::string& advice = kCopyAgain) {
   return {cause, advice, Error::Kind::kBadContent};
 }
@@ -90,6 +85,10 @@ Header read_header(std::string_view bytes, std::string_view name) {
 
 const char* version() {
   return NPU_VERSION;
+}
+
+bool looks_like_onnx(std::string_view bytes) {
+  return bytes.size() > 2 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 0x20;
 }
 
 bool has_binary_magic(std::string_view bytes) {

@@ -24,6 +24,8 @@ Model parse_binary(std::string_view bytes, std::string_view name);
 std::shared_ptr<const Model> load_binary(const std::filesystem::path& path);
 
 bool has_binary_magic(std::string_view bytes);
+/// An ONNX file starts with protobuf's field 1, a small IR version.
+bool looks_like_onnx(std::string_view bytes);
 
 struct Sections {
   std::string description;  ///< A serialized proto::Model.

@@ -73,4 +73,12 @@ Annotation Detector::annotate(const Results& results, const Detection& detection
   return annotation;
 }
 
+std::vector<Annotation> Detector::annotate_all(const Results& results, const Thresholds& thresholds,
+                                               const ClassChoice& classes) {
+  std::vector<Annotation> found;
+  for (const Detection& each : detect(results, thresholds, classes))
+    found.push_back(annotate(results, each, model_->labels));
+  return found;
+}
+
 }  // namespace npu

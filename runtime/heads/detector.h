@@ -38,6 +38,9 @@ class Detector {
   /// Adds the label, and all else that the head gives, to a detection from the last detect().
   [[nodiscard]] Annotation annotate(const Results& results, const Detection& detection,
                                     const std::vector<std::string>& labels) const;
+  /// All detections, each with the model's label.
+  std::vector<Annotation> annotate_all(const Results& results, const Thresholds& thresholds,
+                                       const ClassChoice& classes = {});
 
  private:
   std::shared_ptr<const Model> model_;

@@ -86,6 +86,14 @@ bool is_misspelling(std::string_view word, std::string_view meant) {
   return word != meant && word.size() <= meant.size() + 2 && edit_distance(word, meant) <= 2;
 }
 
+std::string hide_password(const std::string& location) {
+  const std::size_t end = location.rfind('@');
+  const std::size_t scheme = location.find(":/");
+  const std::size_t colon = location.find(':', scheme < end ? scheme + 1 : 0);
+  if (end == std::string::npos || colon > end || location.starts_with('/')) return location;
+  return location.substr(0, colon + 1) + "***" + location.substr(end);
+}
+
 std::string read_text(const std::filesystem::path& path, std::string_view role,
                       std::size_t most_bytes) {
   std::string text = read_file(path, role, most_bytes);

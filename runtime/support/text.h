@@ -36,6 +36,9 @@ std::vector<std::string> nearest(std::string_view word, const std::vector<std::s
 /// Whether `word` is not `meant`, but within two slips of the keyboard of it.
 bool is_misspelling(std::string_view word, std::string_view meant);
 
+/// Puts stars in place of whatever may be a password, also in an address that is mistyped.
+std::string hide_password(const std::string& location);
+
 /// The largest size of the files that people write by hand: labels, scripts and targets.
 inline constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 

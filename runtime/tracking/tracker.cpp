@@ -24,6 +24,8 @@ constexpr double kFarthestSizes = 1.5;
 constexpr double kLargestGrowth = 1.5;
 /// A box that lies this much inside a tracked one of its class is taken for a part of it.
 constexpr double kPartOverlap = 0.8;
+/// A box shows what its object looks like only where this much of it is clear of others.
+constexpr double kLeastClearness = 0.8;
 
 /// Above 0 where a box may be the object that was expected near it.
 double nearness(const Motion& motion, const Box& box, double time) {
@@ -84,7 +86,7 @@ void Tracker::match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes
     for (const int i : index.find(search_area(track->motion.predict(time_)))) {
       const Detection& found = boxes[i]->detection;
       if (found.class_id == track->last.detection.class_id)
-        row.push_back({i, gain(*track, found.box)});
+        row.push_back({i, gain(*track, *boxes[i])});
     }
   }
   const std::vector<int> columns = assign(rows, static_cast<int>(boxes.size()));
@@ -106,14 +108,41 @@ void Tracker::match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes
   std::erase(boxes, nullptr);
 }
 
+void Tracker::look_at(const std::vector<Annotation*>& boxes, const ColorReader& colors) {
+  looks_.clear();
+  const BoxIndex index = index_boxes(boxes);
+  for (const Annotation* each : boxes) {
+    const Box& box = each->detection.box;
+    double covered = 0;
+    for (const int i : index.find(box)) {
+      const Detection& other = boxes[i]->detection;
+      if (boxes[i] != each && other.class_id == each->detection.class_id)
+        covered = std::max<double>(covered, overlap(intersect(other.box, box), box));
+    }
+    looks_[each] = {colors ? colors(box) : Features(), normalized(each->embedding), 1 - covered};
+  }
+}
+
+double Tracker::likeness(const Track& track, const Annotation& box) const {
+  const auto found = looks_.find(&box);
+  if (found == looks_.end()) return 0;
+  const Look& look = found->second;
+  return track.embedding.likeness(look.embedding)
+      .value_or(track.colors.likeness(look.colors).value_or(0));
+}
+
 void Tracker::confirm(Track& track, Annotation& box) {
+  if (const Look& look = looks_.at(&box); look.clearness >= kLeastClearness) {
+    track.colors.learn(look.colors);
+    track.embedding.learn(look.embedding);
+  }
   if (!box.track && ++track.hits >= options.hits)
     box.track = last_identity_ = last_identity_ % std::numeric_limits<int>::max() + 1;
   track.last = box;
 }
 
 void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak,
-                     double time) {
+                     double time, const ColorReader& colors) {
   const double previous = std::exchange(time_, time);
   const auto was_just_seen = [&](const Track& track) { return track.motion.time() >= previous; };
   const double step = time - previous;
@@ -135,6 +164,7 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
     box.track.reset();
     if (!box.detection.box.is_empty()) strong.push_back(&box);
   }
+  look_at(strong, colors);
   std::vector<Annotation> weak_boxes;
   std::vector<Annotation*> faint;
   weak_boxes.reserve(weak.size());
@@ -145,13 +175,14 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   }
 
   const auto overlaps = [&](double least) {
-    return [&, least](const Track& track, const Box& box) {
+    return [&, least](const Track& track, const Annotation& box) {
       // A track that has been out of sight yields to one that has not.
-      return (overlap(track.motion.predict(time), box) - least) * (was_just_seen(track) ? 1 : 0.5);
+      return (overlap(track.motion.predict(time), box.detection.box) - least) *
+             (was_just_seen(track) ? 1 : 0.5);
     };
   };
-  const auto is_near = [&](const Track& track, const Box& box) {
-    return nearness(track.motion, box, time);
+  const auto is_near = [&](const Track& track, const Annotation& box) {
+    return nearness(track.motion, box.detection.box, time);
   };
   match(confirmed, strong, true, overlaps(options.least_overlap));
   match(confirmed, faint, false, overlaps(std::max(kLeastWeakOverlap, options.least_overlap)));
@@ -165,6 +196,14 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
     if (found.score < 0 || found.score >= options.new_track_score)
       confirm(tracks_.emplace_back(Track{{found.box, time}, {}}), *box);
   }
+}
+
+std::set<int> Tracker::list_identities() const {
+  std::set<int> identities;
+  for (const Track& track : tracks_) {
+    if (track.last.track) identities.insert(*track.last.track);
+  }
+  return identities;
 }
 
 void Tracker::carry(const Track& track, Annotation& box, double time) const {

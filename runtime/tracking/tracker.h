@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <vector>
 
 #include "runtime/detections/annotation.h"
+#include "runtime/tracking/appearance.h"
 #include "runtime/tracking/motion.h"
 
 namespace npu {
@@ -27,8 +30,12 @@ class Tracker {
   TrackerOptions options;
 
   /// Sets the track of each box whose object has been seen often enough. No track outlasts a
-  /// pause in the updates.
-  void update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak, double time);
+  /// pause in the updates. A box's embedding, or else its `colors`, help to tell objects apart.
+  void update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak, double time,
+              const ColorReader& colors = {});
+
+  /// The identities of the objects that are in sight, or that may come back.
+  [[nodiscard]] std::set<int> list_identities() const;
 
   /// Where the objects of the last update's boxes should be by now.
   [[nodiscard]] std::vector<Annotation> predict(double time) const;
@@ -48,7 +55,20 @@ class Tracker {
     Annotation last;
     int hits = 0;
     bool is_shown = true;  ///< Whether the last update had a strong box for it.
+    Appearance colors{};
+    Appearance embedding{};
   };
+
+  /// What a strong box of the current update looks like.
+  struct Look {
+    Features colors;
+    Features embedding;
+    double clearness;  ///< The share of the box that no other covers.
+  };
+
+  void look_at(const std::vector<Annotation*>& boxes, const ColorReader& colors);
+  /// From −1 to 1, and 0 where nothing tells.
+  [[nodiscard]] double likeness(const Track& track, const Annotation& box) const;
 
   template <typename Gain>
   void match(std::vector<Track*>& tracks, std::vector<Annotation*>& boxes, bool are_strong,
@@ -60,6 +80,7 @@ class Tracker {
   void carry(const Track& track, Annotation& box, double time) const;
 
   std::vector<Track> tracks_;
+  std::map<const Annotation*, Look> looks_;
   double time_ = 0;
   double step_ = 0;  ///< Seconds between the last two updates.
   bool has_updated_ = false;

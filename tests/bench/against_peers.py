@@ -103,10 +103,10 @@ def main() -> None:
     for name in sys.argv[1:] or MODELS:
         for threads in (2, 1) if name == "yolov8n" else (2,):
             times = measure(name, threads, isas)
-            fastest_peer = min(ms for runtime, ms in times.items() if runtime not in isas)
+            of_peers = [ms for runtime, ms in times.items() if runtime not in isas]
             cells = " | ".join(f"{times[each]:.1f}" if each in times else "" for each in columns)
-            ratio = fastest_peer / times[isas[0]]
-            print(f"| {name} | {threads} | {ratio:.2f} | {cells} |", flush=True)
+            ratio = f"{min(of_peers) / times[isas[0]]:.2f}" if of_peers else ""
+            print(f"| {name} | {threads} | {ratio} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import platform
 import shlex
 import shutil
+import sys
 
 import cv2
 import numpy as np
@@ -34,6 +35,29 @@ pictures = numpy.load("frames.npy")
 model = gstnpu.compile("model.onnx", calib=pictures, precision="int8")
 print([each.label for each in model.detect(pictures[3], score=0.5)], gstnpu.__file__)
 """
+
+
+WITHOUT_COMPILING = """
+import gstnpu, pickle
+model = pickle.loads(pickle.dumps(gstnpu.Model("model.onnx", compile_options="--precision int8")))
+while model.stage != "integer":
+    frames = list(model.stream("in.mp4", track=True))
+gstnpu.draw(frames[-1].picture, frames[-1].detections)
+print(model.stage, model.detect("picture.jpg")[0].label)
+"""
+CLIENT = """
+import zmq
+client = zmq.Context().socket(zmq.REQ)
+client.rcvtimeo = 60000
+client.connect("ipc://socket")
+client.send_multipart([b'{"model_data":true,"model_name":"a"}', open("model.onnx", "rb").read()])
+print(client.recv_json())
+"""
+
+
+def ask_server(command, python):
+    asking = f"{python} -c {shlex.quote(CLIENT)}"
+    return f"{command} serve --endpoint ipc://socket & {asking}; kill $!; wait"
 
 
 def assert_people(text):
@@ -66,6 +90,7 @@ def test_meson_install(installed, folder, shell):
     }
     assert json.loads(shell("npu doctor --json", folder, **variables))["problems"] == []
     assert_people(shell(f"{COMPILE}; {EXPORT.format('own.npu')}", folder, **variables))
+    assert_people(shell(EXPORT.format("model.onnx"), folder, **variables | {"LD_LIBRARY_PATH": ""}))
     assert_finds_cuda_module(shell(ASK_FOR_CUDA, folder, **variables))
     assert "calibrate: 1/" in shell(COMPILE_IN_C, folder, **variables)
     assert_people(shell("npu run c.npu picture.jpg", folder, **variables))
@@ -105,6 +130,10 @@ def test_pip(checkout, installing, folder, frames, shell):
         assert_people(shell(f"{place}/bin/npu run model.npu picture.jpg", folder))
         opening = "import gstnpu; print(gstnpu.Model('model.npu', device='cuda'))"
         assert_finds_cuda_module(shell(f'{place}/bin/python -c "{opening}" 2>&1 || true', folder))
+    assert (
+        shell(f"other/bin/python -c {shlex.quote(WITHOUT_COMPILING)}", folder) == "integer person\n"
+    )
+    assert "'model_loaded': True" in shell(ask_server("other/bin/npu", sys.executable), folder)
     assert list((folder / "other").rglob("gstnpu/py.typed"))
 
 
@@ -132,7 +161,7 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
     )
     shutil.copytree(user_files, system / "srv", dirs_exist_ok=True, symlinks=True)
     shutil.copytree(checkout / "build/packages", system / "srv/build/packages")
-    compile_it, play = [
+    play, compile_it = [
         each for each in read_sections("README.md")[0]["gst-npu"] if "yolov8n" in each
     ]
 
@@ -144,18 +173,25 @@ def test_debian_packages_in_a_fresh_root(checkout, installing, user_files, shell
     assert_people(without_variables("npu run model.npu in.mp4"))
     assert "median" in without_variables("npu bench model.npu --frames 2")
     assert "Install the package gst-npu-cuda" in without_variables(ASK_FOR_CUDA.split(";")[1])
-    assert "Got EOS" in without_variables(f"cp model.npu yolov8n.npu; {play}; rm yolov8n.npu")
+    assert "Got EOS" in without_variables(play.replace("yolov8n.onnx", "model.npu"))
+    assert "Install the package libgst-npu-compiler1" in without_variables(f"{play} 2>&1 || true")
 
     install(install_all)
     assert "Got EOS" in without_variables(f"{compile_it}; {play}")
     assert_people(
         without_variables(EXPORT.format("yolov8n.npu").replace("npunms", "npunms classes=person"))
     )
+    assert_people(without_variables(EXPORT.format("model.onnx")))
+    assert without_variables(f"python3 -c {shlex.quote(WITHOUT_COMPILING)}") == "integer person\n"
+    install("sudo apt install -y python3-zmq")
+    assert "'model_loaded': True" in without_variables(ask_server("npu", "python3"))
     assert json.loads(without_variables("npu doctor --json"))["problems"] == []
     assert_finds_cuda_module(without_variables(ASK_FOR_CUDA))
     for path in (
         "include/gst-npu.h",
         "include/gst-npu-compiler.h",
+        "lib/systemd/system/npu-camera@.service",
+        "lib/systemd/system/npu-serve.service",
         "share/man/man1/npu.1.gz",
         "share/bash-completion/completions/npu",
     ):

@@ -12,7 +12,8 @@ from manual import PAGES, read_sections
 COMMANDS = {
     page: [each for section in read_sections(page)[0].values() for each in section]
     for page in PAGES
-    if page not in ("docs/install.md", "docs/tutorial.md")  # These have tests of their own.
+    # These have tests of their own.
+    if page not in ("docs/door-counter.md", "docs/install.md", "docs/tutorial.md")
 }
 
 

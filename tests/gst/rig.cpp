@@ -156,6 +156,10 @@ std::string Rig::next_message(GstMessageType type) {
   std::string text;
   if (gst_message_has_name(message, "npu-detections") != FALSE) {
     text = gst_structure_get_string(gst_message_get_structure(message), "json");
+  } else if (type == GST_MESSAGE_ELEMENT) {
+    gchar* fields = gst_structure_to_string(gst_message_get_structure(message));
+    text = fields;
+    g_free(fields);
   } else {
     GError* error = nullptr;
     (type == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(

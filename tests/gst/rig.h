@@ -63,7 +63,8 @@ class Rig {
   [[nodiscard]] double statistic(const char* element, const char* field) const;
 
   void set(const char* element, const char* property, const std::string& value);
-  /// The text of the next message of this type, or the "json" of an element's. Empty for none.
+  /// The text of the next message of this type, or the "json" or the fields of an element's. Empty
+  /// for none.
   std::string next_message(GstMessageType type);
 
   TemporaryFolder folder;

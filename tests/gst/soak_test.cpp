@@ -40,9 +40,10 @@ class Soak : public testing::TestWithParam<const char*> {
     models_.push_back(folder_.write("bad.npu", "nonsense"));
     // Sinks that wait for a first frame would deadlock with tee at a change of size.
     const std::string rest = fmt::format(
-        "model-file={} mode={} ! npunms ! nputrack ! npuoverlay ! npuexport location=/dev/null ! "
-        "fakesink async=false",
-        models_[0], GetParam());
+        "model-file={} mode={} reuse=on ! npunms ! nputrack ! npuevents lines=gate=0.5,0,0.5,1 "
+        "zones=yard=0,0.5,1,0.5,1,1,0,1 dwell=0.2 ! npuoverlay hide=0 ! npuexport "
+        "location=/dev/null metrics={}/stats.prom ! fakesink async=false",
+        models_[0], GetParam(), folder_.path().string());
     pipeline_ =
         gst_parse_launch(fmt::format("{} ! tee name=t ! queue max-size-buffers=2 ! npuinfer "
                                      "name=infer {} t. ! queue max-size-buffers=2 ! npuinfer {}",

@@ -1,5 +1,7 @@
 """The applications in pipelines/examples, against the `npu` command."""
 
+import json
+import os
 import re
 import subprocess
 import sys
@@ -125,3 +127,49 @@ def test_compile_in_c_gives_the_commands_binary(pictures, tmp_path):
     )
     assert b"read samples: 10/10" in done.stderr
     assert (tmp_path / "got.npu").read_bytes() == (tmp_path / "wanted.npu").read_bytes()
+
+
+# Kills the first worker that is seen to read a video, and then prints the rows.
+WITH_A_KILL = """
+import json, os, subprocess, sys, time, psutil, pyarrow.parquet
+job, killed = psutil.Popen([sys.executable, *sys.argv[1:]], stdout=sys.stderr), False
+while job.poll() is None:
+    time.sleep(0.2)
+    for child in [] if killed else job.children(recursive=True):
+        try:
+            if not killed and any(each.path.endswith(".avi") for each in child.open_files()):
+                time.sleep(0.5)
+                child.kill()
+                killed = True
+        except psutil.Error:
+            pass
+assert killed and job.returncode == 0
+print(json.dumps(pyarrow.parquet.read_table(sys.argv[-1]).to_pylist()))
+"""
+
+
+@pytest.mark.full
+def test_ray_gives_the_rows_of_npu_run_though_a_worker_is_killed(person, video, tmp_path):
+    if subprocess.run(["unshare", "-rn", "true"], check=False).returncode != 0:
+        pytest.skip("needs a network namespace, since Ray listens on every address")
+    python = ROOT / "build/ray/bin/python"
+    call(sys.executable, "-m", "venv", python.parents[1])
+    call(python, "-m", "pip", "install", "-q", "ray[data]", "psutil")
+    (tmp_path / "videos").mkdir()
+    for index in range(4):
+        cut = ("-ss", 15 * index, "-i", video, "-frames:v", 150, "-q:v", 3)
+        call("ffmpeg", *cut, tmp_path / f"videos/{index}.avi")
+    script = 'ip link set lo up && exec taskset -c "$0" "$@"'
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    job = (EXAMPLES / "archive_with_ray.py", person, tmp_path / "videos", tmp_path / "rows")
+    done = call("unshare", "-rn", "sh", "-c", script, cores, python, "-c", WITH_A_KILL, *job)
+    rows = sorted(json.loads(done.stdout), key=lambda row: (row["file"], row["frame"]))
+    wanted = lines(npu("run", person, tmp_path / "videos", "--track").stdout)
+    assert len(rows) == len(wanted) == 600
+    for row, line in zip(rows, wanted, strict=True):
+        assert row | {"detections": None} == line | {"detections": None}
+        for got, box in zip(row["detections"], line["detections"], strict=True):
+            assert (got["label"], got["track"]) == (box["label"], box.get("track"))
+            assert [got["score"], *got["box"]] == pytest.approx(
+                [box["score"], *box["box"]], abs=0.011
+            )

@@ -56,6 +56,26 @@ def test_an_application_reads_whole_detections(person, frames, tmp_path):
         assert [*box, *embedding] == pytest.approx(each["box"] + each["embedding"], abs=0.011)
 
 
+def test_an_application_reads_events_and_zones(person, frames):
+    application = APPLICATION[: APPLICATION.index("pipeline.set_state(Gst.State.NULL)")].replace(
+        "get_buffer())",
+        "get_buffer())\n    events = gstnpu.events_from_buffer(sample.get_buffer())",
+    )
+    application += """pipeline.set_state(Gst.State.NULL)
+print(json.dumps([found[0].zones, [vars(each) for each in events if each.track == 1]]))"""
+    pipeline = (
+        f"filesrc location={frames / '03.png'} ! pngdec ! npuinfer model-file={person} ! npunms"
+        " ! nputrack min-hits=1 ! npuevents zones=all=0,0,1,0,1,1,0,1"
+    )
+    path = f"{os.environ['PYTHONPATH']}:{Path(np.__file__).parents[1]}"
+    done = call("/usr/bin/python3", "-Bc", application, pipeline, env={"PYTHONPATH": path})
+    common = {"track": 1, "label": "person", "direction": None, "seconds": None}
+    assert json.loads(done.stdout) == [
+        ["all"],
+        [{"type": "appear", "name": None, **common}, {"type": "enter", "name": "all", **common}],
+    ]
+
+
 def test_anything_else_is_refused():
     with pytest.raises(gstnpu.Error, match=r"Give a Gst\.Buffer"):
         gstnpu.from_buffer(b"pixels")

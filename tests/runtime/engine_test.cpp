@@ -64,12 +64,11 @@ TEST(Devices, LeaveTheLayersThatTheyDeclineToTheCpu) {
 }
 
 TEST(StreamPools, GoByTheBinarysBytes) {
-  TemporaryFolder folder;
   Model model = toy_detector();
-  const auto first = StreamPool::open(folder.write("a", serialize_binary(model)), {});
-  EXPECT_EQ(StreamPool::open(folder.write("b", serialize_binary(model)), {"cpu"}), first);
+  const auto first = StreamPool::open(serialize_binary(model), "a", {});
+  EXPECT_EQ(StreamPool::open(serialize_binary(model), "b", {"cpu"}), first);
   model.labels[0] = "tan";
-  EXPECT_NE(StreamPool::open(folder.write("a", serialize_binary(model)), {}), first);
+  EXPECT_NE(StreamPool::open(serialize_binary(model), "a", {}), first);
 }
 
 TEST(StreamPools, LetAWaitBeStoppedAndOutliveAFailure) {

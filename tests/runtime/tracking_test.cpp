@@ -52,6 +52,43 @@ TEST(Tracker, KeepsTwoApartThatCross) {
   EXPECT_EQ(boxes[1].track, 2);
 }
 
+/// Two meet, are out of sight for a second, and each goes back the way that it came.
+std::optional<int> track_of_first_after_meeting(bool has_colors, bool has_embeddings) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int frame = 0; frame < 50; ++frame) {
+    const double way = 3.0 * std::min(frame, 49 - frame);
+    boxes = {walker(way), walker(150 - way)};
+    if (has_embeddings) {
+      boxes[0].embedding = {5, 1, 0};
+      boxes[1].embedding = {1, 5, 0};
+    }
+    if (frame >= 20 && frame < 30) boxes.clear();
+    const auto colors = [](const Box& box) {
+      return box.left < 75 ? Features{1, 0} : Features{0, 1};
+    };
+    tracker.update(boxes, {}, frame / 10.0, has_colors ? colors : ColorReader());
+  }
+  return boxes[0].track;
+}
+
+TEST(Tracker, TellsObjectsApartByTheirLooks) {
+  EXPECT_NE(track_of_first_after_meeting(false, false), 1);
+  EXPECT_EQ(track_of_first_after_meeting(true, false), 1);
+  EXPECT_EQ(track_of_first_after_meeting(false, true), 1);
+}
+
+TEST(Tracker, KeepsAnObjectWhoseLooksChangeAtOnce) {
+  Tracker tracker;
+  std::vector<Annotation> boxes;
+  for (int frame = 0; frame < 40; ++frame) {
+    tracker.update(boxes = {walker(2.0 * frame)}, {}, frame / 10.0, [&](const Box& /*box*/) {
+      return frame < 20 ? Features{1, 0} : Features{0, 1};
+    });
+  }
+  EXPECT_EQ(boxes[0].track, 1);
+}
+
 TEST(Tracker, FollowsWeakBoxesButStartsNothingFromThem) {
   Tracker tracker;
   std::vector<Annotation> boxes;

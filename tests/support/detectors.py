@@ -1,6 +1,7 @@
 """Small detectors of each family, with random weights."""
 
 import numpy as np
+import onnx
 
 from graphs import Graph
 
@@ -33,6 +34,14 @@ def yolov8(g, features, classes=3, centre=0.5):
         box = g.Mul(g.Concat(middle, g.Add(near, far), axis=1), float(stride))
         levels.append(g.Concat(box, g.Sigmoid(g.Reshape(scores, [1, classes, -1])), axis=1))
     return g.Concat(*levels, axis=2)
+
+
+def write_yolov8(path, variant=0):
+    """Each variant has other weights in its head."""
+    g, features = start()
+    g.random.random(variant)
+    onnx.save(g.model(yolov8(g, features)), path)
+    return path
 
 
 def yolov8_with_keypoints(g, features, count=2):

@@ -61,18 +61,23 @@ def letterboxed(bgr, side):
     return cv2.dnn.blobFromImage(canvas, 1 / 255, swapRB=True), scale, np.array([left, top])
 
 
-def float_people(session, bgr):
-    """The boxes of class 0 that a float YOLOv8 is sure enough of."""
+def float_objects(session, bgr, classes=slice(None)):
+    """The boxes that a float YOLOv8 is sure enough of, each with the best of these classes."""
     blob, scale, corner = letterboxed(bgr, 640)
     cells = session.run(None, {"images": blob})[0][0].T
-    cells = cells[cells[:, 4] > 0.25]
+    cells = cells[cells[:, 4:][:, classes].max(axis=1) > 0.25]
+    scores, kinds = cells[:, 4:][:, classes].max(axis=1), cells[:, 4:][:, classes].argmax(axis=1)
     boxes = np.hstack([cells[:, :2] - cells[:, 2:4] / 2, cells[:, 2:4]]).astype(float)
-    people = []
-    for index in cv2.dnn.NMSBoxes(boxes, cells[:, 4], 0.25, 0.7):
+    objects = []
+    for index in cv2.dnn.NMSBoxesBatched(boxes, scores, kinds, 0.25, 0.7):
         ends = (boxes[index, :2], boxes[index, :2] + boxes[index, 2:])
         low, high = (np.clip((end - corner) / scale, 0, bgr.shape[1::-1]) for end in ends)
-        people.append({"class": 0, "box": [*low, *(high - low)]})
-    return people
+        objects.append({"class": int(kinds[index]), "box": [*low, *(high - low)]})
+    return objects
+
+
+def float_people(session, bgr):
+    return float_objects(session, bgr, slice(1))
 
 
 def video_frames(path):

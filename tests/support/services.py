@@ -1,5 +1,6 @@
 """Programs that run beside a test, on loopback."""
 
+import getpass
 import os
 import queue
 import signal
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 PATIENCE = 60
 
@@ -37,9 +39,9 @@ class Service:
             for line in output:
                 self.lines.put(line)
 
-    def wait_for(self, text):
+    def wait_for(self, text, patience=PATIENCE):
         """The next line that has the text."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + patience
         try:
             while True:
                 self.seen.append(self.lines.get(timeout=max(deadline - time.monotonic(), 0)))
@@ -47,6 +49,10 @@ class Service:
                     return self.seen[-1]
         except queue.Empty:
             raise AssertionError(f"no {text!r} after: {''.join(self.seen[-10:])}") from None
+
+    def resident_mib(self):
+        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGESIZE") / 2**20
 
     def stop(self, how=signal.SIGKILL):
         if self.process.poll() is None:
@@ -58,3 +64,18 @@ class Service:
 
     def __exit__(self, *_):
         self.stop()
+
+
+def start_broker(port, folder, rules="allow_anonymous true"):
+    settings = folder / "mosquitto.conf"
+    settings.write_text(f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\n{rules}\n")
+    broker = Service("/usr/sbin/mosquitto", "-c", settings)
+    broker.wait_for("running")
+    return broker
+
+
+def subscribe(port, *options, topic="yard/gate"):
+    command = ("mosquitto_sub", "-d", "-h", "127.0.0.1", "-p", port, "-t", topic, *options)
+    subscriber = Service("stdbuf", "-oL", *command)
+    subscriber.wait_for("SUBACK")
+    return subscriber

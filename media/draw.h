@@ -6,11 +6,11 @@
 #include "media/image.h"
 #include "runtime/detections/annotation.h"
 
-namespace npu::cli {
+namespace npu {
 
 /// Draws the boxes and their labels on the picture, as npuoverlay does.
 using DrawAnnotations = std::function<void(const std::vector<Annotation>&, Image&)>;
 
 DrawAnnotations make_drawing();
 
-}  // namespace npu::cli
+}  // namespace npu

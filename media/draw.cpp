@@ -1,10 +1,10 @@
-#include "cli/draw.h"
+#include "media/draw.h"
 
 #include <algorithm>
 
 #include "runtime/drawing/painter.h"
 
-namespace npu::cli {
+namespace npu {
 namespace {
 
 void draw_annotations(Painter& painter, const std::vector<Annotation>& annotations, Image& image) {
@@ -32,4 +32,4 @@ DrawAnnotations make_drawing() {
   };
 }
 
-}  // namespace npu::cli
+}  // namespace npu
