@@ -40,7 +40,6 @@ CameraConnection::CameraConnection(const std::string& uri, const std::string& el
   if (!uri.empty()) require_source_for(uri);
   const std::string description =
       (uri.empty() ? elements + " ! decodebin" : "uridecodebin name=npu-decoder") +
-      " caps=video/x-raw expose-all-streams=false"
       " ! appsink name=npu-frames caps=video/x-raw max-buffers=1 drop=true "
       "enable-last-sample=false";
   GError* error = nullptr;

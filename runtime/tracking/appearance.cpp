@@ -20,12 +20,12 @@ constexpr int kColorBins = 8;
 constexpr double kColorReach = 64;
 
 /// The running means follow about this many sightings.
-constexpr int kRememberedSightings = 20;
+constexpr int kRememberedSightings = 40;
 constexpr int kLeastSightings = 3;
 /// Keeps an object that never changes from being a stranger at the least change.
 constexpr double kLeastUsualDistance = 0.02;
 /// Features that are so many times the usual distance away are as likely another object's.
-constexpr double kDoubtfulRatio = 2.5;
+constexpr double kDoubtfulRatio = 2.2;
 
 std::array<std::uint8_t, 3> read_pixel(const Frame& frame, const YuvWeights& yuv, double across,
                                        double down) {

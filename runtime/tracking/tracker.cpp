@@ -26,6 +26,14 @@ constexpr double kLargestGrowth = 1.5;
 constexpr double kPartOverlap = 0.8;
 /// A box shows what its object looks like only where this much of it is clear of others.
 constexpr double kLeastClearness = 0.8;
+/// A box that looks this much like a track's object competes for it without overlapping it.
+constexpr double kLeastLikeness = 0.3;
+/// What nearness and likeness count beside overlap.
+constexpr double kNearnessWeight = 0.1;
+constexpr double kLikenessWeight = 0.4;
+/// An object that stays in sight keeps its track when its looks change, as when a light comes on,
+/// unless another track wants its box.
+constexpr double kUnlikeWeight = 0.02;
 
 /// Above 0 where a box may be the object that was expected near it.
 double nearness(const Motion& motion, const Box& box, double time) {
@@ -184,10 +192,21 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   const auto is_near = [&](const Track& track, const Annotation& box) {
     return nearness(track.motion, box.detection.box, time);
   };
-  match(confirmed, strong, true, overlaps(options.least_overlap));
+  match(confirmed, strong, true, [&](const Track& track, const Annotation& box) {
+    const double by_overlap = overlaps(options.least_overlap)(track, box);
+    const double near = is_near(track, box);
+    const double like = likeness(track, box);
+    if (by_overlap <= 0 && !(near > 0 && like > kLeastLikeness)) return 0.0;
+    const double gain = std::max(by_overlap, 0.0) + kNearnessWeight * near +
+                        kLikenessWeight * looks_.at(&box).clearness * like;
+    return was_just_seen(track) ? std::max(gain, kUnlikeWeight * by_overlap) : gain;
+  });
   match(confirmed, faint, false, overlaps(std::max(kLeastWeakOverlap, options.least_overlap)));
   drop_parts(strong, boxes);
-  match(confirmed, strong, true, is_near);
+  match(confirmed, strong, true, [&](const Track& track, const Annotation& box) {
+    const double near = is_near(track, box);
+    return near > 0 ? near + likeness(track, box) : 0;
+  });
   match(tentative, strong, true, overlaps(options.least_overlap));
   match(tentative, strong, true, is_near);
   match(tentative, faint, false, overlaps(std::max(kLeastWeakOverlap, options.least_overlap)));

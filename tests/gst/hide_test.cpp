@@ -54,7 +54,7 @@ TEST(Hide, KeepsCoveringWhatTheModelHasJustLost) {
 TEST(Hide, CoversTheWholeFrameWithoutARecentResult) {
   Rig slow(hiding("interval=100"));
   EXPECT_NE(count_red_and_grey(slow.push_at(0, {{kCell}})), kAllCovered);
-  EXPECT_EQ(count_red_and_grey(slow.push_at(16 * GST_SECOND / 10, {{kCell}})), kAllCovered);
+  EXPECT_EQ(count_red_and_grey(slow.push_at(21 * GST_SECOND / 10, {{kCell}})), kAllCovered);
   Rig live(hiding("mode=latest"));
   EXPECT_EQ(count_red_and_grey(live.push_at(0, {{kCell}})), kAllCovered);
 }

@@ -61,7 +61,7 @@ def test_mqtt_delivers_every_line_of_a_file_in_order(tmp_path):
 )
 def test_mqtt_counts_what_a_refusing_broker_loses(rules, words, tmp_path):
     port = free_port()
-    location = f"mqtt://me:secret@127.0.0.1:{port}/yard/gate"
+    location = f"mqtt://me:secret@127.0.0.1:{port}/yard/gate stream=a-name-that-fills-the-line"
     (tmp_path / "acl").write_text("topic read #\n")
     with start_broker(port, tmp_path, rules.format(tmp_path)):
         for count, is_live, status in ((400, False, 1), (10, True, 0)):
@@ -214,11 +214,11 @@ def test_the_status_tells_when_a_camera_has_gone(how, tmp_path):
 
 
 def counting_line(shapes="lines=gate=0.5,0,0.5,1"):
-    """A toy model finds ever other things in snow, so there are events all the time."""
+    """A toy model finds other things in black than in white, so there are events all the time."""
     return (
-        "videotestsrc is-live=true pattern=snow ! video/x-raw,width=12,height=8,framerate=200/1"
+        "videotestsrc is-live=true pattern=blink ! video/x-raw,width=12,height=8,framerate=200/1"
         f" ! npuinfer model-file={ROOT}/tests/format/version-1/yolov8.npu ! npunms max-detections=2"
-        f" ! nputrack min-hits=1 memory=0 ! npuevents {shapes}"
+        f" ! nputrack min-hits=1 memory=0 weak-threshold=1 ! npuevents {shapes}"
     )
 
 
