@@ -55,9 +55,12 @@ class Events final : public Filter {
       turned.push_back({{.box = mapping.to_upright(box.detection.box)}, box.label, box.track});
       if (classes_.empty() || is_listed(box, classes_)) chosen.push_back(&turned.back());
     }
-    const std::vector<VideoEvent> events = detector_.update(
-        chosen,
-        {upright.width, upright.height, clock_.advance(buffer, info), detections.remembered});
+    EventDetector::Picture seen{upright.width, upright.height, clock_.advance(buffer, info),
+                                detections.remembered};
+    if (seen.remembered) {
+      for (auto& [track, origin] : *seen.remembered) origin = mapping.to_upright(origin);
+    }
+    const std::vector<VideoEvent> events = detector_.update(chosen, seen);
 
     for (std::size_t i = 0; i < turned.size(); ++i)
       std::ranges::move(turned[i].zones, std::back_inserter(detections.boxes[i].zones));

@@ -31,7 +31,7 @@ class Track final : public Filter {
 
     FrameDetections detections = read_detections(buffer, picture);
     follow(detections, buffer, info, display, now);
-    detections.remembered = tracker_.list_identities();
+    detections.remembered = tracker_.list_origins();
     std::vector<Annotation> visible;
     for (Annotation& box : detections.boxes) {
       if (clip(box, picture.width, picture.height)) visible.push_back(std::move(box));

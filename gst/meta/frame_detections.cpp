@@ -243,6 +243,9 @@ FrameDetections read_detections(GstBuffer* buffer, const Rectangle& picture) {
     for (Search& search : detections.searches) {
       for (Detection& found : search.found) found.box = mapping(found.box);
     }
+    if (detections.remembered) {
+      for (auto& [track, origin] : *detections.remembered) origin = mapping(origin);
+    }
     for (Boundary& boundary : detections.boundaries) move_points(boundary.points, mapping);
     ours = index_by_id(written.boxes);
   }

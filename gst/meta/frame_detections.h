@@ -3,7 +3,7 @@
 
 #include <gst/video/video.h>
 
-#include <set>
+#include <map>
 #include <vector>
 
 #include "runtime/detections/annotation.h"
@@ -45,8 +45,8 @@ struct FrameDetections {
   bool is_inferred = false;
   std::optional<std::uint64_t> source_pts;  ///< Set where the boxes are from an earlier frame.
   std::vector<Search> searches{};
-  /// nputrack's identities that are in sight or may come back.
-  std::optional<std::set<int>> remembered{};
+  /// nputrack's identities that are in sight or may come back, each with its first box.
+  std::optional<std::map<int, Box>> remembered{};
   std::vector<VideoEvent> events{};
   std::vector<Boundary> boundaries{};
 };

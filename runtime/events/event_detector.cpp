@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "runtime/events/boundaries.h"
@@ -140,6 +141,10 @@ std::vector<VideoEvent> EventDetector::update(const std::vector<Annotation*>& bo
     const auto [entry, is_new] =
         objects_.try_emplace(*box->track, Object{box->label, {}, picture.time, picture.time});
     if (is_new) add(VideoEvent::Type::kAppear, "", *box->track, entry->second);
+    if (is_new && picture.remembered && picture.remembered->contains(*box->track)) {
+      move(entry->second, picture.remembered->at(*box->track), picture);
+      entry->second.zones.clear();
+    }
     move(entry->second, box->detection.box, picture);
   }
 

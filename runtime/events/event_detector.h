@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <vector>
 
 #include "runtime/detections/annotation.h"
@@ -17,8 +16,9 @@ class EventDetector {
     int width;  ///< Upright, as the boxes are.
     int height;
     double time;
-    /// The tracks that may come back. Without these, one that is not seen for a while has gone.
-    std::optional<std::set<int>> remembered{};
+    /// The tracks that may come back, each with its first box, from before it had its identity.
+    /// Without these, one that is not seen for a while has gone.
+    std::optional<std::map<int, Box>> remembered{};
   };
 
   /// How long an object must stay in a zone for a dwell event. 0 gives none.

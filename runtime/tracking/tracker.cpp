@@ -213,16 +213,16 @@ void Tracker::update(std::vector<Annotation>& boxes, const std::vector<Detection
   for (Annotation* box : strong) {
     const Detection& found = box->detection;
     if (found.score < 0 || found.score >= options.new_track_score)
-      confirm(tracks_.emplace_back(Track{{found.box, time}, {}}), *box);
+      confirm(tracks_.emplace_back(Track{{found.box, time}, found.box}), *box);
   }
 }
 
-std::set<int> Tracker::list_identities() const {
-  std::set<int> identities;
+std::map<int, Box> Tracker::list_origins() const {
+  std::map<int, Box> origins;
   for (const Track& track : tracks_) {
-    if (track.last.track) identities.insert(*track.last.track);
+    if (track.last.track) origins[*track.last.track] = track.origin;
   }
-  return identities;
+  return origins;
 }
 
 void Tracker::carry(const Track& track, Annotation& box, double time) const {
@@ -251,6 +251,7 @@ std::vector<Annotation> Tracker::predict(double time) const {
 void Tracker::remap(const Mapping& mapping) {
   for (Track& track : tracks_) {
     track.motion = {mapping(track.motion.predict(time_)), track.motion.time()};
+    track.origin = mapping(track.origin);
     mapping.apply(track.last);
   }
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <vector>
 
 #include "runtime/detections/annotation.h"
@@ -34,8 +33,8 @@ class Tracker {
   void update(std::vector<Annotation>& boxes, const std::vector<Detection>& weak, double time,
               const ColorReader& colors = {});
 
-  /// The identities of the objects that are in sight, or that may come back.
-  [[nodiscard]] std::set<int> list_identities() const;
+  /// The objects that are in sight or may come back: by identity, where each was first seen.
+  [[nodiscard]] std::map<int, Box> list_origins() const;
 
   /// Where the objects of the last update's boxes should be by now.
   [[nodiscard]] std::vector<Annotation> predict(double time) const;
@@ -52,7 +51,8 @@ class Tracker {
  private:
   struct Track {
     Motion motion;
-    Annotation last;
+    Box origin;
+    Annotation last{};
     int hits = 0;
     bool is_shown = true;  ///< Whether the last update had a strong box for it.
     Appearance colors{};

@@ -42,6 +42,13 @@ TEST(Events, GoIntoTheLinesOntoTheBusAndIntoTheStats) {
   EXPECT_THAT(rig.next_message(GST_MESSAGE_ELEMENT), HasSubstr("direction=(string)left"));
 }
 
+TEST(Events, CountACrossingFromBeforeTheTrackHadItsIdentity) {
+  Rig rig(fmt::format("{}npuevents lines=door=0.125,0,0.125,1", kTracking));
+  walk_across(rig);
+  rig.next_message(GST_MESSAGE_ELEMENT);
+  EXPECT_THAT(rig.next_message(GST_MESSAGE_ELEMENT), HasSubstr("direction=(string)left"));
+}
+
 TEST(Events, AreOfTheUprightPicture) {
   Rig rig(fmt::format("{}npuevents lines=sill=0,0.5,1,0.5", kTracking));
   rig.tag_orientation("rotate-90");
