@@ -12,8 +12,8 @@
 namespace npu {
 namespace {
 
-/// Where the samples show hardly an object, faint boxes say less about real ones, so the margin is
-/// wider.
+/// Where the samples show hardly an object, or only a few moments, they say less about the real
+/// boxes, so the margin is wider.
 constexpr double kFewObjectsAgreement = 99;
 constexpr std::ptrdiff_t kFewestObjects = 20;
 /// That margin is not worth more than this share of the MACs. Beyond it, a smaller one will do.
@@ -58,8 +58,10 @@ double share_of_wide(const Network& network, const Widths& widths, Measure measu
 }
 
 /// `judge` has the samples, the user's first.
-double choose_agreement(const Metric& metric, const SampleSet& samples, const Judge& judge) {
+double choose_agreement(const Metric& metric, const SampleSet& samples, const Judge& judge,
+                        const QuantizeOptions& options) {
   if (!metric.ranks_detections) return metric.goal;
+  if (options.has_glimpses) return kFewObjectsAgreement;
   if (samples.own.empty()) return kSyntheticAgreement;
   std::ptrdiff_t objects = 0;
   for (std::size_t i = 0; i < samples.own.size(); ++i) {
@@ -91,7 +93,7 @@ class WidthSearch {
         least_(quantized.widths),
         exact_input_(find_exact_input()) {
     const Model& model = network.model;
-    goal_.agreement = choose_agreement(metric_, samples.calibration, judge);
+    goal_.agreement = choose_agreement(metric_, samples.calibration, judge, options);
     goal_.sqnr = metric_.needs_low_noise    ? kWantedDecibels
                  : model.gives_detections() ? kWantedHeadDecibels
                  : !gives_picture(model)    ? kWantedDecibels

@@ -54,7 +54,9 @@ Compilation SourceModel::compile_in_float(const std::vector<SharedImage>& frames
 
 Compilation SourceModel::compile_calibrated(const std::vector<SharedImage>& frames,
                                             Reporter& reporter) const {
-  return compile(with_frames(frames), reporter);
+  CompileRequest request = with_frames(frames);
+  request.options.quantize.has_glimpses = !has_samples();
+  return compile(request, reporter);
 }
 
 Compilation SourceModel::compile_twin(const Model& calibrated, const SharedImage& frame,

@@ -74,7 +74,9 @@ def _to_struct(found: Detection, held: list[NDArray[Any]]) -> c.Detection:
 
     def place(array: ArrayLike | None, dtype: type, columns: int) -> tuple[int, int]:
         """The count of rows, and their address."""
-        rows = np.ascontiguousarray([] if array is None else array, dtype).reshape(-1, columns)
+        rows: NDArray[Any] = np.ascontiguousarray([] if array is None else array, dtype).reshape(
+            -1, columns
+        )
         held.append(rows)
         return len(rows), rows.ctypes.data
 
@@ -90,7 +92,7 @@ def _to_struct(found: Detection, held: list[NDArray[Any]]) -> c.Detection:
         struct.mask = place(found.mask, np.uint8, 1)[1]
     struct.text = None if found.text is None else encoded(found.text)
     struct.track = -1 if found.track is None else found.track
-    attributes = [(encoded(each.label), each.class_id, each.score) for each in found.attributes]
+    attributes = [c.Attribute(encoded(x.label), x.class_id, x.score) for x in found.attributes]
     struct.attribute_count = len(attributes)
     struct.attributes = (c.Attribute * len(attributes))(*attributes)
     return struct

@@ -73,7 +73,11 @@ class Model:
         self._open: Owner | None = Owner(opened, library.npu_close)
         self._file = binary if isinstance(binary, bytes) else Path(os.fsdecode(binary)).absolute()
         self._identity = () if isinstance(self._file, bytes) else _identify(self._file)
-        self._options = {"device": device, "threads": threads, "compile_options": tuple(words)}
+        self._options: dict[str, Any] = {
+            "device": device,
+            "threads": threads,
+            "compile_options": tuple(words),
+        }
         self._is_searching = True
         self._follow(self._open)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 
 import cv2
 import numpy as np
@@ -123,6 +124,30 @@ def test_snapshots_hide_what_any_overlay_does(rest, person, frames, tmp_path):
     for x, y, width, height in (map(round, box["box"]) for box in line["detections"]):
         assert np.median(np.abs(snapshot[y : y + height, x : x + width] - 128)) <= 2
     assert np.median(np.abs(snapshot - cv2.imread(str(frames / "03.png")))) <= 4
+
+
+@pytest.mark.full
+def test_a_million_frames_through_every_element_take_no_more_memory(tmp_path):
+    metrics = tmp_path / "soak.prom"
+    source = "videotestsrc pattern=ball ! video/x-raw,width=96,height=64,framerate=10000/1"
+    line = (
+        f"! npuinfer model-file={TOY} mode=every-frame reuse=on threads=1 ! npunms max-detections=3"
+        " ! nputrack memory=0.01 ! npuevents lines=gate=0.5,0,0.5,1 zones=yard=0,0.5,1,0.5,1,1,0,1"
+        f" ! npuoverlay hide=0 ! npuexport location=/dev/null snapshots={tmp_path}/shots"
+        f" snapshots-size=1 metrics={metrics} ! fakesink"
+    )
+    sizes, values = {}, {"npu_frames_total": 0}
+    with Service("gst-launch-1.0", "-q", "npucamera", f"source={source}", *line.split()) as camera:
+        while values["npu_frames_total"] < 1_000_000:
+            time.sleep(6)
+            assert camera.process.poll() is None
+            values = {each.name: each.value for each in read_metrics(metrics)}
+            sizes[values["npu_frames_total"]] = camera.resident_mib()
+    early = max(size for frames, size in sizes.items() if frames < 300_000)
+    print(f"{early:.1f} MiB at first, {[*sizes.values()][-1]:.1f} after all frames; {values}")
+    assert [*sizes.values()][-1] < early + 2
+    assert values["npu_events_total"] > 1000
+    assert sum(path.stat().st_size for path in (tmp_path / "shots").iterdir()) <= 1 << 20
 
 
 @pytest.mark.parametrize("unit", ["npu-serve.service", "npu-camera@.service"])
