@@ -132,7 +132,9 @@ class WidthSearch {
                                       kAffordableShare;
                              }) -
         1;
-    const auto enough = first_enough(choices.begin(), last_affordable);
+    // Glimpses lack the stream's rare objects, so no figure on them vouches for less.
+    const auto enough =
+        options_.has_glimpses ? last_affordable : first_enough(choices.begin(), last_affordable);
     if (enough != last_affordable) return settle(*enough);
     const double full_goal = *goal_.agreement;
     goal_.agreement = std::min(full_goal, kLeastAgreement);

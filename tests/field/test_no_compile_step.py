@@ -1,15 +1,14 @@
-"""YOLOv8n's ONNX file in a pipeline and in the server, against ONNX Runtime."""
+"""YOLOv8n's ONNX file in a pipeline and in the server, against the float model."""
 
 import itertools
 import re
 import sys
 import time
-from collections import Counter
 
 import cv2
 import pytest
 
-from command import call, lines
+from command import call, compile_model, lines
 from frigate import Client, Server, to_boxes, to_tensor
 from judges import agreement, float_objects, open_session, video_frames
 from services import Service
@@ -20,12 +19,6 @@ pytestmark = pytest.mark.full
 @pytest.fixture(scope="module")
 def source(shared):
     return shared / "models/yolov8n.onnx"
-
-
-@pytest.fixture(scope="module")
-def truth(source, video):
-    session = open_session(source)
-    return [float_objects(session, frame) for frame in video_frames(video)]
 
 
 def elements(source, log):
@@ -42,20 +35,18 @@ def play(start, source, log):
 
 
 def check(what, found, truth):
-    """The clip's rare classes are a few chance boxes each, whose figure changes by tens of points
-    with the video's decoder, in float too."""
-    counts = Counter(box["class"] for boxes in truth for box in boxes)
-    common = [[box for box in x if counts[box["class"]] > counts.total() / 50] for x in truth]
-    figure = agreement(found, common)
-    print(
-        f"{what}: agreement {figure:.1f}, and {agreement(found, truth):.1f} with the rare classes"
-    )
+    figure = agreement(found, truth)
+    print(f"{what}: agreement {figure:.1f}")
     assert len(found) == len(truth)
     assert figure >= 93
 
 
-def test_a_file_with_an_empty_cache_and_then_with_a_full_one(source, video, truth, tmp_path):
+def test_a_file_with_an_empty_cache_and_then_with_a_full_one(source, video, tmp_path):
+    """Another decoder's pixels would cost float itself four points, so it gets the same ones."""
     start = f"filesrc location={video} ! decodebin"
+    compile_model(source, tmp_path / "float.npu", "--precision", "float")
+    floats = play(start, tmp_path / "float.npu", tmp_path / "floats")[1]
+    truth = [[box for box in boxes if box["score"] >= 0.25] for boxes in floats]
     stages, found = play(start, source, tmp_path / "log")
     assert stages[:2] == ["gathering", "compiling"]
     check("the first start", found, truth)
@@ -79,7 +70,7 @@ with open(sys.argv[2], "wb") as pipe:
 """
 
 
-def test_a_stream_that_starts_dark_and_empty_recovers(source, video, truth, tmp_path):
+def test_a_stream_that_starts_dark_and_empty_recovers(source, video, tmp_path):
     pipe, log, day = tmp_path / "pipe", tmp_path / "log", tmp_path / "day"
     call("mkfifo", pipe)
     start = f"filesrc location={pipe} blocksize=1000000"
@@ -93,7 +84,8 @@ def test_a_stream_that_starts_dark_and_empty_recovers(source, video, truth, tmp_
         assert camera.process.wait(900) == 0
         print("".join(line for line in camera.lines.queue if "npu-model" in line))
     found = [line["detections"] for line in lines(log.read_text())]
-    check("after the dark", found[-600:], truth[-600:])
+    session, frames = open_session(source), itertools.islice(video_frames(video), 195, None)
+    check("after the dark", found[-600:], [float_objects(session, frame) for frame in frames])
 
 
 def test_the_server_gives_floats_boxes_also_while_it_compiles(source, video):
