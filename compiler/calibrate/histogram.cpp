@@ -66,7 +66,7 @@ std::vector<double> Histogram::merge_channels(std::span<const float> gains) cons
     // Zeros stay zeros, and what is not finite stays out.
     if (!std::isnormal(std::bit_cast<float>(first))) continue;
     for (std::uint32_t part = 0; part < parts; ++part) {
-      const float middle = std::bit_cast<float>(first + (part << 16U) + 0x8000);
+      const auto middle = std::bit_cast<float>(first + (part << 16U) + 0x8000);
       const float value = gains.empty() ? middle : middle * gains[i >> bits_];
       merged[std::bit_cast<std::uint32_t>(value) >> 16U] += 1.0 * counts_[i] / parts;
     }

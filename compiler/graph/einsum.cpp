@@ -84,7 +84,8 @@ std::int64_t Einsum::count_macs() const {
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     // What only one side has, and nothing needs, is summed beforehand.
     const std::string kept = needed_after(i) + letters_in(letters, inputs[i]);
-    letters = letters_in(letters + letters_not_in(inputs[i], letters), kept);
+    letters += letters_not_in(inputs[i], letters);
+    letters = letters_in(letters, kept);
     std::int64_t product = 1;
     for (const auto& [letter, size] : sizes)
       product *= letters.find(letter) != std::string::npos ? size : 1;

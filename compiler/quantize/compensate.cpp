@@ -69,7 +69,10 @@ constexpr Index kTileColumns = 2;
 
 void add_products_quickly(const std::int16_t* rows, MatrixXf& sums) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return add_products_in_avx2(rows, sums);
+  if (__builtin_cpu_supports("avx2")) {
+    add_products_in_avx2(rows, sums);
+    return;
+  }
 #endif
   add_products(rows, sums);
 }

@@ -65,6 +65,7 @@ std::map<int, double> attribute_losses(Group items, std::string_view stage, cons
   };
   const std::size_t count = items.size() <= kMostExperiments ? items.size() : kMostExperiments / 2;
   std::vector<Group> groups;
+  groups.reserve(count);
   for (std::size_t i = 0; i < count; ++i)
     groups.emplace_back(&items[items.size() * i / count],
                         items.data() + items.size() * (i + 1) / count);

@@ -77,7 +77,7 @@ const char* npu_stage(NpuModel* model) {
 }
 
 const char* npu_take_warning(NpuModel* model) {
-  thread_local std::string warning;
+  static thread_local std::string warning;
   return guarded([&] {
     require_given(model, "the model");
     return (warning = npu::valid_utf8(model->take_warning())).c_str();

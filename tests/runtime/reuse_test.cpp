@@ -24,7 +24,8 @@ std::vector<NamedArrays> make_frames(const Model& model, int seed, int count) {
   std::vector frames = {random_input(model, seed)};
   const double largest = model.tensors[0].largest();
   while (std::ssize(frames) < count) {
-    Array& x = frames.emplace_back(NamedArrays(frames.back())).at("x");
+    frames.push_back(frames.back());
+    Array& x = frames.back().at("x");
     if (frames.size() == 3) continue;
     for (int i = 0; i < 2; ++i) x.set(random.below(x.size()), random.uniform(-largest, largest));
     for (std::int64_t i = x.size() / 2; i < x.size() / 2 + x.size() / 8; ++i)

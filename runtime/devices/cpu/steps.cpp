@@ -92,7 +92,10 @@ void interleave_steps(Step& first, Step& second) {
 }  // namespace
 
 int pair_taps(std::vector<Step>& steps) {
-  if (steps.size() % 2 != 0) steps.emplace_back(Step{steps.back()}).weights = {};
+  if (steps.size() % 2 != 0) {
+    steps.push_back(steps.back());
+    steps.back().weights = {};
+  }
   for (std::size_t first = 0; first < steps.size(); first += 2) {
     const std::array taps = {steps[first], steps[first + 1]};
     steps[first].weights = {};

@@ -126,7 +126,8 @@ void TiledConvolution::reserve(Scratch& scratch) const {
   const std::size_t addresses = chunk_pixels_ * (Tiles::kFirstInput + layer_->inputs.size());
   scratch.addresses.resize(std::max(scratch.addresses.size(), addresses + kListSlack));
   const std::size_t rows = std::size_t{kMatrixPixels} * weights_->matrix_depth;
-  if (rows > 0) scratch.rows.resize(std::max(scratch.rows.size(), rows + 2 * kCacheLine));
+  if (rows > 0)
+    scratch.rows.resize(std::max(scratch.rows.size(), rows + std::size_t{2} * kCacheLine));
   if (std::ranges::none_of(chunks_.all(), &Chunks::Chunk::is_border)) return;
   std::size_t bytes = 0;
   for (const View& input : layer_->inputs) bytes += pixel_size(input);
@@ -235,6 +236,7 @@ void TiledConvolution::prepare_lines(std::int64_t most) {
   select({});
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the tiles write through its address.
 void TiledConvolution::run_lines(Interval lines, Marks mask, std::uint8_t* output, int thread,
                                  Scratch& scratch) {
   Chunks& band = bands_[thread];
