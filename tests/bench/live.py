@@ -58,13 +58,12 @@ def main() -> None:
         quarter = len(values) // 4
         change = statistics.median(values[-quarter:]) - statistics.median(values[:quarter])
         print(f"  {title}: {change:+.1f} from the first quarter to the last")
-    alone = run_streams(1, "")[1][-1]
-    lines, memory = run_streams(8, "")
-    shares = Counter(line["stream"] for line in lines if "source_pts" in line).values()
-    print(
-        f"eight streams: {len(lines) / 8} frames each, and {min(shares)} to {max(shares)} results"
-    )
-    print(f"  {memory[-1]:.0f} MiB resident, where one stream has {alone:.0f}")
+    for options in ("reuse=off", "reuse=on"):
+        alone = run_streams(1, options)[1][-1]
+        lines, memory = run_streams(8, options)
+        shares = Counter(line["stream"] for line in lines if "source_pts" in line).values()
+        print(f"eight streams with {options}: {min(shares)} to {max(shares)} results each")
+        print(f"  of {len(lines) / 8} frames, in {memory[-1]:.0f} MiB where one has {alone:.0f}")
 
 
 if __name__ == "__main__":

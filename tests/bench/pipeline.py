@@ -17,16 +17,36 @@ ROUNDS, LOOPS, FRAMES = 15, 100, 4
 CAPS = "video/x-raw,format=NV12,width=1920,height=1080,framerate=30/1"
 
 
+def trace_latency(folder: str, pipeline: str, flags: str) -> str:
+    log = Path(folder, "trace")
+    tracer = f"GST_TRACERS=latency(flags={flags})"
+    tracing = (tracer, "GST_DEBUG=GST_TRACER:7", f"GST_DEBUG_FILE={log}")
+    output_of("env", *tracing, "gst-launch-1.0", "-q", *pipeline.split())
+    return log.read_text()
+
+
+def tracker_share(folder: str, binary: Path) -> float:
+    """nputrack's mean time for a frame of vtest.avi, over npuinfer's."""
+    pipeline = (
+        f"filesrc location={ROOT}/build/vtest.avi ! decodebin ! identity eos-after={2 * LOOPS}"
+        f" ! npuinfer model-file={binary} ! npunms ! nputrack ! fakesink"
+    )
+    log = trace_latency(folder, pipeline, "element")
+    tracker, model = (
+        statistics.mean(map(int, re.findall(rf"\(string\){name}0, .* time=\(guint64\)(\d+)", log)))
+        for name in ("nputrack", "npuinfer")
+    )
+    return tracker / model
+
+
 def pipeline_milliseconds(folder: str, binary: Path) -> float:
     """A frame's median time from the source to the sink, by GStreamer's latency tracer."""
     pipeline = (
         f"multifilesrc location={folder}/%d.nv12 loop=true caps={CAPS} num-buffers={LOOPS}"
         f" ! npuinfer model-file={binary} ! npunms ! npuoverlay ! fakesink"
     )
-    log = Path(folder, "trace")
-    tracing = ("GST_TRACERS=latency", "GST_DEBUG=GST_TRACER:7", f"GST_DEBUG_FILE={log}")
-    output_of("env", *tracing, "gst-launch-1.0", "-q", *pipeline.split())
-    times = re.findall(r" latency, .* time=\(guint64\)(\d+)", log.read_text())
+    log = trace_latency(folder, pipeline, "pipeline")
+    times = re.findall(r" latency, .* time=\(guint64\)(\d+)", log)
     return statistics.median(map(int, times)) / 1e6
 
 
@@ -54,6 +74,9 @@ def main() -> None:
                     ),
                     "`npuinfer ! npunms ! npuoverlay` on it, % of `npu bench`'s frame rate": (
                         100 * bench["median_ms"] / pipeline
+                    ),
+                    "`nputrack` on vtest.avi, % of `npuinfer`'s time": (
+                        100 * tracker_share(folder, binary)
                     ),
                 }
             )
