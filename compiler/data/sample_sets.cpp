@@ -171,9 +171,9 @@ Samples divide_samples(const OwnSamples& own, const Graph& graph, const Model& m
   const std::optional<PixelRange> levels =
       find_pixel_levels(own, spec, model.head.has_value(), workers);
   // Widening makes up for what calibration loses, so pictures are spared sooner than tensors.
-  Samples samples{
-      .is_held_out = std::ssize(own.all) >= (levels ? 4 : kFewestSamples),
-      .are_pixels = levels && levels->high == 255 && (own.are_pixels || own.all.empty())};
+  Samples samples{.is_held_out = std::ssize(own.all) >= (levels ? 4 : kFewestSamples),
+                  .span_bytes = levels && levels->high == 255};
+  samples.are_pixels = samples.span_bytes && (own.are_pixels || own.all.empty());
   for (std::size_t i = 0; i < own.all.size(); ++i) {
     if (!samples.is_held_out || i % 4 != 3) samples.calibration.own.push_back(own.all[i]);
     if (!samples.is_held_out || i % 4 == 3) samples.check.own.push_back(own.all[i]);

@@ -18,7 +18,8 @@ struct Samples {
   SampleSet check;
   /// False where the user's samples are too few to spare any, so that both sets have them all.
   bool is_held_out = false;
-  bool are_pixels = false;  ///< Whether all samples are 8-bit pictures.
+  bool span_bytes = false;  ///< Whether all samples are pictures of 0 to 255, in whatever form.
+  bool are_pixels = false;  ///< Whether they also came as 8-bit pictures, and not as arrays.
 
   /// Up to `most` of the check's samples, for a report to show.
   [[nodiscard]] std::vector<Sample> for_checking(std::size_t most) const;

@@ -158,7 +158,7 @@ class ReuseTrial {
 }  // namespace
 
 void choose_reuse_thresholds(Model& model, const Samples& samples, const Workers& workers) {
-  if (!model.preprocessing || !samples.are_pixels || model.layers.empty() ||
+  if (!model.preprocessing || !samples.span_bytes || model.layers.empty() ||
       count_held_bytes(model) > kMaxHeldBytes)
     return;
   const ReuseTrial trial(model, *model.preprocessing, samples.calibration.all(), workers);
