@@ -131,7 +131,7 @@ Model parse_binary(std::string_view bytes, std::string_view name) {
 }
 
 std::shared_ptr<const Model> load_binary(const std::filesystem::path& path) {
-  return std::make_shared<const Model>(parse_binary(read_file(path, "binary"), path.string()));
+  return std::make_shared<const Model>(parse_binary(read_file(path, "model"), path.string()));
 }
 
 }  // namespace npu
