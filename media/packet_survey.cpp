@@ -1,6 +1,7 @@
 #include "media/packet_survey.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <string_view>
 
 namespace npu {

@@ -41,7 +41,7 @@ std::optional<MapLayout> MapLayout::of(const TaskHead& head, Shape shape) {
     if (shape.size() == 2) shape.insert(head.channels_last ? shape.end() : shape.begin(), 1);
     if (shape.size() != 3) return std::nullopt;
   }
-  if (!head.channels_last) shape = {shape[1], shape[2], shape[0]};
+  if (!head.channels_last) shape = Shape{shape[1], shape[2], shape[0]};
   return MapLayout{static_cast<int>(shape[0]), static_cast<int>(shape[1]),
                    static_cast<int>(shape[2]), head.channels_last};
 }
