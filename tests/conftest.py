@@ -52,7 +52,10 @@ def frames(video, tmp_path_factory):
 def clip(video, tmp_path_factory):
     """Its first thirteen frames."""
     path = tmp_path_factory.mktemp("clip") / "a clip.avi"
-    pipeline = f"filesrc location={video} ! decodebin ! identity eos-after=13 ! jpegenc ! avimux !"
+    # GStreamer's releases differ by a frame in where `identity eos-after` ends.
+    start = path.with_name("start.avi")
+    call("ffmpeg", "-i", video, "-c", "copy", "-frames:v", 13, start)
+    pipeline = f"filesrc location={start} ! decodebin ! jpegenc ! avimux !"
     call("gst-launch-1.0", "-q", *pipeline.split(), "filesink", f"location={path}")
     return path
 
