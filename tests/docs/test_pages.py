@@ -42,7 +42,8 @@ def test_a_pages_links_and_paths(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            words = [re.sub(r"[^\w -]", "", heading.lower()) for heading in headings]
+            assert anchor in [each.replace(" ", "-") for each in words]
     tops = "cli|compiler|debian|docs|gst|include|inspect|media|pipelines|runtime|tests"
     for path in re.findall(rf"`((?:{tops})/[a-z_/.0-9-]*)`", text):
         assert (ROOT / path).exists()
