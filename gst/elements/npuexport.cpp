@@ -148,11 +148,14 @@ class Export final : public Filter {
       post_warning(element(), *warning);
   }
 
+  /// It repeats the cause, since an application that quits at an error may never read the warning.
   [[nodiscard]] Error describe_losses() const {
     const LineCounts counts = queue_->counts();
-    return {fmt::format("{} of {} lines were dropped", counts.dropped + counts.waiting,
-                        counts.sent + counts.dropped + counts.waiting),
-            "Their receiver was away, refused them, or was too slow.", Error::Kind::kWrite};
+    const std::string trouble = queue_->trouble();
+    return {fmt::format("{} of {} lines were dropped: {}", counts.dropped + counts.waiting,
+                        counts.sent + counts.dropped + counts.waiting,
+                        trouble.empty() ? "their receiver was too slow" : trouble),
+            "See to the program or the broker that should take them.", Error::Kind::kWrite};
   }
 
   std::shared_ptr<LineQueue> queue_ = std::make_shared<LineQueue>([this](const LineCounts& counts) {

@@ -27,8 +27,8 @@ void LineQueue::push(Line line) {
     --counts_.waiting;
     ++counts_.dropped;
     if (std::exchange(is_overflowing_, true)) continue;
-    warning_.emplace("8 MiB of lines are waiting, so npuexport drops the oldest",
-                     "The video goes on. See to the program or the broker that should take them.");
+    keep_warning({"8 MiB of lines are waiting, so npuexport drops the oldest",
+                  "The video goes on. See to the program or the broker that should take them."});
   }
   bytes_ += lines_.emplace_back(std::move(line)).text.size();
   ++counts_.waiting;
@@ -61,6 +61,11 @@ std::optional<Error> LineQueue::take_warning() {
   const std::lock_guard lock(mutex_);
   if (failure_) throw Error(*failure_);
   return std::exchange(warning_, std::nullopt);
+}
+
+std::string LineQueue::trouble() const {
+  const std::lock_guard lock(mutex_);
+  return trouble_;
 }
 
 LineCounts LineQueue::counts() const {
@@ -101,7 +106,7 @@ void LineQueue::put_back(Line line) {
 
 void LineQueue::note_absence(const Error& warning) {
   const std::lock_guard lock(mutex_);
-  if (!std::exchange(is_away_, true)) warning_ = warning;
+  if (!std::exchange(is_away_, true)) keep_warning(warning);
   changed_.notify_all();
 }
 
@@ -112,13 +117,18 @@ void LineQueue::note_presence() {
 
 void LineQueue::warn(const Error& warning) {
   const std::lock_guard lock(mutex_);
-  warning_ = warning;
+  keep_warning(warning);
 }
 
 void LineQueue::fail(const Error& error) {
   const std::lock_guard lock(mutex_);
   failure_ = error;
   changed_.notify_all();
+}
+
+void LineQueue::keep_warning(const Error& warning) {
+  warning_ = warning;
+  trouble_ = warning.what();
 }
 
 void LineQueue::announce() {

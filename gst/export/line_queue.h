@@ -47,6 +47,8 @@ class LineQueue {
             const std::function<bool()>& is_cancelled);
   /// The warning since the last call, if any. Throws the error that has ended the delivery.
   std::optional<Error> take_warning();
+  /// What the latest warning said was wrong, whether or not it has been taken. It may be empty.
+  [[nodiscard]] std::string trouble() const;
   [[nodiscard]] LineCounts counts() const;
   /// Counts what is still waiting as dropped.
   void close();
@@ -67,6 +69,7 @@ class LineQueue {
 
  private:
   void announce();
+  void keep_warning(const Error& warning);
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -76,6 +79,7 @@ class LineQueue {
   std::size_t bytes_ = 0;
   LineCounts counts_;
   std::optional<Error> warning_;
+  std::string trouble_;
   std::optional<Error> failure_;
   bool is_away_ = false;
   bool is_overflowing_ = false;

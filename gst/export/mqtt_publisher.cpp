@@ -75,7 +75,10 @@ class MqttPublisher {
     }
     // A client with lines on their way takes each up again where it was.
     if (unacknowledged_.empty()) client_.reset();
-    if (answer_ > 0) ending = mosquitto_connack_string(*answer_);
+    if (answer_ > 0) {
+      ending = *answer_ < MQTT_RC_UNSPECIFIED ? mosquitto_connack_string(*answer_)
+                                              : mosquitto_reason_string(*answer_);
+    }
     return tls_fault_.empty() ? ending : tls_fault_;
   }
 

@@ -66,8 +66,7 @@ def test_mqtt_counts_what_a_refusing_broker_loses(rules, words, tmp_path):
     with start_broker(port, tmp_path, rules.format(tmp_path)):
         for count, is_live, status in ((400, False, 1), (10, True, 0)):
             said = export(location, count, is_live=is_live, status=status)
-            assert words in said
-            assert f"{count} of {count} lines were dropped" in said
+            assert re.search(f"{count} of {count} lines were dropped: .*{words}", said)
             assert "secret" not in said
 
 
