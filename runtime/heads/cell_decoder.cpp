@@ -11,6 +11,9 @@
 namespace npu {
 namespace {
 
+/// A search may run over the values of this many anchors that lie side by side.
+constexpr int kMostSharedAnchors = 3;
+
 /// Calls `visit(cell, position)` for the cells of a height × width × channels view, in order.
 template <typename Visit>
 void for_each_cell(const View& view, const Visit& visit) {
@@ -21,21 +24,24 @@ void for_each_cell(const View& view, const Visit& visit) {
   }
 }
 
-/// The same for only the cells that have a value of `lowest` or more.
-template <typename T, typename Visit>
-void for_each_passing_cell(const View& view, const T* elements, int lowest, const Visit& visit) {
+/// Calls `visit(cell)` for the cells of such a view that have a value of `lowest` or more.
+template <typename Visit>
+void for_each_passing_cell(const Memory& memory, const View& view, int lowest, const Visit& visit) {
   const Axis& columns = view.axes[1];
   const int count = view.channels();
-  const bool is_dense = columns.table.empty() && columns.stride == count;
-  for (int y = 0; y < view.axes[0].size; ++y) {
-    const std::int64_t row = view.offset + view.axes[0].at(y);
-    // Most rows have none, and one long run is searched much faster than many short ones.
-    if (is_dense && largest_of(elements + row, columns.size * count) < lowest) continue;
-    for (int x = 0; x < columns.size; ++x) {
-      const T* values = elements + row + columns.at(x);
-      if (largest_of(values, count) >= lowest) visit(y * columns.size + x, values);
+  const bool is_dense = columns.table.empty() && columns.stride >= count &&
+                        columns.stride <= kMostSharedAnchors * count;
+  memory.with_elements(view.tensor, [&](const auto* elements) {
+    for (int y = 0; y < view.axes[0].size; ++y) {
+      const auto* row = elements + view.offset + view.axes[0].at(y);
+      // Most rows have none, and one long run is searched much faster than many short ones.
+      if (is_dense && largest_of(row, (columns.size - 1) * columns.stride + count) < lowest)
+        continue;
+      for (int x = 0; x < columns.size; ++x) {
+        if (largest_of(row + columns.at(x), count) >= lowest) visit(y * columns.size + x);
+      }
     }
-  }
+  });
 }
 
 /// The lowest quantized logit that passes. Comparing with it rules out nearly all cells cheaply.
@@ -48,16 +54,32 @@ int lowest_passing(const Tensor& logits, float threshold) {
   return static_cast<int>(std::ranges::partition_point(steps, fails) - steps.begin());
 }
 
+/// What each factor of a score must be above, for the score to be above the threshold.
+float least_factor(const CellHead& head, float threshold) {
+  const bool takes_root = head.scores == CellHead::Scores::kGeometricMean;
+  return takes_root && threshold > 0 ? threshold * threshold : threshold;
+}
+
+template <typename Visit>
+void for_each_scoring_cell(const Memory& memory, const CellHead& head, const CellHead::Level& level,
+                           float threshold, const Visit& visit) {
+  const View& gate = gate_of(head, level);
+  for_each_passing_cell(memory, gate,
+                        lowest_passing(memory.tensors[gate.tensor], least_factor(head, threshold)),
+                        visit);
+}
+
 }  // namespace
 
-void mark_scoring_cells(const Memory& memory, const View& classes, float threshold,
-                        std::span<std::uint8_t> mask) {
-  const int lowest = lowest_passing(memory.tensors[classes.tensor], threshold);
+const View& gate_of(const CellHead& head, const CellHead::Level& level) {
+  return level.objectness && head.scores == CellHead::Scores::kSigmoid ? *level.objectness
+                                                                       : level.classes;
+}
+
+void mark_scoring_cells(const Memory& memory, const CellHead& head, const CellHead::Level& level,
+                        float threshold, std::span<std::uint8_t> mask) {
   std::ranges::fill(mask, 0);
-  memory.with_elements(classes.tensor, [&](const auto* elements) {
-    for_each_passing_cell(classes, elements, lowest,
-                          [&](int cell, const auto* /*logits*/) { mask[cell] = 1; });
-  });
+  for_each_scoring_cell(memory, head, level, threshold, [&](int cell) { mask[cell] = 1; });
 }
 
 CellDecoder::CellDecoder(const Model& model, const CellHead& head) : head_(head) {
@@ -89,14 +111,15 @@ void CellDecoder::find_candidates(const Results& results, float threshold,
   }
   const int classes = head_.classes();
   const bool takes_root = head_.scores == CellHead::Scores::kGeometricMean;
-  const float least_factor = takes_root && threshold > 0 ? threshold * threshold : threshold;
+  const float least = least_factor(head_, threshold);
   for (const Level& level : levels_) {
     const View& view = level.layout->classes;
-    const int lowest = lowest_passing(memory.tensors[view.tensor], least_factor);
-    memory.with_elements(view.tensor, [&](const auto* elements) {
-      for_each_passing_cell(view, elements, lowest, [&](int cell, const auto* logits) {
-        const double object = objectness(memory, level, cell);
-        if (static_cast<float>(object) <= least_factor) return;
+    const int lowest = lowest_passing(memory.tensors[view.tensor], least);
+    for_each_scoring_cell(memory, head_, *level.layout, threshold, [&](int cell) {
+      const double object = objectness(memory, level, cell);
+      if (static_cast<float>(object) <= least) return;
+      memory.with_elements(view.tensor, [&](const auto* elements) {
+        const auto* logits = elements + view.row_offset(cell);
         for (int i = 0; i < classes; ++i) {
           if (logits[i] < lowest) continue;
           const double product = object * level.functions.class_score(logits[i]);

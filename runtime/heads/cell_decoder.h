@@ -10,9 +10,14 @@
 
 namespace npu {
 
-/// Sets each cell's byte of `mask` to whether any of its classes may score above the threshold.
-void mark_scoring_cells(const Memory& memory, const View& classes, float threshold,
-                        std::span<std::uint8_t> mask);
+/// The view whose logits rule out most of a level's cells: the objectness where that scales the
+/// score, else the classes.
+const View& gate_of(const CellHead& head, const CellHead::Level& level);
+
+/// Sets each cell's byte of `mask` to whether it may score above the threshold. Of the level's
+/// views it reads only the gate, and a decoder reads the others only at those cells.
+void mark_scoring_cells(const Memory& memory, const CellHead& head, const CellHead::Level& level,
+                        float threshold, std::span<std::uint8_t> mask);
 
 /// Cells count through the levels, and row by row within each.
 class CellDecoder final : public HeadDecoder {

@@ -1,6 +1,8 @@
 #include "runtime/arithmetic/reference.h"
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/engine/stream.h"
+#include "runtime/format/validate.h"
+#include "runtime/heads/cell_decoder.h"
 #include "runtime/heads/detector.h"
 #include "runtime/support/random.h"
 #include "tests/support/helpers.h"
@@ -73,6 +75,55 @@ TEST(ExactReuse, GivesTheBytesOfComputingEverything) {
     least_share = std::min(least_share, camera.stream.computed_share());
   }
   EXPECT_LT(least_share, 0.3);
+}
+
+std::vector<Candidate> find_candidates(const Results& results, float score) {
+  std::vector<Candidate> found;
+  make_decoder(*results.model())->find_candidates(results, score, found);
+  return found;
+}
+
+/// Each candidate's score, class, box and keypoints.
+std::vector<double> list_numbers(const Results& results, float score) {
+  const CellDecoder decoder(*results.model(), *results.model()->cell_head());
+  std::vector<double> numbers;
+  for (const auto& [own_score, cell, class_id] : find_candidates(results, score)) {
+    numbers.insert(numbers.end(), {own_score, 1.0 * class_id});
+    std::ranges::copy(decoder.centred_box(results.memory(), cell), std::back_inserter(numbers));
+    std::ranges::copy(decoder.extras(results.memory(), cell), std::back_inserter(numbers));
+  }
+  return numbers;
+}
+
+TEST(LazyLayers, GiveTheDetectionsOfComputingEverything) {
+  int telling_frames = 0;
+  for (int seed = 0; seed < 16; ++seed) {
+    const auto model = std::make_shared<const Model>(random_detector(seed));
+    ASSERT_NO_THROW(validate(*model)) << seed;
+    Stream whole(model, {"cpu", 1});
+    Stream lazy(model, {"cpu", 2});
+    Camera camera(model, Reuse::kExact, 2);
+    Results results;
+    std::size_t rank = 200;
+    for (const NamedArrays& frame : make_frames(*model, seed, 4)) {
+      whole.run(frame, results);
+      std::vector<Candidate> found = find_candidates(results, 0);
+      std::ranges::sort(found, std::greater{}, &Candidate::score);
+      // The threshold goes up and down, so that pixels which were left out are needed later.
+      const float score = 0.999F * found[rank = 220 - rank].score;
+      const std::vector<double> wanted = list_numbers(results, score);
+      lazy.skip_boxes_up_to(score);
+      lazy.run(frame, results);
+      ASSERT_EQ(list_numbers(results, score), wanted) << seed;
+      camera.stream.skip_boxes_up_to(score);
+      camera.run(frame);
+      ASSERT_EQ(list_numbers(camera.results, score), wanted) << seed;
+      telling_frames += !wanted.empty() && lazy.computed_share() < 0.8 ? 1 : 0;
+    }
+  }
+  if (cpu::choose_instruction_set().vectors != nullptr) {
+    EXPECT_GT(telling_frames, 12) << "too little was left out";
+  }
 }
 
 TEST(LossyReuse, GivesTheSameBytesOnEveryPathAndThreadCount) {

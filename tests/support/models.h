@@ -20,6 +20,9 @@ Model random_model(int seed);
 Model aligned_random_model(int seed);
 /// The same with maps of thousands of pixels in a few channels, and with a grid sample.
 Model large_random_model(int seed);
+/// Convolutions of every kind that branch and join before a head of cells. Each tensor is an
+/// output.
+Model random_detector(int seed);
 
 /// Spread over the whole range of the input's tensor, with many values at its ends.
 NamedArrays random_input(const Model& model, int seed);

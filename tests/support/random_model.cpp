@@ -21,13 +21,50 @@ class RandomModel {
                                          round_up(between(1, 40), unit)};
     model_.inputs = {{"x", ElementType::kFloat32, shape}};
     model_.segments = {{std::nullopt, {{"x", dense_view(add_tensor(shape), shape)}}, 0, {}}};
+  }
+
+  Model with_every_kind() {
     for (int i = 0; i < 3; ++i) add_convolution();
     constexpr std::array kOthers = {
         &RandomModel::add_pool,   &RandomModel::add_resample,      &RandomModel::add_arithmetic,
         &RandomModel::add_table,  &RandomModel::add_normalization, &RandomModel::add_softmax,
         &RandomModel::add_reduce, &RandomModel::add_product,       &RandomModel::add_rearrange};
     for (const auto add : kOthers) (this->*add)();
-    if (is_large) add_grid_sample();
+    if (is_large_) add_grid_sample();
+    return finish();
+  }
+
+  /// Two anchors share each of the head's tensors.
+  Model with_a_head() {
+    for (int i = 0; i < 4; ++i) add_same_size_convolution(6);
+    CellHead head{.coding = CellHead::Coding::kOffsets,
+                  .scores = static_cast<CellHead::Scores>(between(0, 1)),
+                  .extras = CellHead::Extras::kKeypoints,
+                  .keypoints = {2, 1, 0},
+                  .levels = {2, {.stride = {8, 8}}}};
+    const auto add_branch = [&](int channels, auto CellHead::Level::* member) {
+      add_same_size_convolution(2 * channels);
+      Tensor& tensor = model_.tensors.back();
+      tensor.scale = 8.0F / static_cast<float>(tensor.largest());
+      View view = dense_view(model_.layers.back().output, tensor.shape);
+      view.axes.erase(view.axes.begin());
+      view.axes[2].size = channels;
+      for (CellHead::Level& level : head.levels) {
+        level.*member = view;
+        view.offset += channels;
+      }
+    };
+    add_branch(4, &CellHead::Level::boxes);
+    add_branch(2, &CellHead::Level::classes);
+    add_branch(4, &CellHead::Level::extras);
+    if (!one_in(3)) add_branch(1, &CellHead::Level::objectness);
+    add_table();
+    model_.head = {"random", head};
+    return finish();
+  }
+
+ private:
+  Model finish() {
     for (int i = 1; i < std::ssize(model_.tensors); ++i) {
       const Shape& sizes = model_.tensors[i].shape;
       model_.outputs.push_back({{std::to_string(i), ElementType::kFloat32, sizes},
@@ -35,11 +72,9 @@ class RandomModel {
                                 {sizes, {{Shape(sizes.size()), dense_view(i, sizes)}}}});
     }
     model_.segments[0].layers = static_cast<int>(model_.layers.size());
+    return model_;
   }
 
-  [[nodiscard]] const Model& model() const { return model_; }
-
- private:
   int between(std::int64_t low, std::int64_t high) {
     return static_cast<int>(low + random_.below(high - low + 1));
   }
@@ -155,6 +190,29 @@ class RandomModel {
       for (Axis& axis : convolution.residual->axes)
         axis.stride = &axis >= &convolution.residual->axes[2] ? 1 : 0;
     }
+    add_with_weights(inputs, output, convolution);
+  }
+
+  /// It reads one or two of the first tensors, and may add a third.
+  void add_same_size_convolution(int outputs) {
+    const auto any_whole = [&] {
+      const int tensor = between(0, std::min<std::int64_t>(std::ssize(model_.tensors) - 1, 4));
+      return dense_view(tensor, model_.tensors[tensor].shape);
+    };
+    std::vector<View> inputs(between(1, 2));
+    std::ranges::generate(inputs, any_whole);
+    const int pad = between(0, 1);
+    const Window window{1 + 2 * pad, 1, 1, pad, pad};
+    Convolution convolution{window, window};
+    if (const View added = any_whole(); added.channels() == outputs) convolution.residual = added;
+    Shape output = inputs[0].shape();
+    output[3] = outputs;
+    add_with_weights(inputs, output, convolution);
+  }
+
+  void add_with_weights(const std::vector<View>& inputs, const Shape& output,
+                        Convolution convolution) {
+    const auto outputs = static_cast<int>(output[3]);
     const int depth = convolution.rows.size * convolution.columns.size * count_channels(inputs) /
                       convolution.groups;
     if (is_narrow_) {
@@ -247,10 +305,12 @@ class RandomModel {
   }
 
   void add_rearrange() {
-    const View input = any_view();
+    View input = any_view();
+    const int axis = between(0, 3);
+    // Single channels then alternate, as in a shuffle.
+    if (axis == 3 && one_in(2)) input.axes[3].size = 1;
     Shape shape = input.shape();
     Shape second(4);
-    const int axis = between(0, 3);
     second[axis] = shape[axis];
     shape[axis] *= 2;
     add_layer({input, input}, shape, Rearrange{{Shape(4), second}, {{}, any_factor(0)}});
@@ -274,15 +334,19 @@ class RandomModel {
 }  // namespace
 
 Model random_model(int seed) {
-  return RandomModel(seed, 1).model();
+  return RandomModel(seed, 1).with_every_kind();
 }
 
 Model aligned_random_model(int seed) {
-  return RandomModel(seed, 16).model();
+  return RandomModel(seed, 16).with_every_kind();
 }
 
 Model large_random_model(int seed) {
-  return RandomModel(seed, 1, true).model();
+  return RandomModel(seed, 1, true).with_every_kind();
+}
+
+Model random_detector(int seed) {
+  return RandomModel(seed, 1, true).with_a_head();
 }
 
 }  // namespace npu::test

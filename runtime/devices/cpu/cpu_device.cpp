@@ -1,9 +1,9 @@
 #include "runtime/devices/cpu/cpu_device.h"
 
 #include "runtime/devices/cpu/arena.h"
-#include "runtime/devices/cpu/box_branches.h"
 #include "runtime/devices/cpu/held_tensors.h"
 #include "runtime/devices/cpu/layer_job.h"
+#include "runtime/devices/cpu/lazy_layers.h"
 
 namespace npu::cpu {
 namespace {
@@ -14,11 +14,11 @@ class CpuActivations final : public Activations {
                  const InstructionSet& instructions, ThreadTeam& team, Reuse reuse)
       : model_(model),
         team_(team),
-        branches_(model),
-        can_skip_(instructions.vectors != nullptr && branches_.first() < std::ssize(weights)),
+        lazy_(model),
+        can_skip_(instructions.vectors != nullptr && lazy_.first() < std::ssize(weights)),
         scratch_(team.threads()) {
     if (reuse == Reuse::kNone) {
-      memory_ = {model.tensors, arena_.emplace(model, branches_.order()).addresses()};
+      memory_ = {model.tensors, arena_.emplace(model, lazy_.order()).addresses()};
     } else {
       memory_ = held_.emplace(model, reuse, instructions.plain, team).memory();
     }
@@ -37,8 +37,8 @@ class CpuActivations final : public Activations {
     if (held_) held_->begin(pass);
     const Interval places = layers_of(model_, pass.segment);
     for (std::int64_t place = places.first; place < places.end; ++place) {
-      if (place == branches_.first()) branches_.select(memory_, pass.least_score);
-      const int layer = branches_.order()[place];
+      if (place == lazy_.first()) lazy_.select(memory_, pass.least_score);
+      const int layer = lazy_.order()[place];
       const double share = compute(layer);
       pass.skipped_macs += std::llround((1 - share) * static_cast<double>(macs_[layer]));
       if (!pass.computed_shares.empty()) pass.computed_shares[layer] = share;
@@ -50,7 +50,7 @@ class CpuActivations final : public Activations {
  private:
   /// Returns the share of the layer's pixels that it has computed.
   double compute(int layer) {
-    const Marks wanted = branches_.wanted(layer);
+    const Marks wanted = lazy_.wanted(layer);
     const std::int64_t pixels = pixels_[layer];
     std::int64_t count = wanted.empty() ? pixels : count_marks(wanted);
     if (held_) {
@@ -63,7 +63,7 @@ class CpuActivations final : public Activations {
 
   const Model& model_;
   ThreadTeam& team_;
-  BoxBranches branches_;
+  LazyLayers lazy_;
   bool can_skip_;
   /// The tensors are in one of these two.
   std::optional<Arena> arena_;
