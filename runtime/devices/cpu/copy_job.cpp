@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/format/numbers.h"
+
 namespace npu::cpu {
 namespace {
 
@@ -26,6 +28,13 @@ void add_axis(const Axis& source, const Axis& target, CopyPlan& plan) {
   }
 }
 
+/// The same factor with the largest shift that its mantissa allows.
+Factor with_full_mantissa(Factor factor) {
+  while (factor.mantissa != 0 && std::abs(factor.mantissa) <= kMaxMantissa / 2)
+    factor = {2 * factor.mantissa, factor.shift + 1};
+  return factor;
+}
+
 }  // namespace
 
 std::optional<CopyJob> CopyJob::plan(const Layer& layer, const Memory& memory,
@@ -47,16 +56,14 @@ std::optional<CopyJob> CopyJob::plan(const Layer& layer, const Memory& memory,
   for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
     const View& view = layer.inputs[i];
     const Tensor& input = memory.tensors[view.tensor];
-    const Factor factor = rearrange->factors[i];
-    const std::optional<double> exact =
-        exact_factor(input.largest(), factor.mantissa, factor.shift);
-    if (!exact) return std::nullopt;
-    CopyPlan piece{
-        {view.tensor, view.offset, {view.axes[outer]}},
-        {layer.output, 0, {{view.axes[outer].size, whole.axes[outer].stride}}},
-        rearrange->starts[i][outer],
-        *exact,
-        factor == Factor{} && input.bits == output.bits && input.zero_point == output.zero_point};
+    const Factor factor = with_full_mantissa(rearrange->factors[i]);
+    if (input.bits > 16 || !suits_split_factor(factor.shift)) return std::nullopt;
+    CopyPlan piece{{view.tensor, view.offset, {view.axes[outer]}},
+                   {layer.output, 0, {{view.axes[outer].size, whole.axes[outer].stride}}},
+                   rearrange->starts[i][outer],
+                   factor,
+                   rearrange->factors[i] == Factor{} && input.bits == output.bits &&
+                       input.zero_point == output.zero_point};
     for (std::size_t axis = 0; axis < view.axes.size(); ++axis) {
       piece.target.offset += whole.axes[axis].at(rearrange->starts[i][axis]);
       if (axis != outer) add_axis(view.axes[axis], whole.axes[axis], piece);

@@ -29,7 +29,7 @@ std::optional<ElementPlan> ElementJob::plan(const Layer& layer, const Memory& me
                    *arithmetic};
   const auto [mantissa, shift] = arithmetic->factor;
   if (arithmetic->kind == Arithmetic::Kind::kAdd && std::max(a.bits, b.bits) <= 16 &&
-      shift > kLowMantissaBits && shift <= kLowMantissaBits + 30)
+      suits_split_factor(shift))
     return plan;
   const std::optional<double> factor =
       exact_factor(1.0 * a.largest() * b.largest(), mantissa, shift);

@@ -21,9 +21,11 @@ NPU_AVX2_INLINE void add_wide(std::int64_t* sums, __m128i high, __m128i low) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(sums), _mm256_add_epi64(load(sums), products));
 }
 
-/// The MultiplyWide microkernel. It takes four pixels and half a block at a time.
-NPU_AVX2 void multiply_wide(const WideStrides& wide, const std::int16_t* windows,
-                            const std::int16_t* weights, int pairs, std::int64_t* sums) {
+/// The MultiplyWide microkernel. It takes four pixels and half a block at a time. Inlined, it
+/// would lose its registers.
+[[gnu::noinline]] NPU_AVX2 void multiply_wide(const WideStrides& wide, const std::int16_t* windows,
+                                              const std::int16_t* weights, int pairs,
+                                              std::int64_t* sums) {
   constexpr int kPixels = 4;
   for (std::ptrdiff_t part = 0; part < 2 * kWidePixels / kPixels; ++part) {
     const std::int16_t* inputs = windows + part / 2 * kPixels * wide.window;
@@ -36,9 +38,8 @@ NPU_AVX2 void multiply_wide(const WideStrides& wide, const std::int16_t* windows
 #pragma GCC unroll 4
       for (int i = 0; i < kPixels; ++i) {
         const __m256i values = repeat32(inputs + i * wide.window);
-        bytes[i][0] = _mm256_add_epi32(bytes[i][0], _mm256_madd_epi16(values, high));
-        bytes[i][1] = _mm256_add_epi32(bytes[i][1], _mm256_madd_epi16(values, low));
-        asm("" : "+x"(bytes[i][0]), "+x"(bytes[i][1]));  // Keeps the sums in their registers.
+        add_words<Dots::kNone>(bytes[i][0], values, high);
+        add_words<Dots::kNone>(bytes[i][1], values, low);
       }
     }
 #pragma GCC unroll 4

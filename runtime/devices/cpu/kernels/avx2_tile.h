@@ -14,6 +14,21 @@ namespace npu::cpu::avx2 {
 /// processor that has only that one.
 enum class Dots : std::uint8_t { kNone, kVex, kEvex };
 
+/// Adds to each sum the products of two words with their weights.
+template <Dots kDots>
+NPU_AVX2_INLINE void add_words(__m256i& sums, __m256i words, __m256i weights) {
+  if constexpr (kDots == Dots::kVex) {
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
+  } else if constexpr (kDots == Dots::kEvex) {
+    asm("%{evex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
+  } else {
+    __m256i products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(sums), "=&x"(products)
+        : "x"(words), "x"(weights));
+  }
+}
+
 template <Dots kDots, bool kMedium, bool kDepthwise>
 class Tile {
  public:
@@ -44,13 +59,13 @@ class Tile {
       if constexpr (kDepthwise) {
         const __m256i words = sizeof(T) == 1 ? _mm256_cvtepu8_epi16(load_half(inputs))
                                              : _mm256_srli_epi16(load(inputs), kDroppedBits);
-        add_words(sums_[i][0], words, lower);
-        add_words(sums_[i][1], words, upper);
+        add_words<kDots>(sums_[i][0], words, lower);
+        add_words<kDots>(sums_[i][1], words, upper);
       } else if constexpr (kMedium) {
         const __m256i words = sizeof(T) == 1 ? _mm256_and_si256(repeat32(inputs), repeat16(0xFF))
                                              : _mm256_srli_epi16(repeat32(inputs), kDroppedBits);
-        add_words(sums_[i][0], words, lower);
-        add_words(sums_[i][1], words, upper);
+        add_words<kDots>(sums_[i][0], words, lower);
+        add_words<kDots>(sums_[i][1], words, upper);
       } else {
         const __m256i bytes = repeat32(inputs);
         add_bytes(sums_[i][0], bytes, lower);
@@ -112,26 +127,13 @@ class Tile {
     sorted[1] = kDepthwise ? _mm256_permute2x128_si256(low, high, 0x31) : sums[1];
   }
 
-  NPU_AVX2_INLINE static void add_words(__m256i& sums, __m256i words, __m256i weights) {
-    if constexpr (kDots == Dots::kVex) {
-      asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
-    } else if constexpr (kDots == Dots::kEvex) {
-      asm("%{evex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
-    } else {
-      __m256i products;
-      asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-          : "+x"(sums), "=&x"(products)
-          : "x"(words), "x"(weights));
-    }
-  }
-
   NPU_AVX2_INLINE static void add_bytes(__m256i& sums, __m256i bytes, __m256i weights) {
     if constexpr (kDots == Dots::kVex) {
       asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(weights));
     } else if constexpr (kDots == Dots::kEvex) {
       asm("%{evex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(weights));
     } else {
-      add_words(sums, _mm256_maddubs_epi16(bytes, weights), repeat16(1));
+      add_words<kDots>(sums, _mm256_maddubs_epi16(bytes, weights), repeat16(1));
     }
   }
 

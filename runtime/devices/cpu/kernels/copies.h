@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstring>
+#include <limits>
+#include <type_traits>
 
 #include "runtime/arithmetic/memory.h"
-#include "runtime/devices/cpu/kernels/exact_factor.h"
+#include "runtime/devices/cpu/kernels/split_factor.h"
 
 namespace npu::cpu {
 
@@ -13,9 +15,25 @@ struct CopyPlan {
   View source;
   View target;
   std::int64_t first_line;  ///< Where the piece starts along the output's first long axis.
-  double factor;
+  Factor factor;            ///< Its shift suits scale_split().
   bool keeps_values;
 };
+
+/// Writes one element of each pair, as a shuffle of channels does, and keeps the other. Vectors
+/// cannot store with gaps, so the pairs are read and written whole.
+template <typename T>
+void store_into_pairs(const std::int32_t* __restrict values, int count, bool is_second,
+                      T* __restrict pairs) {
+  using Pair = std::conditional_t<sizeof(T) == 1, std::uint16_t, std::uint32_t>;
+  const int shift = is_second ? 8 * sizeof(T) : 0;
+  const auto kept = static_cast<Pair>(~(Pair{std::numeric_limits<T>::max()} << shift));
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    Pair pair = 0;
+    std::memcpy(&pair, pairs + 2 * i, sizeof pair);
+    pair = static_cast<Pair>((pair & kept) | (static_cast<std::uint32_t>(values[i]) << shift));
+    std::memcpy(pairs + 2 * i, &pair, sizeof pair);
+  }
+}
 
 inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* values,
                      std::int64_t from, std::int64_t to) {
@@ -30,7 +48,7 @@ inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* v
   }
   memory.load(plan.source, from, values);
   const auto rescaled = [values, factor = plan.factor](int i) {
-    return round_exact(values[i] * factor);
+    return scale_split(values[i], factor.mantissa, 0, 0, factor.shift);
   };
   if (is_contiguous) {
     memory.store(plan.target.tensor, to, count, rescaled);
@@ -41,6 +59,10 @@ inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* v
   memory.with_elements(
       plan.target.tensor,
       [&, stride = std::int64_t{plan.target.axes.back().stride}]<typename T>(T* elements) {
+        if constexpr (sizeof(T) <= 2) {
+          if (stride == 2)
+            return store_into_pairs(values, count, to % 2 != 0, elements + (to - to % 2));
+        }
         for (std::int64_t i = 0; i < count; ++i)
           elements[to + i * stride] = static_cast<T>(values[i]);
       });

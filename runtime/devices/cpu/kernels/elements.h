@@ -6,17 +6,15 @@
 
 #include "runtime/arithmetic/memory.h"
 #include "runtime/devices/cpu/kernels/exact_factor.h"
+#include "runtime/devices/cpu/kernels/split_factor.h"
 
 namespace npu::cpu {
-
-/// A sum takes each mantissa in two parts, whose products with 16-bit values fit 32 bits.
-inline constexpr int kLowMantissaBits = 10;
 
 struct ElementPlan {
   Memory memory;
   std::array<View, 2> inputs;  ///< Each has two axes or more.
   int output;
-  Arithmetic arithmetic;  ///< A product, or a sum whose shift is more than kLowMantissaBits.
+  Arithmetic arithmetic;  ///< A product, or a sum whose shift suits scale_split().
   double product_factor = 0;
 };
 
@@ -55,15 +53,10 @@ inline void combine_elements(const ElementPlan& plan, Scratch& scratch, std::int
                       [=, f = plan.product_factor](int i) { return round_exact(a[i] * f * b[i]); });
     return;
   }
-  constexpr int kLowMask = (1 << kLowMantissaBits) - 1;
-  const int m = plan.arithmetic.factor.mantissa;
-  const int n = plan.arithmetic.second_mantissa;
-  const int shift = plan.arithmetic.factor.shift - kLowMantissaBits;
-  plan.memory.store(plan.output, first * length, rows * length, [=](int i) {
-    const int high = a[i] * (m >> kLowMantissaBits) + b[i] * (n >> kLowMantissaBits);
-    const int low = a[i] * (m & kLowMask) + b[i] * (n & kLowMask);
-    return (high + (low >> kLowMantissaBits) + (1 << (shift - 1))) >> shift;
-  });
+  plan.memory.store(plan.output, first * length, rows * length,
+                    [=, f = plan.arithmetic.factor, n = plan.arithmetic.second_mantissa](int i) {
+                      return scale_split(a[i], f.mantissa, b[i], n, f.shift);
+                    });
 }
 
 }  // namespace npu::cpu
