@@ -7,6 +7,7 @@
 #include "compiler/quantize/run_result.h"
 #include "compiler/verify/device_model.h"
 #include "runtime/arithmetic/real.h"
+#include "runtime/support/rounding.h"
 
 namespace npu {
 namespace {
@@ -121,10 +122,14 @@ std::vector<Sample> affordable_inputs(const Judge& judge, const Model& wide,
 }  // namespace
 
 double estimate_wide_cost(const Model& model, const Layer& layer) {
-  const auto elements = static_cast<double>(count_elements(model.tensors[layer.output].shape));
-  const bool is_convolution = std::holds_alternative<Convolution>(layer.operation);
-  return 4.0 * static_cast<double>(count_macs(model, layer)) +
-         (is_convolution ? 300 : 50) * elements;
+  const Shape& shape = model.tensors[layer.output].shape;
+  const auto elements = static_cast<double>(count_elements(shape));
+  const double products = 4.0 * static_cast<double>(count_macs(model, layer));
+  if (!std::holds_alternative<Convolution>(layer.operation)) return products + 50 * elements;
+  // Kernels compute whole blocks of channels.
+  constexpr std::int64_t kBlock = 16;
+  return (products + 300 * elements) * static_cast<double>(round_up(shape.back(), kBlock)) /
+         static_cast<double>(shape.back());
 }
 
 double estimate_wide_cost(const Model& model) {

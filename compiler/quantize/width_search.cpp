@@ -180,6 +180,11 @@ class WidthSearch {
   /// lowered where not even the wide kernel comes well above it. Returns the best that was seen.
   Accuracy choose_medium_layers() {
     const double slack = metric_.ranks_detections ? 1 : (100 - metric_.goal) / 2;
+    const auto lower_goal_to = [&](const Accuracy& best) {
+      goal_.agreement = std::min(goal_.agreement.value_or(0), best.agreement.value_or(100) - slack);
+      goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
+      return best;
+    };
     const auto halfway_to = [&](double best) {
       Accuracy goal = goal_;
       goal.agreement = (goal.agreement.value_or(0) + best) / 2;
@@ -192,16 +197,16 @@ class WidthSearch {
       return settle(Widths::all_wide(network_));
     };
     // The wide kernel is slow to try, and cannot change the choice where the medium one does well.
+    // Among boxes, it is not worth its time for more than a noisy model is asked to reach.
+    Accuracy enough = halfway_to(100);
+    if (metric_.ranks_detections)
+      enough.agreement = std::min(goal_.agreement.value_or(0), kNoisyAgreement) + slack;
     const Accuracy all_medium = measure(lower_with(all_wide_but(allowed)));
-    if (reaches(all_medium, halfway_to(100)) && all_medium.sqnr - 1 >= goal_.sqnr &&
-        all_medium.agreement.value_or(100) - slack >= goal_.agreement)
-      return all_medium;
-    const Accuracy best =
-        allowed.empty() ? all_medium : measure(lower_with(Widths::all_wide(network_)));
-    goal_.agreement = std::min(goal_.agreement.value_or(0), best.agreement.value_or(100) - slack);
-    goal_.sqnr = std::min(goal_.sqnr, best.sqnr - 1);
+    if (allowed.empty() || (reaches(all_medium, enough) && all_medium.sqnr - 1 >= goal_.sqnr))
+      return lower_goal_to(all_medium);
+    const Accuracy best = lower_goal_to(measure(lower_with(Widths::all_wide(network_))));
     const Accuracy goal = halfway_to(best.agreement.value_or(100));
-    if (allowed.empty() || reaches(all_medium, goal)) return best;
+    if (reaches(all_medium, goal)) return best;
     const Model medium = lower_with(all_wide_but(allowed));
     const std::vector<int> order =
         order_medium_layers(lower_with(all_wide_but({})), medium, judge_, workers_);
