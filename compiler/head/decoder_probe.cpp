@@ -11,7 +11,6 @@ namespace npu {
 namespace {
 
 constexpr float kAbsent = -12;  ///< The logit of a class that is not there.
-constexpr std::int64_t kLongestProbedRow = 4096;
 
 /// The tolerance allows for constants that were stored as float16.
 bool is_near(double a, double b, double unit = 1) {
@@ -25,7 +24,7 @@ Row gather_row(const NamedArrays& outputs, std::int64_t rows, std::int64_t row) 
   Row numbers;
   for (const auto& [name, array] : outputs) {
     const std::int64_t length = array.size() / rows;
-    if (array.bytes.empty() || array.size() % rows != 0 || length > kLongestProbedRow) continue;
+    if (array.bytes.empty() || array.size() % rows != 0 || length > kLongestRow) continue;
     const bool is_transposed = !array.shape.empty() && array.shape.back() == rows;
     for (std::int64_t i = 0; i < length; ++i)
       numbers.push_back(array.get(is_transposed ? i * rows + row : row * length + i));

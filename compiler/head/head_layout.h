@@ -11,6 +11,9 @@
 
 namespace npu {
 
+/// An output with more values than this for a box is not searched for the box's numbers.
+inline constexpr int kLongestRow = 4096;
+
 struct HeadLayout {
   /// A learned convolution that no other learned one follows.
   struct Branch {

@@ -11,7 +11,6 @@ namespace {
 
 using Field = RowHead::Field;
 
-constexpr int kLongestRow = 4096;
 /// Boxes in fractions may reach out of the picture, but not this far.
 constexpr double kBeyondFractions = 4;
 
