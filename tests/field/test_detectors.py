@@ -95,6 +95,7 @@ def test_a_cameras_build_for_arm_times_and_inspects_a_binary(core, path):
     assert json.loads(emulated_npu(core, "doctor", "--json"))["compiler"] is False
 
 
+@pytest.mark.full
 def test_samples_of_a_dark_empty_scene_do_not_spoil_the_demos_model(video, frames, tmp_path):
     source = ROOT / "pipelines/models/person.onnx"
     cv2.imwrite(str(tmp_path / "lawn.png"), cv2.imread(str(frames / "00.png"))[400:, :300] // 8)
