@@ -1,8 +1,10 @@
 """Times `npu bench` and its peers in turn, and prints the tables of docs/performance.md.
 
-It needs ../shared, the build of tests/run and a quiet machine. With OpenVINO and ncnn as peers:
+It needs ../shared, the build of tests/run and a quiet machine. For all peers:
 
-    build/venv/bin/pip install openvino nncf && build/venv/bin/pip install --no-deps ncnn pnnx
+    build/venv/bin/pip install openvino nncf mnn ai-edge-litert
+    build/venv/bin/pip install --no-deps ncnn pnnx
+    pipx install onnx2tf
     meson devenv -C build venv/bin/python ../tests/bench/against_peers.py [MODEL...]
 
 Compiled and converted models are kept in build/bench. ResNet-18 is the one that
@@ -11,17 +13,21 @@ tests/run --full exports.
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+import onnx
+
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 FOLDER = ROOT / "build/bench"
 PEERS = (sys.executable, "-B", SHARED / "tools/peers.py")
-NCNN = (sys.executable, "-B", Path(__file__).with_name("time_ncnn.py"))
+OTHER_PEERS = (sys.executable, "-B", Path(__file__).with_name("other_peers.py"))
 ROUNDS = 3
 MODELS = {
     "yolov8n": "",
@@ -52,6 +58,22 @@ def find_source(name: str) -> Path:
     return stored if stored.exists() else ROOT / f"build/models/{name}.onnx"
 
 
+def with_fixed_batch(name: str) -> Path:
+    """The peers are timed on one input of a fixed shape, so the DETR's second gets a value."""
+    if name != "deimv2_atto":
+        return find_source(name)
+    model = onnx.load(find_source(name))
+    picture, *sizes = model.graph.input
+    picture.type.tensor_type.shape.dim[0].dim_value = 1
+    for size in sizes:
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(np.full((1, 2), 320), size.name)
+        )
+    del model.graph.input[1:]
+    onnx.save(model, path := FOLDER / f"{name}_fixed.onnx")
+    return path
+
+
 def compile_binary(name: str) -> Path:
     binary = FOLDER / f"{name}.npu"
     if not binary.exists():
@@ -63,7 +85,7 @@ def compile_binary(name: str) -> Path:
 
 def time_peers(name: str, threads: int) -> dict[str, float]:
     """A peer that is not installed, or that refuses the model, is left out."""
-    source, quantized = find_source(name), FOLDER / f"{name}.int8.onnx"
+    source, quantized = with_fixed_batch(name), FOLDER / f"{name}.int8.onnx"
     own = FOLDER / f"{name}.xml"
     for command, path in (("quantize", quantized), ("nncf", own)):
         if not path.exists():
@@ -73,8 +95,10 @@ def time_peers(name: str, threads: int) -> dict[str, float]:
         for line in output_of(*PEERS, "time", threads, model, check=False).splitlines():
             peer, _, milliseconds = line.split("\t")
             times[f"{peer} {kind}"] = float(milliseconds)
-    if text := output_of(*NCNN, threads, source, FOLDER, check=False):
-        times["ncnn float"] = float(text)
+    for peer in ("ncnn", "mnn", "litert"):
+        text = output_of(*OTHER_PEERS, peer, threads, source, FOLDER, check=False)
+        for kind, milliseconds in re.findall(r"^(float|int8)\t(.+)", text, re.MULTILINE):
+            times[f"{peer} {kind}"] = float(milliseconds)
     return times
 
 
@@ -95,8 +119,9 @@ def measure(name: str, threads: int, isas: list[str]) -> dict[str, float]:
 def main() -> None:
     machine = json.loads(output_of("npu", "doctor", "--json"))
     isas = [isa for isa in machine["instruction_sets"] if isa != "scalar"] or ["scalar"]
-    peers = [f"{peer} {kind}" for peer in ("onnxruntime", "openvino") for kind in ("float", "int8")]
-    columns = [*isas, *peers, "openvino nncf", "ncnn float"]
+    names = ("onnxruntime", "openvino", "mnn", "litert")
+    peers = [f"{peer} {kind}" for peer in names for kind in ("float", "int8")]
+    columns = [*isas, *peers[:4], "openvino nncf", *peers[4:], "ncnn float"]
     print(f"{machine['processor']}; milliseconds\n")
     print(f"| model | threads | speed over the fastest peer | {' | '.join(columns)} |")
     print("|---" * (3 + len(columns)) + "|")

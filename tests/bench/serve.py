@@ -21,6 +21,8 @@ import zmq
 from against_peers import ROOT, SHARED, time_peers
 
 SOURCE = SHARED / "models/yolov8n.onnx"
+# Between requests, as from one camera at five frames a second. Compiling gets the rest of the time.
+PERIOD = 0.2
 STAGES = {"gathers": "in float", "compiled": "while it compiles", "integers": "in integers"}
 
 
@@ -50,11 +52,12 @@ def main() -> None:
 
         upload = ask({"model_data": True, "model_name": SOURCE.name}, SOURCE.read_bytes())
         stage, count = "", 0
-        while len(times["in integers"]) < 300:
+        while len(times["in integers"]) < 100:
             log = (server.stderr.read() or b"").decode()
             stage = next((name for word, name in STAGES.items() if word in log), stage)
             tensor = tensors[(count := count + 1) % len(tensors)]
             times[stage].append(ask({"shape": tensor.shape, "dtype": "float32"}, tensor.tobytes()))
+            time.sleep(max(PERIOD - times[stage][-1] / 1000, 0))
         server.terminate()
     print(f"| the upload | {upload:.0f} | |")
     for stage in STAGES.values():

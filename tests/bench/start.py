@@ -20,28 +20,29 @@ PIPELINE = (
 )
 
 
-def play(cache: str) -> tuple[float, float]:
-    """The seconds from the start of the process to its first line, and to its end."""
+def play(cache: str, stops_early: bool) -> float:
+    """The seconds from the start of the process to its first line."""
     start = time.perf_counter()
     with subprocess.Popen(
         ["gst-launch-1.0", "-q", *PIPELINE.split()],
         stdout=subprocess.PIPE,
         env={**os.environ, "XDG_CACHE_HOME": cache},
     ) as run:
-        times = [time.perf_counter() - start for _ in run.stdout or ()]
-    return times[0], time.perf_counter() - start
+        assert run.stdout
+        next(run.stdout)
+        seconds = time.perf_counter() - start
+        if stops_early:
+            run.kill()
+        run.stdout.read()
+    return seconds
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         # GStreamer keeps its registry in the cache too.
         subprocess.check_output("gst-inspect-1.0", env={**os.environ, "XDG_CACHE_HOME": cache})
-        print(
-            "an empty cache: the first line after {:.2f} s, the end after {:.0f}".format(
-                *play(cache)
-            )
-        )
-        first = statistics.median(play(cache)[0] for _ in range(ROUNDS))
+        print(f"an empty cache: the first line after {play(cache, stops_early=False):.2f} s")
+        first = statistics.median(play(cache, stops_early=True) for _ in range(ROUNDS))
         print(f"a full cache: the first line after {first:.2f} s")
 
 
