@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <type_traits>
 
 #include "runtime/arithmetic/fixed_point.h"
@@ -138,8 +139,8 @@ inline void compute(const Softmax& layer, const Row& row) {
   const int count = row.length();
   std::int32_t* powers = row.scratch.first.data();
   row.load(0, powers);
-  std::int32_t largest = powers[0];
-  for (int i = 0; i < count; ++i) largest = std::max(largest, powers[i]);
+  std::int32_t largest = std::numeric_limits<std::int32_t>::min();
+  for (int i = 0; i < count; ++i) largest = powers[i] > largest ? powers[i] : largest;
   const std::int64_t sum = exponentiate(layer, largest, std::span(powers, count),
                                         row.memory.tensors[row.inputs[0].tensor].bits == 8);
   row.store(
