@@ -93,7 +93,8 @@ def in_mnn(threads: int, source: Path, folder: Path) -> Runs:
 
 def convert_for_litert(source: Path, folder: Path) -> None:
     paths = sorted(SAMPLES.iterdir())[:SAMPLE_COUNT]
-    samples = np.stack([cv2.resize(cv2.imread(str(path)), size_of(source)) for path in paths]) / 255
+    pictures = (np.asarray(cv2.imread(str(path))) for path in paths)
+    samples = np.stack([cv2.resize(picture, size_of(source)) for picture in pictures]) / 255
     folder.mkdir()
     np.save(folder / "samples.npy", samples.astype(np.float32))
     # Unless it finds this file, onnx2tf downloads it.
