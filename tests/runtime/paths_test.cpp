@@ -13,6 +13,7 @@
 #include "tests/support/noise_frame.h"
 #if defined(__x86_64__)
 #include "runtime/devices/cpu/kernels/avx2_tile.h"
+#include "runtime/devices/cpu/kernels/avx2_words.h"
 #endif
 
 namespace npu::test {
@@ -33,11 +34,13 @@ std::vector<Bytes> run_guarded(const Model& model, int seed, const cpu::Instruct
     addresses.push_back(bytes.data());
   }
   const Memory memory{model.tensors, addresses};
-  upload(random_input(model, seed).at("x").view(), model.segments[0].uploads[0], memory);
+  if (!model.inputs.empty())
+    upload(random_input(model, seed).at("x").view(), model.segments[0].uploads[0], memory);
   ThreadTeam team(threads);
   for (const Layer& layer : model.layers) {
     std::vector<Scratch> scratch(threads);
-    const cpu::LayerWeights weights = cpu::pack_weights(layer, model.tensors, path);
+    const cpu::LayerWeights weights =
+        cpu::pack_weights(layer, model.tensors, path, cpu::Usage::kWholeMaps);
     cpu::LayerJob(layer, weights, memory, path, scratch).run(team, scratch);
   }
   std::vector<Bytes> tensors;
@@ -57,8 +60,10 @@ Bytes preprocess_guarded(const Frame& frame, const Preprocessing& steps, std::st
 
 void expect_reference_bytes(const cpu::InstructionSet& path) {
   std::set<int> values;
-  for (int seed = 0; seed < 246; ++seed) {
-    const Model model = seed < 240 ? random_model(seed) : large_random_model(seed);
+  for (int seed = 0; seed < 286; ++seed) {
+    const Model model = seed < 240   ? random_model(seed)
+                        : seed < 246 ? large_random_model(seed)
+                                     : random_3x3_model(seed);
     ASSERT_NO_THROW(validate(model)) << "seed " << seed;
     const std::vector<Bytes> wanted = run_guarded(model, seed, cpu::kScalar, 1);
     const std::vector<Bytes> got = run_guarded(model, seed, path, 1 + seed / 2 % 3);
@@ -66,7 +71,7 @@ void expect_reference_bytes(const cpu::InstructionSet& path) {
       ASSERT_TRUE(got[layer.output] == wanted[layer.output])
           << "seed " << seed << ", tensor " << layer.output << ", " << kind_name(layer.operation);
     }
-    if (model.tensors[3].bits == 8) values.insert(wanted[3].begin(), wanted[3].end());
+    if (seed < 246 && model.tensors[3].bits == 8) values.insert(wanted[3].begin(), wanted[3].end());
   }
   EXPECT_GT(values.size(), 200U) << "the layers saturate, and so test little";
 }
@@ -108,11 +113,47 @@ TEST(Paths, AvxVnniGivesTheReferenceBytesInTheEncodingOfAvx512) {
   if (!cpu::kAvx512Vnni.is_supported()) GTEST_SKIP() << "this processor lacks avx512vnni";
   cpu::VectorKernels vectors = *cpu::kAvxVnni.vectors;
   vectors.convolve = cpu::avx2::convolve<cpu::avx2::Dots::kEvex>;
+  vectors.multiply_windows = cpu::avx2::multiply_windows<cpu::avx2::Dots::kEvex>;
   cpu::InstructionSet path = cpu::kAvxVnni;
   path.vectors = &vectors;
   expect_reference_bytes(path);
 }
 #endif
+
+bool suits_winograd(const Model& model) {
+  return cpu::WinogradWeights::pack(model.layers.back(), model.tensors) != nullptr;
+}
+
+TEST(Winograd, IsTestedByManyOfTheRandomModels) {
+  int count = 0;
+  for (int seed = 246; seed < 286; ++seed) count += suits_winograd(random_3x3_model(seed)) ? 1 : 0;
+  EXPECT_GE(count, 10);
+}
+
+TEST(Winograd, IsExactUpToTheLargestSumsThatItTakes) {
+  constexpr int kChannels = 128;
+  constexpr int kLargestTotal = ((1 << 25) - 1) / 255;
+  const Shape shape = {1, 16, 16, kChannels};
+  for (const int sign : {1, -1}) {
+    for (const int total : {kLargestTotal, kLargestTotal + 1}) {
+      // On inputs of 255 the sum cancels the bias, so that the output shows its lowest bits.
+      NarrowKernel kernel{{}, {-255 * sign * total + 99 * 32}, {0}, {kMaxInt16}, {.ramp = 1 << 14}};
+      for (int left = total; std::ssize(kernel.weights) < 9 * kChannels;
+           left -= std::min(left, 127))
+        kernel.weights.push_back(static_cast<std::int8_t>(sign * std::min(left, 127)));
+      const Model model{.tensors = {{.shape = shape, .constant = Bytes(count_elements(shape), 255)},
+                                    {.shape = {1, 14, 14, 1}}},
+                        .layers = {{{},
+                                    {dense_view(0, shape)},
+                                    1,
+                                    Convolution{.rows = {3}, .columns = {3}, .kernel = kernel}}}};
+      EXPECT_EQ(suits_winograd(model), total == kLargestTotal);
+      Bytes output = run_guarded(model, 1, cpu::choose_instruction_set(), 1)[1];
+      output.resize(model.tensors[1].size_in_bytes());
+      EXPECT_THAT(output, testing::Each(99));
+    }
+  }
+}
 
 TEST(Paths, AnUnknownOneNamesThoseThatExist) {
   const ForcedInstructionSet forced("mmx");

@@ -13,9 +13,11 @@ namespace {
 
 using Bytes = std::vector<std::uint8_t>;
 
-/// Every fifth is large, so that its convolutions go in bands.
+/// Some are large, so that their convolutions go in bands.
 std::shared_ptr<const Model> model_with_thresholds(int seed) {
-  Model model = seed % 5 == 0 ? large_random_model(seed) : random_model(seed);
+  Model model = seed % 5 == 0   ? large_random_model(seed)
+                : seed % 4 == 2 ? random_3x3_model(seed, seed % 24 == 2)
+                                : random_model(seed);
   for (Tensor& tensor : model.tensors) tensor.reuse_threshold = tensor.bits == 8 ? 6 : 1500;
   return std::make_shared<const Model>(std::move(model));
 }

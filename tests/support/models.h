@@ -20,6 +20,8 @@ Model random_model(int seed);
 Model aligned_random_model(int seed);
 /// The same with maps of thousands of pixels in a few channels, and with a grid sample.
 Model large_random_model(int seed);
+/// A depthwise and a dense 3×3 convolution, with enough pixels and channels for their own kernels.
+Model random_3x3_model(int seed, bool is_large = false);
 /// Convolutions of every kind that branch and join before a head of cells. Each tensor is an
 /// output.
 Model random_detector(int seed);

@@ -15,15 +15,10 @@ class RandomModel {
  public:
   /// Most counts of channels are multiples of `unit`.
   RandomModel(int seed, int unit, bool is_large = false)
-      : random_(seed), is_narrow_(seed % 2 == 0), is_large_(is_large), unit_(unit) {
-    const Shape shape = is_large ? Shape{1, between(46, 50), between(100, 110), between(1, 4)}
-                                 : Shape{between(1, 2), between(3, 11), between(3, 13),
-                                         round_up(between(1, 40), unit)};
-    model_.inputs = {{"x", ElementType::kFloat32, shape}};
-    model_.segments = {{std::nullopt, {{"x", dense_view(add_tensor(shape), shape)}}, 0, {}}};
-  }
+      : random_(seed), is_narrow_(seed % 2 == 0), is_large_(is_large), unit_(unit) {}
 
   Model with_every_kind() {
+    add_input(any_shape());
     for (int i = 0; i < 3; ++i) add_convolution();
     constexpr std::array kOthers = {
         &RandomModel::add_pool,   &RandomModel::add_resample,      &RandomModel::add_arithmetic,
@@ -34,8 +29,17 @@ class RandomModel {
     return finish();
   }
 
+  Model with_3x3_layers() {
+    add_input(is_large_ ? Shape{1, between(66, 69), between(66, 69), 16}
+                        : Shape{between(1, 2), between(15, 22), between(15, 22), between(16, 40)});
+    add_3x3_convolution(true);
+    add_3x3_convolution(false);
+    return finish();
+  }
+
   /// Two anchors share each of the head's tensors.
   Model with_a_head() {
+    add_input(any_shape());
     for (int i = 0; i < 4; ++i) add_same_size_convolution(6);
     CellHead head{.coding = CellHead::Coding::kOffsets,
                   .scores = static_cast<CellHead::Scores>(between(0, 1)),
@@ -64,6 +68,17 @@ class RandomModel {
   }
 
  private:
+  Shape any_shape() {
+    return is_large_ ? Shape{1, between(46, 50), between(100, 110), between(1, 4)}
+                     : Shape{between(1, 2), between(3, 11), between(3, 13),
+                             round_up(between(1, 40), unit_)};
+  }
+
+  void add_input(const Shape& shape) {
+    model_.inputs = {{"x", ElementType::kFloat32, shape}};
+    model_.segments = {{std::nullopt, {{"x", dense_view(add_tensor(shape), shape)}}, 0, {}}};
+  }
+
   Model finish() {
     for (int i = 1; i < std::ssize(model_.tensors); ++i) {
       const Shape& sizes = model_.tensors[i].shape;
@@ -183,6 +198,28 @@ class RandomModel {
       inputs.push_back(inputs[0]);
       inputs[1].axes[3].size = between(1, input[3]);
     }
+    add_with_any_residual(inputs, outputs, convolution);
+  }
+
+  void add_3x3_convolution(bool is_depthwise) {
+    std::vector<View> inputs = {any_view()};
+    const auto any_padding = [&] {
+      return Window{3, is_depthwise && one_in(4) ? 2 : 1, is_depthwise && one_in(4) ? 2 : 1,
+                    between(0, 2), between(0, 2)};
+    };
+    Convolution convolution{any_padding(), any_padding()};
+    if (is_depthwise) {
+      convolution.groups = inputs[0].channels();
+    } else if (!is_large_ && one_in(3)) {
+      inputs.push_back(dense_view(inputs[0].tensor, model_.tensors[inputs[0].tensor].shape));
+    }
+    const int outputs = is_depthwise ? convolution.groups : between(1, is_large_ ? 4 : 36);
+    add_with_any_residual(inputs, outputs, convolution);
+  }
+
+  void add_with_any_residual(const std::vector<View>& inputs, int outputs,
+                             Convolution convolution) {
+    const Shape input = inputs[0].shape();
     const Shape output = {input[0], convolution.rows.output_size(static_cast<int>(input[1])),
                           convolution.columns.output_size(static_cast<int>(input[2])), outputs};
     if (one_in(2) && count_elements(model_.tensors[0].shape) >= outputs + output[2]) {
@@ -343,6 +380,10 @@ Model aligned_random_model(int seed) {
 
 Model large_random_model(int seed) {
   return RandomModel(seed, 1, true).with_every_kind();
+}
+
+Model random_3x3_model(int seed, bool is_large) {
+  return RandomModel(seed, is_large ? 16 : 4, is_large).with_3x3_layers();
 }
 
 Model random_detector(int seed) {

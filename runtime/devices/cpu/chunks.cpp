@@ -26,8 +26,10 @@ Chunks::Chunks(const Layer& layer, Shape output, int inner_pixels)
           inner_outputs(std::get<Convolution>(layer.operation).rows, layer.inputs, 1, shape_[1])),
       inner_columns_(inner_outputs(std::get<Convolution>(layer.operation).columns, layer.inputs, 2,
                                    shape_[2])),
-      inner_pixels_(inner_pixels) {
-  select({});
+      inner_pixels_(inner_pixels) {}
+
+bool Chunks::has_border() const {
+  return inner_rows_.size() < shape_[1] || inner_columns_.size() < shape_[2];
 }
 
 void Chunks::reserve(std::int64_t lines) {

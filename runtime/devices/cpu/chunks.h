@@ -29,12 +29,13 @@ class Chunks {
     int runs = 0;
   };
 
-  /// Lists all pixels, with up to `inner_pixels` in a chunk.
+  /// A chunk will have up to `inner_pixels`.
   Chunks(const Layer& layer, Shape output, int inner_pixels);
 
-  /// Lists the pixels that the mask marks, or all for an empty mask.
-  void select(Marks mask) { select(mask, {0, shape_[0] * shape_[1]}); }
-  /// The same for only some lines, which count through the images.
+  [[nodiscard]] bool has_border() const;
+
+  /// Lists the pixels of some lines that the mask marks, or all for an empty mask. Lines count
+  /// through the images.
   void select(Marks mask, Interval lines);
 
   /// Makes room for any mask over so many lines, so that select() then allocates nothing.

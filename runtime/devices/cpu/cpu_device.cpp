@@ -83,8 +83,12 @@ class CpuDevice final : public Device {
                 .reuses = count_held_bytes(model) <= kMaxHeldBytes}),
         model_(model),
         instructions_(instructions) {
-    for (const Layer& layer : model.layers)
-      weights_.push_back(pack_weights(layer, model.tensors, instructions));
+    const LazyLayers lazy(model);
+    for (int i = 0; i < std::ssize(model.layers); ++i) {
+      weights_.push_back(
+          pack_weights(model.layers[i], model.tensors, instructions,
+                       lazy.wanted(i).empty() ? Usage::kWholeMaps : Usage::kFewPixels));
+    }
   }
 
   [[nodiscard]] std::unique_ptr<Activations> allocate(ThreadTeam& team) const override {

@@ -20,8 +20,13 @@ std::int64_t room_for(std::int64_t bytes) {
   return round_up<std::int64_t>(bytes + kReadSlack, kCacheLine);
 }
 
-Interval band_of(const MapLines& lines, std::int64_t band, std::int64_t bands) {
-  return {lines.count * band / bands, lines.count * (band + 1) / bands};
+/// It starts at a multiple of `multiple`.
+Interval band_of(const MapLines& lines, std::int64_t band, std::int64_t bands,
+                 std::int64_t multiple = 1) {
+  const auto start = [&](std::int64_t index) {
+    return std::min(round_up(lines.count * index / bands, multiple), lines.count);
+  };
+  return {start(band), start(band + 1)};
 }
 
 /// Marks a line's stale pixels that lie in a row of a region.
@@ -62,8 +67,8 @@ HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& ke
     const Map& map = maps_[layer.output];
     fresh_size = std::max(fresh_size, room_for(output.size_in_bytes()));
     if (std::ssize(map.stale) < kFewestBandedPixels) continue;
-    band_bytes_ = std::max(band_bytes_, room_for(divide_up(map.lines.count, count_bands(map)) *
-                                                 map.lines.width * map.pixel_bytes));
+    band_bytes_ =
+        std::max(band_bytes_, room_for(count_band_lines(map) * map.lines.width * map.pixel_bytes));
   }
   std::vector<int> uploads;
   for (const Segment& segment : model.segments) {
@@ -90,6 +95,11 @@ bool HeldTensors::compares(int tensor) const {
 
 std::int64_t HeldTensors::count_bands(const Map& map) const {
   return std::min(map.lines.count, kBandsPerThread * team_.threads());
+}
+
+/// The most that a band has.
+std::int64_t HeldTensors::count_band_lines(const Map& map) const {
+  return round_up<std::int64_t>(divide_up(map.lines.count, count_bands(map)), kBlockSide);
 }
 
 /// Marks the pixels to compute, as the tensor's changes, and returns how many they are.
@@ -182,12 +192,12 @@ std::int64_t HeldTensors::update_in_bands(const Update& update, TiledConvolution
                                           std::span<Scratch> scratch) {
   const Map& map = maps_[update.tensor];
   const std::int64_t bands = count_bands(map);
-  job.prepare_lines(divide_up(map.lines.count, bands));
+  job.prepare_lines(count_band_lines(map));
   std::atomic<std::int64_t> computed = 0;
   std::atomic<std::int64_t> changed = 0;
   team_.run(static_cast<int>(bands), [&](int band, int thread) {
-    const Interval lines = band_of(map.lines, band, bands);
-    const std::int64_t count = select(update, lines, thread);
+    const Interval lines = band_of(map.lines, band, bands, job.line_multiple());
+    const std::int64_t count = lines.size() > 0 ? select(update, lines, thread) : 0;
     if (count == 0) return;
     std::uint8_t* output = update.compares ? fresh_ + thread * band_bytes_
                                            : addresses_[update.tensor] +

@@ -50,6 +50,7 @@ class HeldTensors {
 
   [[nodiscard]] bool compares(int tensor) const;
   [[nodiscard]] std::int64_t count_bands(const Map& map) const;
+  [[nodiscard]] std::int64_t count_band_lines(const Map& map) const;
   std::int64_t select(const Update& update, Interval lines, int thread);
   std::int64_t take_changes(int index, Interval lines, const std::uint8_t* fresh, int group);
   void take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh, int group);

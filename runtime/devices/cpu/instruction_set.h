@@ -10,6 +10,14 @@
 namespace npu::cpu {
 
 struct PackedWeights;
+struct WinogradBlocks;
+
+/// The layers of one group whose windows are copied into rows, and then multiplied.
+enum class CopiedLayers : std::uint8_t {
+  kNone,
+  kDeepNarrow,  ///< As they are, for a matrix unit.
+  kMedium,      ///< As the words that are multiplied, which all panels then share.
+};
 
 /// The kernels that an instruction set has written by hand.
 struct VectorKernels {
@@ -26,10 +34,16 @@ struct VectorKernels {
                      std::uint8_t* samples);
   /// Repeats the innermost loop of `convolve`, and returns how many MACs that was.
   std::int64_t (*measure_peak)(int rounds);
-  /// Where there is one, it computes the panels of those layers that have window pieces. It copies
-  /// the windows to `rows`, which has room for kMatrixPixels of them.
+  /// Whether a dense block's lanes have the channels 0-3, 8-11, 4-7 and 12-15.
+  bool swaps_quads = false;
+  CopiedLayers copied_layers = CopiedLayers::kNone;
+  /// Computes panels of those layers. `rows` has room for kMostCopiedPixels windows.
   void (*multiply_windows)(const PackedWeights&, std::span<const Panel>, const Tiles&,
                            std::uint8_t* rows) = nullptr;
+  /// Computes panels by Winograd's method. It is for instructions that multiply words nearly as
+  /// fast as bytes, and needs swapped quads.
+  void (*convolve_blocks)(const PackedWeights&, std::span<const Panel>,
+                          const WinogradBlocks&) = nullptr;
 };
 
 struct InstructionSet {

@@ -19,10 +19,10 @@ using LayerWeights = std::variant<std::monostate, std::unique_ptr<const PackedWe
                                   std::unique_ptr<const WideWeights>>;
 
 inline LayerWeights pack_weights(const Layer& layer, std::span<const Tensor> tensors,
-                                 const InstructionSet& instructions) {
+                                 const InstructionSet& instructions, Usage usage) {
   if (instructions.vectors == nullptr) return {};
   if (TiledConvolution::takes(layer))
-    return std::make_unique<const PackedWeights>(layer, tensors, *instructions.vectors);
+    return std::make_unique<const PackedWeights>(layer, tensors, *instructions.vectors, usage);
   if (WideConvolution::takes(layer)) return std::make_unique<const WideWeights>(layer, tensors);
   return {};
 }

@@ -13,14 +13,14 @@ void copy_in_halves(const std::int8_t* source, std::size_t size, std::uint8_t* t
 }
 
 std::vector<WindowPiece> join_steps(std::span<const InputSteps> inputs,
-                                    std::span<const std::int32_t> offsets) {
+                                    std::span<const std::int32_t> offsets, int step_values) {
   std::vector<WindowPiece> pieces;
   for (int input = 0; input < std::ssize(inputs); ++input) {
     for (const std::int32_t offset : offsets.first(inputs[input].singles)) {
       if (pieces.empty() || pieces.back().input != input ||
           std::int64_t{pieces.back().offset} + pieces.back().size != offset)
         pieces.push_back({input, offset, 0});
-      pieces.back().size += kStepBytes;
+      pieces.back().size += step_values * inputs[input].element_size;
     }
     offsets = offsets.subspan(inputs[input].singles);
   }
@@ -33,39 +33,49 @@ class Packer {
   static constexpr bool kIsMedium = sizeof(Weight) > 1;
 
   Packer(const Layer& layer, const CurveKernel<Weight>& kernel, std::span<const Tensor> tensors,
-         Product product)
+         const VectorKernels& kernels)
       : layer_(layer),
         convolution_(std::get<Convolution>(layer.operation)),
         kernel_(kernel),
         tensors_(tensors),
-        product_(product),
+        kernels_(kernels),
+        product_(kernels.product),
         outputs_(static_cast<int>(kernel.bias.size())),
         depth_(std::ssize(kernel.weights) / outputs_),
         group_inputs_(count_channels(layer.inputs) / convolution_.groups),
         depthwise_(group_inputs_ == 1 && outputs_ == convolution_.groups),
-        in_digits_(kIsMedium && !depthwise_ && has_dots(product) &&
-                   std::ranges::all_of(kernel.weights, [](int weight) {
-                     return std::abs(weight) <= kMaxDigitWeight;
-                   })) {}
+        in_digits_(
+            kIsMedium && !depthwise_ && has_dots(product_) &&
+            std::ranges::all_of(kernel.weights,
+                                [](int weight) { return std::abs(weight) <= kMaxDigitWeight; })),
+        is_copied_(copies_windows()) {}
 
-  void pack(const VectorKernels& kernels, PackedWeights& packed) const {
-    // For shorter windows, copying them takes as long as the matrix unit saves.
-    const bool is_matrix = kernels.multiply_windows != nullptr && !kIsMedium && !depthwise_ &&
-                           convolution_.groups == 1 && depth_ >= 3 * std::ptrdiff_t{kMatrixDepth};
+  void pack(PackedWeights& packed) const {
+    const bool is_matrix = is_copied_ && !kIsMedium;
     packed.epilogue = describe_epilogue();
-    packed.panels = list_panels(is_matrix ? 2 : kernels.panel_blocks);
+    packed.panels = list_panels(is_matrix ? 2 : kernels_.panel_blocks);
     packed.storage.resize(packed.panels.size());
     for (std::size_t i = 0; i < packed.panels.size(); ++i)
       fill(packed.panels[i], packed.storage[i], is_matrix ? kMatrixDepth / kStepBytes : 1);
-    if (!is_matrix) return;
+    if (!is_copied_) return;
     const PackedWeights::Storage& any = packed.storage[0];
-    packed.pieces = {join_steps(any.input_steps, any.offsets[0]),
-                     join_steps(any.input_steps, any.offsets[1])};
-    packed.matrix_depth =
-        round_up(kStepBytes * static_cast<int>(any.offsets[0].size()), kMatrixDepth);
+    for (std::size_t i = 0; i < packed.pieces.size(); ++i)
+      packed.pieces[i] = join_steps(any.input_steps, any.offsets[i], kStepBytes / sizeof(Weight));
+    // Words are copied in whole blocks, which must not reach into the next window.
+    const int slack = kIsMedium ? 2 * kBlockChannels : 0;
+    packed.copied_size =
+        round_up(kStepBytes * static_cast<int>(any.offsets[0].size()) + slack, kMatrixDepth);
   }
 
  private:
+  [[nodiscard]] bool copies_windows() const {
+    if (depthwise_ || convolution_.groups > 1) return false;
+    if (kIsMedium) return kernels_.copied_layers == CopiedLayers::kMedium;
+    // For shorter windows, copying them takes as long as the matrix unit saves.
+    return kernels_.copied_layers == CopiedLayers::kDeepNarrow &&
+           depth_ >= 3 * std::ptrdiff_t{kMatrixDepth};
+  }
+
   [[nodiscard]] Epilogue describe_epilogue() const {
     const Curve& curve = kernel_.curve;
     const Curve::Coefficients zeros{};
@@ -73,6 +83,7 @@ class Packer {
     Epilogue epilogue{curve,
                       kIsMedium,
                       depthwise_,
+                      convolution_.rows.size == 3 && convolution_.columns.size == 3,
                       in_digits_,
                       curve.constant != zeros || curve.linear != zeros || curve.quadratic != zeros,
                       std::ranges::min(kernel_.shift) < 0,
@@ -116,7 +127,8 @@ class Packer {
 
   /// The lane in which a panel's channel `i` is summed.
   [[nodiscard]] std::ptrdiff_t slot_of(std::ptrdiff_t i) const {
-    if (!depthwise_ || !sorts_by_parity(product_)) return i;
+    if (!depthwise_) return kernels_.swaps_quads ? swap_quads(i) : i;
+    if (!sorts_by_parity(product_)) return i;
     return i - i % kBlockChannels + i % 2 * (kBlockChannels / 2) + i % kBlockChannels / 2;
   }
 
@@ -149,7 +161,7 @@ class Packer {
                                              int first_input) const {
     const int columns = joins_columns() ? 1 : convolution_.columns.size;
     const int run = input.channels() / convolution_.groups * (convolution_.columns.size / columns);
-    const bool takes_neighbours = kIsMedium && tensors_[input.tensor].bits > 8;
+    const bool takes_neighbours = kIsMedium && (is_copied_ || tensors_[input.tensor].bits > 8);
     // Two steps of a medium layer share every four bytes of an 8-bit input.
     const auto starts_step = [&](int channel) {
       if (in_digits_) return channel % kStepBytes == 0;
@@ -257,23 +269,27 @@ class Packer {
   const Convolution& convolution_;
   const CurveKernel<Weight>& kernel_;
   std::span<const Tensor> tensors_;
+  const VectorKernels& kernels_;
   Product product_;
   int outputs_;
   std::ptrdiff_t depth_;
   int group_inputs_;
   bool depthwise_;
   bool in_digits_;
+  bool is_copied_;
 };
 
 }  // namespace
 
 PackedWeights::PackedWeights(const Layer& layer, std::span<const Tensor> tensors,
-                             const VectorKernels& kernels) {
+                             const VectorKernels& kernels, Usage usage) {
   const auto& kernel = std::get<Convolution>(layer.operation).kernel;
   if (const auto* narrow = std::get_if<NarrowKernel>(&kernel)) {
-    Packer(layer, *narrow, tensors, kernels.product).pack(kernels, *this);
+    Packer(layer, *narrow, tensors, kernels).pack(*this);
+    if (kernels.convolve_blocks != nullptr && usage == Usage::kWholeMaps)
+      winograd = WinogradWeights::pack(layer, tensors);
   } else {
-    Packer(layer, std::get<MediumKernel>(kernel), tensors, kernels.product).pack(kernels, *this);
+    Packer(layer, std::get<MediumKernel>(kernel), tensors, kernels).pack(*this);
   }
 }
 

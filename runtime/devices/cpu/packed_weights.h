@@ -5,13 +5,17 @@
 
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/tiles.h"
+#include "runtime/devices/cpu/winograd.h"
 #include "runtime/support/aligned_bytes.h"
 
 namespace npu::cpu {
 
-/// A matrix unit takes this many bytes of a window at once, for up to this many pixels.
+/// A matrix unit takes this many bytes of a window at once.
 inline constexpr int kMatrixDepth = 64;
-inline constexpr int kMatrixPixels = 32;
+inline constexpr int kMostCopiedPixels = 48;
+
+/// How much of a layer's output one packing of its weights is expected to serve.
+enum class Usage : std::uint8_t { kFewPixels, kWholeMaps };
 
 /// A narrow or medium convolution's weights, in the order in which a kernel reads them.
 struct PackedWeights {
@@ -22,14 +26,16 @@ struct PackedWeights {
     std::array<std::vector<std::int32_t>, 2> offsets;
   };
 
-  PackedWeights(const Layer& layer, std::span<const Tensor> tensors, const VectorKernels& kernels);
+  PackedWeights(const Layer& layer, std::span<const Tensor> tensors, const VectorKernels& kernels,
+                Usage usage);
 
   Epilogue epilogue;
   std::vector<Panel> panels;
   std::vector<Storage> storage;
   /// For VectorKernels::multiply_windows: the window in place, and in a patch. Else they are empty.
   std::array<std::vector<WindowPiece>, 2> pieces;
-  int matrix_depth = 0;  ///< The bytes of those pieces, rounded up to kMatrixDepth.
+  int copied_size = 0;  ///< The bytes from one copied window to the next.
+  std::unique_ptr<const WinogradWeights> winograd;  ///< For VectorKernels::convolve_blocks.
 };
 
 struct Step {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/arithmetic/row.h"
 #include "runtime/devices/cpu/arena.h"
@@ -12,6 +13,8 @@ namespace {
 /// A chunk's input should stay in the first-level cache while the panels go by.
 constexpr int kChunkBytes = 16 * 1024;
 constexpr int kMaxChunkPixels = 384;
+/// A batch's weights are read once for so many blocks, whose sums should stay in the cache too.
+constexpr int kBatchBlocks = 18;
 /// So many tasks that a thread's wait for the last task is short.
 constexpr int kTasksPerThread = 24;
 /// A task of fewer MACs than this is not worth handing to another thread.
@@ -20,13 +23,13 @@ constexpr std::int64_t kLeastTaskWork = 1 << 17;
 /// More weights than these would not stay in the second-level cache while the chunks go by.
 constexpr std::int64_t kCachedWeights = 1 << 18;
 
-int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors, bool is_matrix) {
+int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors, bool is_copied) {
   int bytes = 0;
   for (const View& input : layer.inputs) bytes += input.channels() * tensors[input.tensor].bits / 8;
   const int fitting = kChunkBytes / std::get<Convolution>(layer.operation).rows.size / bytes;
   // Every instruction set's tile divides a chunk of the border.
   return round_up(std::clamp(fitting, 1, kMaxChunkPixels),
-                  Chunks::kBorderPixels * (is_matrix ? 2 : 1));
+                  Chunks::kBorderPixels * (is_copied ? 2 : 1));
 }
 
 constexpr int kListSlack = 8;
@@ -85,37 +88,66 @@ TiledConvolution::TiledConvolution(const Layer& layer, const PackedWeights& weig
       threads_(threads),
       weights_(&weights),
       output_(dense_view(layer.output, memory.tensors[layer.output].shape)),
-      chunk_pixels_(choose_chunk_pixels(layer, memory.tensors, weights.matrix_depth > 0)),
-      chunks_(layer, output_.shape(), chunk_pixels_) {
-  share_out_panels();
+      chunk_pixels_(choose_chunk_pixels(layer, memory.tensors, weights.copied_size > 0)),
+      whole_{Blocks(output_.shape()), Chunks(layer, output_.shape(), chunk_pixels_)},
+      rest_(weights.winograd ? output_.rows() : 0) {
+  select({});
+}
+
+void TiledConvolution::select(Marks mask, Interval lines, Selection& selection) {
+  if (weights_->winograd) mask = selection.blocks.select(mask, lines, rest_);
+  selection.chunks.select(mask, lines);
 }
 
 void TiledConvolution::select(Marks mask) {
-  if (mask.empty() && chunks_.pixels() == output_.rows()) return;
-  if (!mask.empty()) chunks_.reserve(output_.rows() / output_.axes[2].size);
-  chunks_.select(mask);
-  share_out_panels();
+  if (std::exchange(selects_all_, mask.empty()) && mask.empty()) return;
+  const std::int64_t lines = output_.rows() / output_.axes[2].size;
+  if (!mask.empty()) whole_.chunks.reserve(lines);
+  select(mask, {0, lines}, whole_);
+  share_out_chunks();
+  share_out_batches();
 }
 
-void TiledConvolution::share_out_panels() {
+void TiledConvolution::share_out_chunks() {
   const auto panels = static_cast<int>(weights_->panels.size());
-  const int chunks = std::max(static_cast<int>(chunks_.all().size()), 1);
+  Tasks& tasks = chunk_tasks_;
+  tasks.portions = static_cast<int>(whole_.chunks.all().size());
+  const int chunks = std::max(tasks.portions, 1);
   const Tensor& output = memory_.tensors[layer_->output];
   const std::int64_t weights = count_macs(*layer_, output) / output.rows();
-  const std::int64_t worth = weights * chunks_.pixels() / kLeastTaskWork;
+  const std::int64_t worth = weights * whole_.chunks.pixels() / kLeastTaskWork;
   const int wanted = threads_ == 1 ? 1
                                    : static_cast<int>(std::clamp<std::int64_t>(
                                          worth, 1, std::int64_t{kTasksPerThread} * threads_));
-  panels_per_task_ = divide_up(panels, divide_up(wanted, chunks));
-  shares_out_weights_ = weights > kCachedWeights && weights > chunks_.pixels() * output.shape[3];
-  if (shares_out_weights_) panels_per_task_ = std::min(panels_per_task_, 2);
-  if (weights_->matrix_depth > 0) {
+  tasks.panels = divide_up(panels, divide_up(wanted, chunks));
+  tasks.shares_out_weights =
+      weights > kCachedWeights && weights > whole_.chunks.pixels() * output.shape[3];
+  if (tasks.shares_out_weights) tasks.panels = std::min(tasks.panels, 2);
+  if (weights_->copied_size > 0) {
     // Each task copies its windows anew, so it should have many panels for them.
-    panels_per_task_ = shares_out_weights_
-                           ? std::min(panels, 4)
-                           : divide_up(panels, divide_up(std::min(wanted, 2 * threads_), chunks));
+    tasks.panels = tasks.shares_out_weights
+                       ? std::min(panels, 4)
+                       : divide_up(panels, divide_up(std::min(wanted, 2 * threads_), chunks));
   }
-  tasks_per_chunk_ = divide_up(panels, panels_per_task_);
+  tasks.parts = divide_up(panels, tasks.panels);
+}
+
+/// Each task transforms its blocks anew, so panels are shared out only where a thread would wait.
+void TiledConvolution::share_out_batches() {
+  const auto panels = static_cast<int>(weights_->panels.size());
+  Tasks& tasks = batch_tasks_;
+  tasks.portions = divide_up(static_cast<int>(whole_.blocks.all().size()), kBatchBlocks);
+  if (tasks.portions >= threads_ && tasks.portions < std::ssize(whole_.blocks.all()) / threads_)
+    tasks.portions = round_up(tasks.portions, threads_);
+  tasks.panels = divide_up(panels, divide_up(threads_, std::max(tasks.portions, 1)));
+  tasks.parts = divide_up(panels, tasks.panels);
+}
+
+std::span<const Panel> TiledConvolution::Tasks::panels_of(int task,
+                                                          std::span<const Panel> all) const {
+  const std::span rest =
+      all.subspan(std::size_t{1} * panels * (shares_out_weights ? task / portions : task % parts));
+  return rest.first(std::min<std::size_t>(panels, rest.size()));
 }
 
 std::ptrdiff_t TiledConvolution::pixel_size(const View& view) const {
@@ -125,10 +157,11 @@ std::ptrdiff_t TiledConvolution::pixel_size(const View& view) const {
 void TiledConvolution::reserve(Scratch& scratch) const {
   const std::size_t addresses = chunk_pixels_ * (Tiles::kFirstInput + layer_->inputs.size());
   scratch.addresses.resize(std::max(scratch.addresses.size(), addresses + kListSlack));
-  const std::size_t rows = std::size_t{kMatrixPixels} * weights_->matrix_depth;
+  const std::size_t rows = std::size_t{kMostCopiedPixels} * weights_->copied_size;
   if (rows > 0)
     scratch.rows.resize(std::max(scratch.rows.size(), rows + std::size_t{2} * kCacheLine));
-  if (std::ranges::none_of(chunks_.all(), &Chunks::Chunk::is_border)) return;
+  if (weights_->winograd) reserve_blocks(*layer_, *weights_->winograd, kBatchBlocks, scratch);
+  if (!whole_.chunks.has_border()) return;
   std::size_t bytes = 0;
   for (const View& input : layer_->inputs) bytes += pixel_size(input);
   bytes *=
@@ -217,34 +250,40 @@ void TiledConvolution::find_addresses(std::span<const Chunks::Run> runs, const C
 }
 
 void TiledConvolution::run(int task, Scratch& scratch) const {
-  const auto chunks = static_cast<int>(chunks_.all().size());
-  const int part = shares_out_weights_ ? task / chunks : task % tasks_per_chunk_;
-  const Chunks::Chunk& chunk =
-      chunks_.all()[shares_out_weights_ ? task % chunks : task / tasks_per_chunk_];
-  find_addresses(chunks_.runs(chunk), chunk,
-                 reinterpret_cast<std::uintptr_t>(memory_.addresses[output_.tensor]), scratch);
-  const int first = part * panels_per_task_;
-  const int end = std::min(first + panels_per_task_, static_cast<int>(weights_->panels.size()));
-  convolve(chunk, std::span(weights_->panels).subspan(first, end - first), scratch);
+  const auto output = reinterpret_cast<std::uintptr_t>(memory_.addresses[output_.tensor]);
+  if (task < batch_tasks_.count()) {
+    convolve(whole_.blocks, batch_tasks_.portion_of(task), batch_tasks_.portions,
+             batch_tasks_.panels_of(task, weights_->panels), output, scratch);
+    return;
+  }
+  task -= batch_tasks_.count();
+  const Chunks::Chunk& chunk = whole_.chunks.all()[chunk_tasks_.portion_of(task)];
+  find_addresses(whole_.chunks.runs(chunk), chunk, output, scratch);
+  convolve(chunk, chunk_tasks_.panels_of(task, weights_->panels), scratch);
 }
 
 void TiledConvolution::prepare_lines(std::int64_t most) {
   if (!bands_.empty()) return;
-  chunks_.select({}, {});
-  bands_.assign(threads_, Band{chunks_});
-  for (Chunks& band : bands_) band.reserve(most);
-  select({});
+  bands_.assign(threads_,
+                {Blocks(output_.shape()), Chunks(*layer_, output_.shape(), chunk_pixels_)});
+  for (Selection& band : bands_) {
+    band.chunks.reserve(most);
+    if (weights_->winograd) band.blocks.reserve(most);
+  }
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the tiles write through its address.
 void TiledConvolution::run_lines(Interval lines, Marks mask, std::uint8_t* output, int thread,
                                  Scratch& scratch) {
-  Chunks& band = bands_[thread];
-  band.select(mask, lines);
+  Selection& band = bands_[thread];
+  select(mask, lines, band);
   const std::uintptr_t origin = reinterpret_cast<std::uintptr_t>(output) -
                                 lines.first * output_.axes[2].size * pixel_size(output_);
-  for (const Chunks::Chunk& chunk : band.all()) {
-    find_addresses(band.runs(chunk), chunk, origin, scratch);
+  const int batches = divide_up(static_cast<int>(band.blocks.all().size()), kBatchBlocks);
+  for (int batch = 0; batch < batches; ++batch)
+    convolve(band.blocks, batch, batches, weights_->panels, origin, scratch);
+  for (const Chunks::Chunk& chunk : band.chunks.all()) {
+    find_addresses(band.chunks.runs(chunk), chunk, origin, scratch);
     convolve(chunk, weights_->panels, scratch);
   }
 }
@@ -252,13 +291,24 @@ void TiledConvolution::run_lines(Interval lines, Marks mask, std::uint8_t* outpu
 void TiledConvolution::convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels,
                                 Scratch& scratch) const {
   const Tiles tiles{chunk.pixels, scratch.addresses.data(), chunk_pixels_, chunk.is_border};
-  if (weights_->matrix_depth > 0) {
+  if (weights_->copied_size > 0) {
     std::uint8_t* rows = scratch.rows.data();
     rows += -reinterpret_cast<std::uintptr_t>(rows) % kCacheLine;
     kernels_->multiply_windows(*weights_, panels, tiles, rows);
     return;
   }
   for (const Panel& panel : panels) kernels_->convolve(weights_->epilogue, panel, tiles);
+}
+
+void TiledConvolution::convolve(const Blocks& blocks, int batch, int batches,
+                                std::span<const Panel> panels, std::uintptr_t output,
+                                Scratch& scratch) const {
+  const std::size_t first = blocks.all().size() * batch / batches;
+  const std::size_t end = blocks.all().size() * (batch + 1) / batches;
+  kernels_->convolve_blocks(
+      *weights_, panels,
+      prepare_blocks(*layer_, *weights_->winograd, memory_,
+                     blocks.all().subspan(first, end - first), output, scratch));
 }
 
 }  // namespace npu::cpu

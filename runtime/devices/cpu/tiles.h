@@ -55,11 +55,18 @@ constexpr bool sorts_by_parity(Product product) {
   return product == Product::kWhole || product == Product::kPairs;
 }
 
+/// The lane of a channel where the second and the third quad of each block have changed places.
+constexpr std::ptrdiff_t swap_quads(std::ptrdiff_t channel) {
+  return channel - channel % kBlockChannels + channel % 4 + channel / 4 % 2 * 8 +
+         channel / 8 % 2 * 4;
+}
+
 /// The part of the rescaling and the activation that all channels of a layer share.
 struct Epilogue {
   Curve curve;
   bool is_medium = false;
   bool is_depthwise = false;
+  bool is_3x3 = false;
   bool is_in_digits = false;
   bool bends = false;        ///< Whether the curve is more than its ramp.
   bool shifts_left = false;  ///< Whether any channel's shift is negative.

@@ -119,7 +119,8 @@ void Datapath::compute(const Instruction& instruction, std::uint8_t* copy) {
         view, addresses[i], false);
   }
 
-  const cpu::LayerWeights weights = cpu::pack_weights(tile.layer, tile.tensors, instructions_);
+  const cpu::LayerWeights weights =
+      cpu::pack_weights(tile.layer, tile.tensors, instructions_, cpu::Usage::kFewPixels);
   cpu::LayerJob(tile.layer, weights, {tile.tensors, addresses}, instructions_, scratch_)
       .run(team_, scratch_);
 

@@ -27,6 +27,8 @@
 namespace npu::cpu::amx {
 
 inline constexpr int kTileRows = 16;
+inline constexpr int kMatrixPixels = 2 * kTileRows;
+static_assert(kMatrixPixels <= kMostCopiedPixels);
 
 /// Eight tiles of 16 rows of 64 bytes: 0 to 3 for sums, 4 and 5 for windows, 6 and 7 for weights.
 struct alignas(kCacheLine) TileShapes {
@@ -51,7 +53,7 @@ NPU_AVX512_INLINE void copy_windows(const PackedWeights& weights, const Tiles& t
   const std::span<const WindowPiece> pieces = weights.pieces[tiles.in_patches ? 1 : 0];
   std::uint8_t* const* inputs = tiles.addresses + Tiles::kFirstInput * tiles.stride + first;
   const std::ptrdiff_t stride = tiles.stride;
-  const std::ptrdiff_t depth = weights.matrix_depth;
+  const std::ptrdiff_t depth = weights.copied_size;
   for (int i = 0; i < count; ++i, rows += depth) {
     std::uint8_t* row = rows;
     for (const auto [input, offset, size] : pieces) {
@@ -147,7 +149,7 @@ NPU_AVX512_INLINE void sum_panel(const Panel& panel, const std::uint8_t* rows, i
     const int pixels = std::min(tiles.pixels - first, kMatrixPixels);
     copy_windows(weights, tiles, first, round_up(pixels, 4), rows);
     for (const Panel& panel : panels) {
-      sum_panel(panel, rows, weights.matrix_depth, pixels, sums);
+      sum_panel(panel, rows, weights.copied_size, pixels, sums);
       sums.take(panel, tiles, first, pixels);
     }
   }

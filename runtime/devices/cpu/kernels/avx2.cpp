@@ -4,6 +4,7 @@
 
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/kernels/avx2_tile.h"
+#include "runtime/devices/cpu/kernels/avx2_winograd.h"
 
 // NOLINTBEGIN(*-avoid-c-arrays)
 
@@ -36,11 +37,9 @@ NPU_AVX2_INLINE void add_wide(std::int64_t* sums, __m128i high, __m128i low) {
       const __m256i high = load(next);
       const __m256i low = load(next + std::ptrdiff_t{2} * kBlockChannels);
 #pragma GCC unroll 4
-      for (int i = 0; i < kPixels; ++i) {
-        const __m256i values = repeat32(inputs + i * wide.window);
-        add_words<Dots::kNone>(bytes[i][0], values, high);
-        add_words<Dots::kNone>(bytes[i][1], values, low);
-      }
+      for (int i = 0; i < kPixels; ++i)
+        add_words<Dots::kNone>(bytes[i][0], bytes[i][1], repeat32(inputs + i * wide.window), high,
+                               low);
     }
 #pragma GCC unroll 4
     for (int i = 0; i < kPixels; ++i) {
@@ -138,7 +137,11 @@ constexpr VectorKernels kVectors{convolve<kDots>,
                                  kDots == Dots::kNone ? Product::kPairs : Product::kWhole,
                                  look_up,
                                  resize_row,
-                                 measure_peak<kDots>};
+                                 measure_peak<kDots>,
+                                 true,
+                                 CopiedLayers::kMedium,
+                                 multiply_windows<kDots>,
+                                 kDots == Dots::kNone ? convolve_blocks : nullptr};
 
 }  // namespace
 }  // namespace npu::cpu::avx2

@@ -1,41 +1,49 @@
-// The epilogue of a narrow or medium convolution in AVX2.
+// The epilogue of a narrow or medium convolution in AVX2: fixed_point.h's finish().
+//
+// It goes over a strip of pixels once for each of its steps. Such short loops keep their constants
+// in AVX2's sixteen registers, and the processor overlaps their long chains of instructions.
 #pragma once
 
-#include <immintrin.h>
+#include <algorithm>
 
-#include <cstring>
-
+#include "runtime/devices/cpu/kernels/avx2_vectors.h"
 #include "runtime/devices/cpu/tiles.h"
-
-#define NPU_AVX2 [[gnu::target("avx2")]]
-#define NPU_AVX2_INLINE [[gnu::target("avx2"), gnu::always_inline]] inline
+#include "runtime/support/rounding.h"
 
 // Vectors lose their alignment attribute inside std::array.
 // NOLINTBEGIN(*-avoid-c-arrays)
 
 namespace npu::cpu::avx2 {
 
-NPU_AVX2_INLINE __m256i load(const void* address) {
-  return _mm256_loadu_si256(static_cast<const __m256i*>(address));
+/// A pixel's sums of one block. `low` has the channels 0-3 and 8-11, so that packing sorts them.
+struct Sums {
+  __m256i low;
+  __m256i high;
+};
+
+/// Loads a value for each channel of a block, in the order of Sums.
+NPU_AVX2_INLINE Sums load_as_sums(const Panel::ByChannel& values) {
+  return {_mm256_set_m128i(load_half(&values[8]), load_half(values.data())),
+          _mm256_set_m128i(load_half(&values[12]), load_half(&values[4]))};
 }
 
-NPU_AVX2_INLINE __m128i load_half(const void* address) {
-  return _mm_loadu_si128(static_cast<const __m128i*>(address));
-}
+/// Turns sums into the sixteen words that a strip has for each pixel.
+class Narrowing {
+ public:
+  NPU_AVX2 explicit Narrowing(const Panel& panel) : shifts_(load_as_sums(panel.right_shift)) {}
 
-NPU_AVX2_INLINE __m256i repeat16(int value) {
-  return _mm256_set1_epi16(static_cast<std::int16_t>(value));
-}
+  NPU_AVX2_INLINE __m256i operator()(const Sums& sums) const {
+    return _mm256_packs_epi32(_mm256_srav_epi32(sums.low, shifts_.low),
+                              _mm256_srav_epi32(sums.high, shifts_.high));
+  }
 
-NPU_AVX2_INLINE __m256i repeat32(const void* address) {
-  std::int32_t value = 0;
-  std::memcpy(&value, address, sizeof value);
-  return _mm256_set1_epi32(value);
-}
+ private:
+  Sums shifts_;
+};
 
-/// Loads the first block's per-channel values, in the order in which packing leaves its sums.
-NPU_AVX2_INLINE __m256i load_packed(const Panel::Packed& values) {
-  return _mm256_unpacklo_epi64(load(values.data()), load(&values[kBlockChannels]));
+NPU_AVX2_INLINE __m256i load_words(const Panel::Packed& values) {
+  return _mm256_permute4x64_epi64(
+      _mm256_unpacklo_epi64(load(values.data()), load(&values[kBlockChannels])), 0b11'01'10'00);
 }
 
 /// Sixteen int16 values, as the two tables of bytes that a shuffle looks up.
@@ -60,160 +68,182 @@ struct ByteTables {
   }
 };
 
-/// fixed_point.h's finish(), for two pixels of a block at a time, each as two vectors of 8 sums.
-class VectorEpilogue {
+/// One panel's values of some pixels, on their way from the sums to the output.
+class Strip {
  public:
-  NPU_AVX2 VectorEpilogue(const Epilogue& epilogue, const Panel& panel)
-      : constant_(epilogue.curve.constant),
-        linear_(epilogue.curve.linear),
-        quadratic_(epilogue.curve.quadratic),
-        multiplier_(load_packed(panel.multiplier)),
-        gain_(load_packed(panel.gain)),
-        origin_(repeat16(epilogue.curve.origin + kPositionBase)),
-        ramp_(repeat16(epilogue.curve.ramp)),
-        ramp_start_(repeat16(epilogue.curve.ramp_start)),
-        zero_point_(epilogue.bits == 8 ? repeat16(epilogue.zero_point)
-                                       : _mm256_set1_epi32(256 * epilogue.zero_point + 128)),
-        residual_zero_point_(repeat16(epilogue.residual_zero_point)),
-        residual_multiplier_(repeat16(epilogue.residual_multiplier)),
-        epilogue_(epilogue),
-        panel_(panel),
-        first_channel_(panel.first_channel),
-        channels_(panel.channels) {}
+  static constexpr int kPixels = 48;  ///< Every tile divides this.
 
-  template <bool kIsMedium>
-  NPU_AVX2_INLINE void finish(const __m256i (&first)[2], const __m256i (&second)[2],
-                              std::uint8_t* const* residuals, std::uint8_t* const* outputs) const {
-    const __m256i rescaled[2] = {rescale(first), rescale(second)};
-    __m256i values[2] = {ramp(rescaled[0]), ramp(rescaled[1])};
-    if (epilogue_.bends) add_bends(rescaled, values);
-    if (epilogue_.residual_bits != 0) {
-      values[0] = _mm256_adds_epi16(values[0], residual<kIsMedium>(residuals[0]));
-      values[1] = _mm256_adds_epi16(values[1], residual<kIsMedium>(residuals[1]));
+  // NOLINTNEXTLINE(*-member-init): each value is written before it is read.
+  Strip(const Epilogue& epilogue, const Panel& panel) : epilogue_(epilogue), panel_(panel) {}
+
+  /// Where a kernel puts what Narrowing gives.
+  [[nodiscard]] __m256i* values() { return values_; }
+
+  /// Writes the first pixels, whose count is even. The lists have an address for each.
+  [[gnu::noinline]] NPU_AVX2 void finish(int pixels, std::uint8_t* const* residuals,
+                                         std::uint8_t* const* outputs) {
+    if (epilogue_.shifts_left) shift_left(pixels);
+    epilogue_.bends ? apply_curve(pixels) : apply_ramp(pixels);
+    if (epilogue_.residual_bits == 8) add_residual<std::uint8_t>(pixels, residuals);
+    if (epilogue_.residual_bits > 8) add_residual<std::uint16_t>(pixels, residuals);
+    if (panel_.channels == kBlockChannels) {
+      write<kBlockChannels>(pixels, outputs);
+    } else if (panel_.channels == kBlockChannels / 2) {
+      write<kBlockChannels / 2>(pixels, outputs);
+    } else {
+      write<0>(pixels, outputs);
     }
-    if (kIsMedium && epilogue_.bits != 8) {
-      store_words(values[0], outputs[0]);
-      store_words(values[1], outputs[1]);
-      return;
-    }
-    const __m256i bytes =
-        _mm256_permutevar8x32_epi32(_mm256_packus_epi16(narrow(values[0]), narrow(values[1])),
-                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    store(_mm256_castsi256_si128(bytes), outputs[0]);
-    store(_mm256_extracti128_si256(bytes, 1), outputs[1]);
   }
 
  private:
-  [[nodiscard]] NPU_AVX2_INLINE __m256i shift(__m256i sums, int channel) const {
-    sums = _mm256_srav_epi32(sums, load(&panel_.right_shift[channel]));
-    if (!epilogue_.shifts_left) [[likely]] {
-      return sums;
+  struct Ramp {
+    __m256i start;
+    __m256i slope;
+
+    NPU_AVX2 explicit Ramp(const Curve& curve)
+        : start(repeat16(curve.ramp_start)), slope(repeat16(curve.ramp)) {}
+
+    NPU_AVX2_INLINE __m256i operator()(__m256i rescaled) const {
+      const __m256i risen = _mm256_max_epi16(rescaled, start);
+      return _mm256_mulhrs_epi16(_mm256_adds_epi16(risen, risen), slope);
     }
-    sums = _mm256_min_epi32(_mm256_max_epi32(sums, _mm256_set1_epi32(kMinInt16)),
-                            _mm256_set1_epi32(kMaxInt16));
-    return _mm256_sllv_epi32(sums, load(&panel_.left_shift[channel]));
-  }
+  };
 
-  /// The channels come out in the order 0-3, 8-11, 4-7, 12-15.
-  [[nodiscard]] NPU_AVX2_INLINE __m256i rescale(const __m256i (&sums)[2]) const {
-    return _mm256_mulhrs_epi16(_mm256_packs_epi32(shift(sums[0], 0), shift(sums[1], 8)),
-                               multiplier_);
-  }
-
-  [[nodiscard]] NPU_AVX2_INLINE __m256i ramp(__m256i rescaled) const {
-    const __m256i risen = _mm256_max_epi16(rescaled, ramp_start_);
-    return _mm256_mulhrs_epi16(_mm256_adds_epi16(risen, risen), ramp_);
-  }
-
-  [[nodiscard]] NPU_AVX2_INLINE __m256i position(__m256i rescaled) const {
-    for (int i = epilogue_.curve.zoom; i > 0; --i) [[unlikely]] {
-      rescaled = _mm256_adds_epi16(rescaled, rescaled);
+  NPU_AVX2_INLINE void shift_left(int pixels) {
+    const Sums shifts = load_as_sums(panel_.left_shift);
+    for (int i = 0; i < pixels; ++i) {
+      const __m256i words = values_[i];
+      const __m256i signs = _mm256_srai_epi16(words, 15);
+      values_[i] =
+          _mm256_packs_epi32(_mm256_sllv_epi32(_mm256_unpacklo_epi16(words, signs), shifts.low),
+                             _mm256_sllv_epi32(_mm256_unpackhi_epi16(words, signs), shifts.high));
     }
-    return _mm256_max_epi16(_mm256_adds_epi16(rescaled, origin_), repeat16(kPositionBase));
   }
 
-  NPU_AVX2_INLINE void add_bends(const __m256i (&rescaled)[2], __m256i (&values)[2]) const {
-    const __m256i positions[2] = {position(rescaled[0]), position(rescaled[1])};
-    const __m256i segments = _mm256_packus_epi16(_mm256_srli_epi16(positions[0], kSegmentBits),
-                                                 _mm256_srli_epi16(positions[1], kSegmentBits));
-    __m256i constant[2];
-    __m256i linear[2];
-    __m256i quadratic[2];
-    constant_.look_up(segments, constant);
-    linear_.look_up(segments, linear);
-    quadratic_.look_up(segments, quadratic);
+  NPU_AVX2_INLINE void apply_ramp(int pixels) {
+    const __m256i multiplier = load_words(panel_.multiplier);
+    const Ramp ramp(epilogue_.curve);
+    for (int i = 0; i < pixels; i += 2) {
+      values_[i] = ramp(_mm256_mulhrs_epi16(values_[i], multiplier));
+      values_[i + 1] = ramp(_mm256_mulhrs_epi16(values_[i + 1], multiplier));
+    }
+  }
+
+  NPU_AVX2_INLINE void apply_curve(int pixels) {
+    const Curve& curve = epilogue_.curve;
+    const __m256i multiplier = load_words(panel_.multiplier);
+    const __m256i origin = repeat16(curve.origin + kPositionBase);
+    const Ramp ramp(curve);
+    const ByteTables constants(curve.constant);
+    const ByteTables linears(curve.linear);
+    const ByteTables quadratics(curve.quadratic);
+    const int zoom = curve.zoom;
+    for (__m256i *pair = values_, *end = pair + pixels; pair != end; pair += 2) {
+      const __m256i rescaled[2] = {_mm256_mulhrs_epi16(pair[0], multiplier),
+                                   _mm256_mulhrs_epi16(pair[1], multiplier)};
+      __m256i positions[2] = {rescaled[0], rescaled[1]};
+      for (int i = zoom; i > 0; --i) [[unlikely]] {
+        for (__m256i& position : positions) position = _mm256_adds_epi16(position, position);
+      }
+      for (__m256i& position : positions)
+        position = _mm256_max_epi16(_mm256_adds_epi16(position, origin), repeat16(kPositionBase));
+      const __m256i segments = _mm256_packus_epi16(_mm256_srli_epi16(positions[0], kSegmentBits),
+                                                   _mm256_srli_epi16(positions[1], kSegmentBits));
+      __m256i constant[2];
+      __m256i linear[2];
+      __m256i quadratic[2];
+      constants.look_up(segments, constant);
+      linears.look_up(segments, linear);
+      quadratics.look_up(segments, quadratic);
 #pragma GCC unroll 2
-    for (int i = 0; i < 2; ++i) {
-      const __m256i fraction =
-          _mm256_and_si256(_mm256_slli_epi16(positions[i], 15 - kSegmentBits), repeat16(kMaxInt16));
-      const __m256i slope =
-          _mm256_adds_epi16(linear[i], _mm256_mulhrs_epi16(quadratic[i], fraction));
-      values[i] = _mm256_adds_epi16(
-          values[i], _mm256_adds_epi16(constant[i], _mm256_mulhrs_epi16(slope, fraction)));
+      for (int i = 0; i < 2; ++i) {
+        const __m256i fraction = _mm256_and_si256(
+            _mm256_slli_epi16(positions[i], 15 - kSegmentBits), repeat16(kMaxInt16));
+        const __m256i slope =
+            _mm256_adds_epi16(linear[i], _mm256_mulhrs_epi16(quadratic[i], fraction));
+        pair[i] =
+            _mm256_adds_epi16(ramp(rescaled[i]),
+                              _mm256_adds_epi16(constant[i], _mm256_mulhrs_epi16(slope, fraction)));
+      }
     }
   }
 
-  template <bool kIsMedium>
-  NPU_AVX2_INLINE __m256i residual(const std::uint8_t* pixel) const {
-    if (kIsMedium && epilogue_.residual_bits != 8) {
-      const __m256i words =
-          _mm256_permute4x64_epi64(load(pixel + 2 * first_channel_), 0b11'01'10'00);
-      return _mm256_mulhrs_epi16(
-          _mm256_sub_epi16(_mm256_srli_epi16(words, 1), residual_zero_point_),
-          residual_multiplier_);
+  template <typename T>
+  NPU_AVX2_INLINE void add_residual(int pixels, std::uint8_t* const* residuals) {
+    const __m256i zero_point = repeat16(epilogue_.residual_zero_point);
+    const __m256i multiplier = repeat16(epilogue_.residual_multiplier);
+    const std::size_t first = sizeof(T) * panel_.first_channel;
+#pragma GCC unroll 2
+    for (int i = 0; i < pixels; ++i) {
+      const std::uint8_t* pixel = residuals[i] + first;
+      const __m256i residual =
+          sizeof(T) > 1 ? _mm256_sub_epi16(_mm256_srli_epi16(load(pixel), 1), zero_point)
+                        : _mm256_slli_epi16(
+                              _mm256_sub_epi16(_mm256_cvtepu8_epi16(load_half(pixel)), zero_point),
+                              kResidualBits);
+      values_[i] = _mm256_adds_epi16(values_[i], _mm256_mulhrs_epi16(residual, multiplier));
     }
-    const __m256i values =
-        _mm256_cvtepu8_epi16(_mm_shuffle_epi32(load_half(pixel + first_channel_), 0b11'01'10'00));
-    return _mm256_mulhrs_epi16(
-        _mm256_slli_epi16(_mm256_sub_epi16(values, residual_zero_point_), kResidualBits),
-        residual_multiplier_);
   }
 
-  [[nodiscard]] NPU_AVX2_INLINE __m256i narrow(__m256i values) const {
-    return _mm256_add_epi16(_mm256_mulhrs_epi16(values, gain_), zero_point_);
-  }
-
-  NPU_AVX2_INLINE void store(__m128i bytes, std::uint8_t* pixel) const {
-    if (channels_ == kBlockChannels) [[likely]] {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(pixel + first_channel_), bytes);
+  /// `kChannels` is the panel's count, or 0 for any.
+  template <int kChannels, typename Vector>
+  NPU_AVX2_INLINE void copy_channels(const Vector& values, std::uint8_t* target) const {
+    constexpr int kSize = sizeof values / kBlockChannels;
+    if constexpr (kChannels > 0) {
+      std::memcpy(target, &values, std::size_t{kSize} * kChannels);
     } else {
-      const __m128i copy = bytes;
-      copy_short(&copy, channels_, pixel + first_channel_);
+      copy_short(&values, kSize * panel_.channels, target);
     }
   }
 
-  NPU_AVX2_INLINE void store_words(__m256i values, std::uint8_t* pixel) const {
-    const __m256i low = _mm256_mullo_epi16(values, gain_);
-    const __m256i high = _mm256_mulhi_epi16(values, gain_);
-    const __m256i words = _mm256_permute4x64_epi64(
-        _mm256_packus_epi32(
-            _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpacklo_epi16(low, high), zero_point_), 8),
-            _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpackhi_epi16(low, high), zero_point_), 8)),
-        0b11'01'10'00);
-    if (channels_ == kBlockChannels) [[likely]] {
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(pixel + 2 * first_channel_), words);
-    } else {
-      const __m256i copy = words;
-      copy_short(&copy, 2 * channels_, pixel + 2 * first_channel_);
+  template <int kChannels>
+  NPU_AVX2_INLINE void write(int pixels, std::uint8_t* const* outputs) const {
+    const __m256i gain = load_words(panel_.gain);
+    const std::ptrdiff_t first = panel_.first_channel;
+    if (epilogue_.bits == 8) {
+      const __m256i zero_point = repeat16(epilogue_.zero_point);
+      for (int i = 0; i < pixels; i += 2) {
+        const __m256i bytes = _mm256_permute4x64_epi64(
+            _mm256_packus_epi16(
+                _mm256_add_epi16(_mm256_mulhrs_epi16(values_[i], gain), zero_point),
+                _mm256_add_epi16(_mm256_mulhrs_epi16(values_[i + 1], gain), zero_point)),
+            0b11'01'10'00);
+        copy_channels<kChannels>(_mm256_castsi256_si128(bytes), outputs[i] + first);
+        copy_channels<kChannels>(_mm256_extracti128_si256(bytes, 1), outputs[i + 1] + first);
+      }
+      return;
+    }
+    const __m256i offset = _mm256_set1_epi32(256 * epilogue_.zero_point + 128);
+#pragma GCC unroll 2
+    for (int i = 0; i < pixels; ++i) {
+      const __m256i low = _mm256_mullo_epi16(values_[i], gain);
+      const __m256i high = _mm256_mulhi_epi16(values_[i], gain);
+      copy_channels<kChannels>(
+          _mm256_packus_epi32(
+              _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpacklo_epi16(low, high), offset), 8),
+              _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpackhi_epi16(low, high), offset), 8)),
+          outputs[i] + 2 * first);
     }
   }
 
-  ByteTables constant_;
-  ByteTables linear_;
-  ByteTables quadratic_;
-  __m256i multiplier_;
-  __m256i gain_;
-  __m256i origin_;
-  __m256i ramp_;
-  __m256i ramp_start_;
-  __m256i zero_point_;  ///< For 16 bits: in 32-bit lanes, before the shift, plus the rounding half.
-  __m256i residual_zero_point_;
-  __m256i residual_multiplier_;
-  Epilogue epilogue_;
+  __m256i values_[kPixels];
+  const Epilogue& epilogue_;
   const Panel& panel_;
-  std::ptrdiff_t first_channel_;
-  int channels_;
 };
+
+/// Computes one panel of some pixels. `sum(inputs, pixels, values)` fills a strip from the first
+/// input's addresses, and may write up to the end of its last tile.
+template <typename Sum>
+NPU_AVX2_INLINE void compute_in_strips(const Epilogue& epilogue, const Panel& panel,
+                                       const Tiles& tiles, const Sum& sum) {
+  Strip strip(epilogue, panel);
+  for (int first = 0; first < tiles.pixels; first += Strip::kPixels) {
+    const int pixels = std::min(round_up(tiles.pixels - first, 2), Strip::kPixels);
+    std::uint8_t* const* addresses = tiles.addresses + first;
+    sum(addresses + Tiles::kFirstInput * tiles.stride, pixels, strip.values());
+    strip.finish(pixels, addresses + Tiles::kResidual * tiles.stride, addresses);
+  }
+}
 
 }  // namespace npu::cpu::avx2
 

@@ -3,37 +3,17 @@
 // The sums are in assembly, because compilers reorder the intrinsics and then run out of registers.
 #pragma once
 
-#include "runtime/devices/cpu/kernels/avx2_epilogue.h"
+#include "runtime/devices/cpu/kernels/avx2_depthwise.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
 
 // NOLINTBEGIN(*-avoid-c-arrays)
 
 namespace npu::cpu::avx2 {
 
-/// How VNNI's instructions are encoded. AVX-512's encoding lets tests run the AVX-VNNI kernels on a
-/// processor that has only that one.
-enum class Dots : std::uint8_t { kNone, kVex, kEvex };
-
-/// Adds to each sum the products of two words with their weights.
-template <Dots kDots>
-NPU_AVX2_INLINE void add_words(__m256i& sums, __m256i words, __m256i weights) {
-  if constexpr (kDots == Dots::kVex) {
-    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
-  } else if constexpr (kDots == Dots::kEvex) {
-    asm("%{evex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(words), "x"(weights));
-  } else {
-    __m256i products;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-        : "+x"(sums), "=&x"(products)
-        : "x"(words), "x"(weights));
-  }
-}
-
 template <Dots kDots, bool kMedium, bool kDepthwise>
 class Tile {
  public:
   static constexpr bool kVnni = kDots != Dots::kNone;
-  using VectorEpilogue = avx2::VectorEpilogue;
   static constexpr int kPixels = kVnni ? 6 : 4;
   static constexpr int kChannels = kBlockChannels;
   static constexpr std::ptrdiff_t kStepSize = std::ptrdiff_t{kStepBytes} * kChannels;
@@ -59,17 +39,13 @@ class Tile {
       if constexpr (kDepthwise) {
         const __m256i words = sizeof(T) == 1 ? _mm256_cvtepu8_epi16(load_half(inputs))
                                              : _mm256_srli_epi16(load(inputs), kDroppedBits);
-        add_words<kDots>(sums_[i][0], words, lower);
-        add_words<kDots>(sums_[i][1], words, upper);
+        add_words<kDots>(sums_[i][0], sums_[i][1], words, lower, upper);
       } else if constexpr (kMedium) {
         const __m256i words = sizeof(T) == 1 ? _mm256_and_si256(repeat32(inputs), repeat16(0xFF))
                                              : _mm256_srli_epi16(repeat32(inputs), kDroppedBits);
-        add_words<kDots>(sums_[i][0], words, lower);
-        add_words<kDots>(sums_[i][1], words, upper);
+        add_words<kDots>(sums_[i][0], sums_[i][1], words, lower, upper);
       } else {
-        const __m256i bytes = repeat32(inputs);
-        add_bytes(sums_[i][0], bytes, lower);
-        add_bytes(sums_[i][1], bytes, upper);
+        add_bytes(sums_[i], repeat32(inputs), lower, upper);
       }
     }
   }
@@ -78,8 +54,6 @@ class Tile {
   template <typename T>
   NPU_AVX2 void add_bundle(const Pixels& pixels, const std::int32_t* offsets,
                            const std::int8_t* weights) {
-    static constexpr __m256i kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
-                                      0x1000100010001};
     const __m256i parts[4] = {load(weights), load(weights + 32), load(weights + 64),
                               load(weights + 96)};
     const std::ptrdiff_t first_at = offsets[0];
@@ -107,33 +81,35 @@ class Tile {
     }
   }
 
-  NPU_AVX2 void finish(const VectorEpilogue& vector_epilogue, std::uint8_t* const* residuals,
-                       std::uint8_t* const* outputs) const {
-#pragma GCC unroll 3
-    for (int i = 0; i < kPixels; i += 2) {
-      __m256i sorted[2][2];
-      sort(sums_[i], sorted[0]);
-      sort(sums_[i + 1], sorted[1]);
-      vector_epilogue.finish<kMedium>(sorted[0], sorted[1], residuals + i, outputs + i);
-    }
+  [[nodiscard]] NPU_AVX2_INLINE Sums sums_of(int pixel) const {
+    const __m256i* sums = sums_[pixel];
+    return kDepthwise ? merge_parities(sums[0], sums[1]) : Sums{sums[0], sums[1]};
   }
 
  private:
-  /// Brings sums into the order of their channels.
-  NPU_AVX2_INLINE static void sort(const __m256i* sums, __m256i* sorted) {
-    const __m256i low = _mm256_unpacklo_epi32(sums[0], sums[1]);
-    const __m256i high = _mm256_unpackhi_epi32(sums[0], sums[1]);
-    sorted[0] = kDepthwise ? _mm256_permute2x128_si256(low, high, 0x20) : sums[0];
-    sorted[1] = kDepthwise ? _mm256_permute2x128_si256(low, high, 0x31) : sums[1];
-  }
+  /// They stay in memory, since the sums and the weights need every register.
+  static constexpr __m256i kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
+                                    0x1000100010001};
 
-  NPU_AVX2_INLINE static void add_bytes(__m256i& sums, __m256i bytes, __m256i weights) {
+  NPU_AVX2_INLINE static void add_bytes(__m256i (&sums)[2], __m256i bytes, __m256i lower,
+                                        __m256i upper) {
     if constexpr (kDots == Dots::kVex) {
-      asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(weights));
+      asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums[0]) : "x"(bytes), "x"(lower));
+      asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums[1]) : "x"(bytes), "x"(upper));
     } else if constexpr (kDots == Dots::kEvex) {
-      asm("%{evex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(weights));
+      asm("%{evex%} vpdpbusd %2, %1, %0" : "+x"(sums[0]) : "x"(bytes), "x"(lower));
+      asm("%{evex%} vpdpbusd %2, %1, %0" : "+x"(sums[1]) : "x"(bytes), "x"(upper));
     } else {
-      add_words<kDots>(sums, _mm256_maddubs_epi16(bytes, weights), repeat16(1));
+      __m256i other;
+      asm("vpmaddubsw %[lower], %[bytes], %[other]\n\t"
+          "vpmaddubsw %[upper], %[bytes], %[bytes]\n\t"
+          "vpmaddwd %[ones], %[other], %[other]\n\t"
+          "vpmaddwd %[ones], %[bytes], %[bytes]\n\t"
+          "vpaddd %[other], %[lower_sums], %[lower_sums]\n\t"
+          "vpaddd %[bytes], %[upper_sums], %[upper_sums]"
+          : [lower_sums] "+x"(sums[0]), [upper_sums] "+x"(sums[1]), [bytes] "+&x"(bytes),
+            [other] "=&x"(other)
+          : [lower] "x"(lower), [upper] "x"(upper), [ones] "m"(kOnes));
     }
   }
 
@@ -141,13 +117,32 @@ class Tile {
 };
 
 template <typename Kind>
-[[gnu::flatten]] NPU_AVX2 void convolve_tiles(const Epilogue& epilogue, const Panel& panel,
-                                              const Tiles& tiles) {
-  loop_over_tiles<Kind>(epilogue, panel, tiles);
+[[gnu::flatten, gnu::noinline]] NPU_AVX2 void sum_tiles(const Panel& panel, const Tiles& tiles,
+                                                        std::uint8_t* const* inputs, int pixels,
+                                                        __m256i* values) {
+  const Narrowing narrow(panel);
+  for (const __m256i* end = values + pixels; values < end; inputs += Kind::kPixels) {
+    Kind sums(panel);
+    add_windows(sums, panel, tiles.in_patches, inputs, tiles.stride);
+#pragma GCC unroll 6
+    for (int i = 0; i < Kind::kPixels; ++i) *values++ = narrow(sums.sums_of(i));
+  }
+}
+
+template <typename Kind>
+NPU_AVX2 void convolve_tiles(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
+  compute_in_strips(epilogue, panel, tiles,
+                    [&](auto... arguments) { sum_tiles<Kind>(panel, tiles, arguments...); });
 }
 
 template <Dots kDots>
 void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
+  if (epilogue.is_depthwise && epilogue.is_3x3) {
+    const bool has_bytes = panel.input_steps[0].element_size == 1;
+    (has_bytes ? slide_windows<std::uint8_t> : slide_windows<std::uint16_t>)(epilogue, panel,
+                                                                             tiles);
+    return;
+  }
   static constexpr std::array kKinds = {
       convolve_tiles<Tile<kDots, false, false>>, convolve_tiles<Tile<kDots, false, true>>,
       convolve_tiles<Tile<kDots, true, false>>, convolve_tiles<Tile<kDots, true, true>>};

@@ -94,6 +94,7 @@ constexpr VectorKernels kVectors{
 constexpr VectorKernels kMatrices = [] {
   VectorKernels kernels = kVectors;
   kernels.measure_peak = amx::measure_peak;
+  kernels.copied_layers = CopiedLayers::kDeepNarrow;
   kernels.multiply_windows = amx::multiply_windows;
   return kernels;
 }();

@@ -32,6 +32,29 @@ template <typename T, typename Tile, typename Pixels>
   }
 }
 
+/// Goes through the windows of a tile. `inputs` are its pixels' addresses in the first input, and
+/// `stride` leads to those in the next.
+template <typename Tile>
+[[gnu::always_inline]] inline void add_windows(Tile& sums, const Panel& panel, bool in_patches,
+                                               std::uint8_t* const* inputs, std::ptrdiff_t stride) {
+  const std::int8_t* weights = panel.weights;
+  const std::int32_t* offset = panel.offsets[in_patches ? 1 : 0];
+  for (const InputSteps& counts : panel.input_steps) {
+    std::array<const std::uint8_t*, Tile::kPixels> pixels{};
+#pragma GCC unroll 8
+    for (int i = 0; i < Tile::kPixels; ++i) pixels[i] = inputs[i];
+    inputs += stride;
+    if constexpr (Tile::kIsMedium) {
+      if (counts.element_size == 2) {
+        add_steps<std::uint16_t>(sums, pixels, counts, offset, weights);
+        continue;
+      }
+    }
+    add_steps<std::uint8_t>(sums, pixels, counts, offset, weights);
+  }
+}
+
+/// Finishes each tile from its registers.
 template <typename Tile>
 [[gnu::always_inline]] inline void loop_over_tiles(const Epilogue& epilogue, const Panel& panel,
                                                    const Tiles& tiles) {
@@ -40,22 +63,7 @@ template <typename Tile>
   std::uint8_t* const* addresses = tiles.addresses;
   for (int left = tiles.pixels; left > 0; left -= Tile::kPixels, addresses += Tile::kPixels) {
     Tile sums(panel);
-    const std::int8_t* weights = panel.weights;
-    const std::int32_t* offset = panel.offsets[tiles.in_patches ? 1 : 0];
-    std::uint8_t* const* inputs = addresses + Tiles::kFirstInput * stride;
-    for (const InputSteps& counts : panel.input_steps) {
-      std::array<const std::uint8_t*, Tile::kPixels> pixels{};
-#pragma GCC unroll 8
-      for (int i = 0; i < Tile::kPixels; ++i) pixels[i] = inputs[i];
-      inputs += stride;
-      if constexpr (Tile::kIsMedium) {
-        if (counts.element_size == 2) {
-          add_steps<std::uint16_t>(sums, pixels, counts, offset, weights);
-          continue;
-        }
-      }
-      add_steps<std::uint8_t>(sums, pixels, counts, offset, weights);
-    }
+    add_windows(sums, panel, tiles.in_patches, addresses + Tiles::kFirstInput * stride, stride);
     sums.finish(vector_epilogue, addresses + Tiles::kResidual * stride, addresses);
   }
 }
