@@ -159,6 +159,15 @@ class SoftmaxScaler {
     return round_shift(power * reciprocal_, shift_);
   }
 
+  /// Whether scale_unsigned() may stand for the call.
+  [[nodiscard]] constexpr bool is_unsigned() const { return reciprocal_ >> 32 == 0; }
+
+  /// Vectors have this product of two 32-bit numbers.
+  [[nodiscard]] constexpr int scale_unsigned(std::uint32_t power) const {
+    const std::uint64_t product = std::uint64_t{power} * static_cast<std::uint32_t>(reciprocal_);
+    return (static_cast<int>(product >> (shift_ - 1)) + 1) >> 1;
+  }
+
  private:
   std::int64_t reciprocal_;
   int shift_;

@@ -140,11 +140,15 @@ inline void compute(const Softmax& layer, const Row& row) {
   std::int32_t* powers = row.scratch.first.data();
   row.load(0, powers);
   std::int32_t largest = std::numeric_limits<std::int32_t>::min();
+  // With std::max, which returns a reference, GCC does not vectorize this.
   for (int i = 0; i < count; ++i) largest = powers[i] > largest ? powers[i] : largest;
   const std::int64_t sum = exponentiate(layer, largest, std::span(powers, count),
                                         row.memory.tensors[row.inputs[0].tensor].bits == 8);
-  row.store(
-      [powers, scaler = SoftmaxScaler(layer.factor, sum)](int i) { return scaler(powers[i]); });
+  if (const SoftmaxScaler scaler(layer.factor, sum); scaler.is_unsigned()) {
+    row.store([=](int i) { return scaler.scale_unsigned(powers[i]); });
+  } else {
+    row.store([=](int i) { return scaler(powers[i]); });
+  }
 }
 
 inline void compute(const Normalization& layer, const Row& row) {

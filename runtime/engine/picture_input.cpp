@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/arithmetic/real.h"
+#include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/support/error.h"
 
 namespace npu {
@@ -86,6 +87,7 @@ PictureInput::PictureInput(const Model& model, const Preprocessing& steps, Threa
       port_(model.inputs[0]),
       team_(team),
       preprocessor_(steps, team),
+      vectors_(cpu::choose_instruction_set().vectors),
       direct_(find_direct_upload(model, steps)) {
   Array value(working_type(port_.type), {});
   bool unchanged = direct_ != nullptr && model.tensors[direct_->view.tensor].bits == 8;
@@ -97,6 +99,10 @@ PictureInput::PictureInput(const Model& model, const Preprocessing& steps, Threa
     }
   }
   if (!unchanged) pixels_.resize(count_elements(port_.shape));
+  const auto is_like_first = [&](const auto& values) { return values == quantized_[0]; };
+  if (vectors_ != nullptr && direct_ != nullptr && model.tensors[direct_->view.tensor].bits == 8 &&
+      std::ranges::all_of(std::span(quantized_).first(steps.channels()), is_like_first))
+    std::ranges::copy(quantized_[0], byte_table_.emplace().begin());
 }
 
 Fit PictureInput::feed_raw(const Frame& frame, NamedArrays& values) const {
@@ -126,6 +132,13 @@ Fit PictureInput::feed(const Frame& frame, const Memory& memory, NamedArrays& va
   }
   const int channels = steps_.channels();
   const std::ptrdiff_t length = std::ptrdiff_t{steps_.width} * channels;
+  if (byte_table_) {
+    team_.run(steps_.height, [&](int y, int /*thread*/) {
+      vectors_->look_up(byte_table_->data(), &pixels_[y * length],
+                        memory.addresses[direct_->view.tensor] + y * length, length);
+    });
+    return fit;
+  }
   memory.with_elements(direct_->view.tensor, [&]<typename T>(T* elements) {
     team_.run(steps_.height, [&](int y, int /*thread*/) {
       const std::uint8_t* pixels = &pixels_[y * length];

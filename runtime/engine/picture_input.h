@@ -9,6 +9,10 @@
 
 namespace npu {
 
+namespace cpu {
+struct VectorKernels;
+}
+
 /// Whether a model was compiled for all of the frame's bits. Other models get the top 8.
 inline bool is_raw_frame(const Frame& frame, const Preprocessing& steps) {
   return frame.has_16_bits && steps.takes_deep_pixels();
@@ -47,8 +51,11 @@ class PictureInput {
   const Port& port_;
   ThreadTeam& team_;
   Preprocessor preprocessor_;
+  const cpu::VectorKernels* vectors_;
   const Upload* direct_;
   PixelValues quantized_{};
+  /// The same, where vectors can look it up: in bytes, and alike for all channels.
+  std::optional<std::array<std::uint8_t, 256>> byte_table_;
   /// Empty where a pixel is its own quantized value, and so is written straight to the tensor.
   std::vector<std::uint8_t> pixels_;
 };

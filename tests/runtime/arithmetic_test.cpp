@@ -2,7 +2,9 @@
 
 #include "runtime/arithmetic/fixed_point.h"
 #include "runtime/arithmetic/real.h"
+#include "runtime/devices/cpu/kernels/double_factor.h"
 #include "runtime/support/half.h"
+#include "runtime/support/random.h"
 #include "tests/support/helpers.h"
 
 namespace npu::test {
@@ -64,6 +66,24 @@ TEST(Half, KeepsEveryNumberAndRoundsToEven) {
   EXPECT_EQ(Half(2049.0).bits, Half(2048.0).bits);
   EXPECT_EQ(Half(2051.0).bits, Half(2052.0).bits);
   EXPECT_EQ(Half(1e6).bits, 0x7C00);
+}
+
+TEST(Factors, ScaleInDoublesAsInIntegers) {
+  constexpr std::int64_t kExact = 1 << 29;
+  Random random(0);
+  for (int i = 0; i < 200000; ++i) {
+    const Factor factor{
+        (static_cast<int>(random.below(2 * kMaxMantissa + 1)) - kMaxMantissa) >> random.below(20),
+        static_cast<int>(random.below(kMaxFactorShift + 1))};
+    // Every other value is as near as can be to where the rounding changes.
+    const double tie =
+        std::ldexp(random.below(1 << 16) - 32767.5, factor.shift) / (factor.mantissa | 1);
+    const double any = std::ldexp(random.uniform(-1, 1), static_cast<int>(random.below(51)));
+    const std::int64_t value = std::llround(i % 2 == 0 && std::abs(tie) < 0x1p50 ? tie : any);
+    const int got = cpu::scale_double(cpu::to_double(value), cpu::DoubleFactor::from(factor));
+    ASSERT_EQ(bounded(got, -kExact, kExact), bounded(scale(value, factor), -kExact, kExact))
+        << value << " × " << factor.mantissa << " >> " << factor.shift;
+  }
 }
 
 }  // namespace

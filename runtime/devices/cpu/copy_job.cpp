@@ -70,13 +70,20 @@ std::optional<CopyJob> CopyJob::plan(const Layer& layer, const Memory& memory,
     }
     piece.source.axes.resize(std::max<std::size_t>(piece.source.axes.size(), 2));
     piece.target.axes.resize(piece.source.axes.size());
+    const Axis& run = piece.target.axes.back();
+    piece.copies_bytes =
+        piece.copies_bytes && run.is_contiguous() && piece.source.axes.back().is_contiguous();
+    if (!piece.copies_bytes && run.size > 1 &&
+        piece.target.axes.end()[-2].stride == run.at(run.size))
+      piece.joined_runs = static_cast<int>(std::max<std::int64_t>(kLongestRun / 2 / run.size, 1));
     job.pieces_.push_back(std::move(piece));
   }
   return job;
 }
 
 void CopyJob::reserve(Scratch& scratch) const {
-  for (const CopyPlan& piece : pieces_) scratch.reserve(piece.source.channels());
+  for (const CopyPlan& piece : pieces_)
+    scratch.reserve(std::size_t{1} * piece.joined_runs * piece.source.channels());
 }
 
 void CopyJob::run(int task, Scratch& scratch) const {

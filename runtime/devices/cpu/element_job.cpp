@@ -31,11 +31,10 @@ std::optional<ElementPlan> ElementJob::plan(const Layer& layer, const Memory& me
   if (arithmetic->kind == Arithmetic::Kind::kAdd && std::max(a.bits, b.bits) <= 16 &&
       suits_split_factor(shift))
     return plan;
-  const std::optional<double> factor =
-      exact_factor(1.0 * a.largest() * b.largest(), mantissa, shift);
-  if (arithmetic->kind != Arithmetic::Kind::kMultiply || !factor) return std::nullopt;
-  plan.product_factor = *factor;
-  return plan;
+  if (arithmetic->kind != Arithmetic::Kind::kMultiply) return std::nullopt;
+  if (std::max(a.bits, b.bits) == 8 && suits_split_factor(shift)) return plan;
+  plan.product_factor = exact_factor(1.0 * a.largest() * b.largest(), mantissa, shift);
+  return plan.product_factor ? std::optional(plan) : std::nullopt;
 }
 
 ElementJob::ElementJob(ElementPlan plan, const InstructionSet& instructions)

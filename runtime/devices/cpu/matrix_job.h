@@ -11,7 +11,9 @@ class MatrixJob {
  public:
   /// Packing pays only where the left tensor has several rows.
   static bool takes(const Layer& layer) {
+    constexpr std::int64_t kLongest = kMaxConverted >> 32;
     return std::holds_alternative<MatMul>(layer.operation) &&
+           layer.inputs[0].channels() <= kLongest &&
            layer.inputs[0].axes[1].size >= kWidePixels / 2;
   }
 
@@ -20,7 +22,8 @@ class MatrixJob {
               memory,
               {round_up(layer.inputs[0].channels(), 2),
                round_up(layer.inputs[1].axes[1].size, kBlockChannels)},
-              kWideCentre - memory.tensors[layer.inputs[0].tensor].zero_point},
+              kWideCentre - memory.tensors[layer.inputs[0].tensor].zero_point,
+              DoubleFactor::from(std::get<MatMul>(layer.operation).factor)},
         kernels_(&instructions.plain),
         images_(layer.inputs[0].axes[0].size),
         blocks_(static_cast<int>(plan_.strides.channels / kBlockChannels)),

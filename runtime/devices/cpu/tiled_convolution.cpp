@@ -32,6 +32,19 @@ int choose_chunk_pixels(const Layer& layer, std::span<const Tensor> tensors, boo
                   Chunks::kBorderPixels * (is_copied ? 2 : 1));
 }
 
+constexpr std::ptrdiff_t kPatchPiece = 32;
+static_assert(kPatchPiece <= kReadSlack);
+
+/// Copies whole pieces, which is faster than a call for the short runs of a window. The source
+/// moves on by `step` for each. Returns the end of the `size` bytes.
+std::uint8_t* copy_in_pieces(const void* source, std::ptrdiff_t step, std::ptrdiff_t size,
+                             std::uint8_t* target) {
+  const auto* bytes = static_cast<const std::uint8_t*>(source);
+  for (std::ptrdiff_t done = 0; done < size; done += kPatchPiece, bytes += step)
+    std::memcpy(target + done, bytes, kPatchPiece);
+  return target + size;
+}
+
 constexpr int kListSlack = 8;
 
 /// Lists `count` addresses that are `stride` apart. It may write kListSlack more.
@@ -169,44 +182,39 @@ void TiledConvolution::reserve(Scratch& scratch) const {
   scratch.patches.resize(std::max(scratch.patches.size(), bytes + kReadSlack));
 }
 
-void TiledConvolution::copy_window(const View& input, int image, int y, int x,
-                                   std::uint8_t* patch) const {
+void TiledConvolution::copy_windows(const View& input, const Chunks::Run& run,
+                                    std::uint8_t* patch) const {
   const Tensor& tensor = memory_.tensors[input.tensor];
+  const Window& rows = convolution_->rows;
   const Window& columns = convolution_->columns;
   const Axis& axis = input.axes[2];
   const std::ptrdiff_t size = pixel_size(input);
-  const auto pad = [&](int taps) {
-    if (taps == 0) return;
-    if (tensor.bits == 8) {
-      std::memset(patch, tensor.zero_point, taps * size);
-    } else {
-      // A patch of an 8-bit input may have left this one on an odd address.
-      const auto zero_point = static_cast<std::uint16_t>(tensor.zero_point);
-      for (std::ptrdiff_t i = 0, end = taps * size; i < end; i += 2)
-        std::memcpy(patch + i, &zero_point, 2);
-    }
-    patch += taps * size;
-  };
-  int first = 0;
-  int end = columns.size;
-  while (first < end && columns.source(x, first) < 0) ++first;
-  while (first < end && columns.source(x, end - 1) >= axis.size) --end;
+  const std::ptrdiff_t element_size = tensor.bits / 8;
+  std::array<std::uint16_t, kPatchPiece / 2> padding{};
+  padding.fill(static_cast<std::uint16_t>(tensor.zero_point * (tensor.bits == 8 ? 0x101 : 1)));
+  const auto pad = [&](int taps) { patch = copy_in_pieces(padding.data(), 0, taps * size, patch); };
   const bool is_one_run =
       axis.table.empty() && axis.stride == input.channels() && columns.dilation == 1;
-  for (int row = 0; row < convolution_->rows.size; ++row) {
-    const int source_y = convolution_->rows.source(y, row);
-    if (source_y < 0 || source_y >= input.axes[1].size) {
-      pad(columns.size);
-      continue;
+  const std::uint8_t* image =
+      memory_.addresses[input.tensor] + (input.offset + input.axes[0].at(run.image)) * element_size;
+  for (int x = run.x; x < run.x + run.length; ++x) {
+    int first = 0;
+    int end = columns.size;
+    while (first < end && columns.source(x, first) < 0) ++first;
+    while (first < end && columns.source(x, end - 1) >= axis.size) --end;
+    for (int row = 0; row < rows.size; ++row) {
+      const int y = rows.source(run.y, row);
+      if (y < 0 || y >= input.axes[1].size) {
+        pad(columns.size);
+        continue;
+      }
+      pad(first);
+      for (int tap = first, taps = is_one_run ? end - first : 1; tap < end; tap += taps) {
+        const std::int64_t position = input.axes[1].at(y) + axis.at(columns.source(x, tap));
+        patch = copy_in_pieces(image + position * element_size, kPatchPiece, taps * size, patch);
+      }
+      pad(columns.size - end);
     }
-    pad(first);
-    for (int tap = first, taps = is_one_run ? end - first : 1; tap < end;
-         tap += taps, patch += taps * size) {
-      const std::int64_t position = pixel_offset(input, image, source_y, columns.source(x, tap));
-      std::memcpy(patch, memory_.addresses[input.tensor] + position * (tensor.bits / 8),
-                  taps * size);
-    }
-    pad(columns.size - end);
   }
 }
 
@@ -239,11 +247,10 @@ void TiledConvolution::find_addresses(std::span<const Chunks::Run> runs, const C
       continue;
     }
     list(operand++, [&](const Chunks::Run& run, std::uint8_t** next) {
-      for (int x = run.x; x < run.x + run.length; ++x) {
-        copy_window(input, run.image, run.y, x, patch);
-        *next++ = patch;
-        patch += pixel_size(input) * convolution_->rows.size * convolution_->columns.size;
-      }
+      copy_windows(input, run, patch);
+      const std::ptrdiff_t size =
+          pixel_size(input) * convolution_->rows.size * convolution_->columns.size;
+      for (int i = 0; i < run.length; ++i, patch += size) *next++ = patch;
       return next;
     });
   }

@@ -60,7 +60,7 @@ class TiledConvolution {
   void share_out_chunks();
   void share_out_batches();
   [[nodiscard]] std::ptrdiff_t pixel_size(const View& view) const;
-  void copy_window(const View& input, int image, int y, int x, std::uint8_t* patch) const;
+  void copy_windows(const View& input, const Chunks::Run& run, std::uint8_t* patch) const;
   /// `output` is where the output's first pixel would be.
   void find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk,
                       std::uintptr_t output, Scratch& scratch) const;

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <span>
 
 #include "runtime/arithmetic/fixed_point.h"
@@ -111,18 +110,6 @@ struct WindowPiece {
   std::int32_t offset;
   int size;  ///< In bytes.
 };
-
-/// Copies fewer than 32 bytes, without the call that would cost a kernel its registers.
-inline void copy_short(const void* source, int size, std::uint8_t* target) {
-  const auto* bytes = static_cast<const std::uint8_t*>(source);
-#pragma GCC unroll 5
-  for (int part = 16; part > 0; part /= 2) {
-    if ((size & part) == 0) continue;
-    std::memcpy(target, bytes, part);
-    bytes += part;
-    target += part;
-  }
-}
 
 struct Tiles {
   /// The rows of `addresses`.

@@ -64,6 +64,9 @@ bool WideConvolution::takes(const Layer& layer) {
   const auto* kernel =
       convolution == nullptr ? nullptr : std::get_if<WideKernel>(&convolution->kernel);
   if (kernel == nullptr) return false;
+  // So many products can be summed by add_depthwise(), and any sum of them suits to_double().
+  const std::size_t deepest = convolution->groups > 1 ? 1U << 16U : 1U << 19U;
+  if (kernel->weights.size() / kernel->bias.size() > deepest) return false;
   const int groups = convolution->groups;
   return (groups == 1 ||
           (groups == count_channels(layer.inputs) && groups == std::ssize(kernel->bias))) &&
@@ -87,12 +90,14 @@ WideWeights::WideWeights(const Layer& layer, std::span<const Tensor> tensors)
             &layer,
             {tensors, {}},
             std::get<Convolution>(layer.operation).groups > 1},
-      numbers_(wide_.channels * kWidePixels * 3),
+      bias_(wide_.channels * kWidePixels),
       pieces_(list_pieces(layer)),
       runs_(join_pieces(pieces_)) {
   wide_.pieces = pieces_;
   wide_.runs = runs_;
-  pack(std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel));
+  const auto& kernel = std::get<WideKernel>(std::get<Convolution>(layer.operation).kernel);
+  pack(kernel);
+  pack_epilogue(kernel);
 }
 
 void WideWeights::pack(const WideKernel& kernel) {
@@ -109,11 +114,9 @@ void WideWeights::pack(const WideKernel& kernel) {
                            tensor.zero_point * widening(tensor.bits) - kWideCentre);
     }
   }
-  weights_ = AlignedBytes(sizeof(std::int16_t) * wide_.window *
-                          (wide_.depthwise ? 1 : 2 * wide_.channels));
+  weights_ = AlignedBytes(2 * sizeof(std::int16_t) * (wide_.depthwise ? depth : wide_.window) *
+                          wide_.channels);
   auto* packed = reinterpret_cast<std::int16_t*>(weights_.data());
-  const std::ptrdiff_t tile = kWidePixels * wide_.channels;
-  if (!kernel.gains.empty()) gains_.resize(tile);
   for (std::ptrdiff_t output = 0; output < outputs; ++output) {
     const std::ptrdiff_t lane = output % kBlockChannels;
     std::int64_t bias = kernel.bias[output];
@@ -121,22 +124,27 @@ void WideWeights::pack(const WideKernel& kernel) {
       const std::int16_t weight = kernel.weights[output * depth + sources[k].first];
       bias -= std::int64_t{weight} * sources[k].second;
       if (wide_.depthwise) {
-        packed[k * outputs + output] = weight;
+        reinterpret_cast<std::int32_t*>(packed)[k * wide_.channels + output] = weight;
       } else {
         pack_wide_weight(weight, k, lane, packed + 2 * (output - lane) * wide_.window);
       }
     }
-    for (std::ptrdiff_t i = output; i < tile; i += wide_.channels) {
-      numbers_[i] = bias;
-      numbers_[tile + i] = kernel.factors[output].mantissa;
-      numbers_[2 * tile + i] = kernel.factors[output].shift;
-      if (!gains_.empty()) gains_[i] = kernel.gains[output];
-    }
+    for (std::ptrdiff_t i = output; i < std::ssize(bias_); i += wide_.channels) bias_[i] = bias;
   }
   wide_.weights = packed;
-  wide_.bias = numbers_.data();
-  wide_.mantissas = &numbers_[tile];
-  wide_.shifts = &numbers_[2 * tile];
+  wide_.bias = bias_.data();
+}
+
+void WideWeights::pack_epilogue(const WideKernel& kernel) {
+  for (int pixel = 0; pixel < kWidePixels; ++pixel) {
+    for (const Factor& factor : kernel.factors) {
+      const auto [high, low, unit, limit] = DoubleFactor::from(factor);
+      for (std::size_t i = 0; const double number : {high, low, unit, limit})
+        factors_[i++].push_back(number);
+    }
+    gains_.insert(gains_.end(), kernel.gains.begin(), kernel.gains.end());
+  }
+  for (std::size_t i = 0; i < factors_.size(); ++i) wide_.factors[i] = factors_[i].data();
   wide_.gains = gains_.empty() ? nullptr : gains_.data();
 }
 

@@ -18,10 +18,12 @@ class WideWeights {
 
  private:
   void pack(const WideKernel& kernel);
+  void pack_epilogue(const WideKernel& kernel);
 
   WideLayer wide_;
   AlignedBytes weights_;
-  std::vector<std::int64_t> numbers_;
+  std::vector<std::int64_t> bias_;
+  std::array<std::vector<double>, 4> factors_;
   std::vector<std::int32_t> gains_;
   std::vector<WidePiece> pieces_;
   std::vector<WidePiece> runs_;

@@ -27,6 +27,16 @@ NPU_AVX2_INLINE Sums load_as_sums(const Panel::ByChannel& values) {
           _mm256_set_m128i(load_half(&values[12]), load_half(&values[4]))};
 }
 
+/// The sums of a panel that has at most eight channels need only one vector. This loads it from
+/// what is laid out as Sums.
+NPU_AVX2_INLINE __m256i load_first_eight(const void* sums) {
+  return _mm256_set_m128i(load_half(static_cast<const __m256i*>(sums) + 1), load_half(sums));
+}
+
+NPU_AVX2_INLINE Sums spread_first_eight(__m256i sums) {
+  return {sums, _mm256_permute2x128_si256(sums, sums, 1)};
+}
+
 /// Turns sums into the sixteen words that a strip has for each pixel.
 class Narrowing {
  public:
@@ -86,13 +96,14 @@ class Strip {
     epilogue_.bends ? apply_curve(pixels) : apply_ramp(pixels);
     if (epilogue_.residual_bits == 8) add_residual<std::uint8_t>(pixels, residuals);
     if (epilogue_.residual_bits > 8) add_residual<std::uint16_t>(pixels, residuals);
+    const int size = epilogue_.bits / 8;
+    const std::ptrdiff_t first = std::ptrdiff_t{size} * panel_.first_channel;
     if (panel_.channels == kBlockChannels) {
-      write<kBlockChannels>(pixels, outputs);
-    } else if (panel_.channels == kBlockChannels / 2) {
-      write<kBlockChannels / 2>(pixels, outputs);
-    } else {
-      write<0>(pixels, outputs);
+      write(pixels, [=](int i) { return outputs[i] + first; });
+      return;
     }
+    write(pixels, [&](int i) { return reinterpret_cast<std::uint8_t*>(&values_[i]); });
+    copy_out<kBlockChannels>(pixels, size * panel_.channels, outputs, first);
   }
 
  private:
@@ -185,21 +196,25 @@ class Strip {
     }
   }
 
-  /// `kChannels` is the panel's count, or 0 for any.
-  template <int kChannels, typename Vector>
-  NPU_AVX2_INLINE void copy_channels(const Vector& values, std::uint8_t* target) const {
-    constexpr int kSize = sizeof values / kBlockChannels;
-    if constexpr (kChannels > 0) {
-      std::memcpy(target, &values, std::size_t{kSize} * kChannels);
-    } else {
-      copy_short(&values, kSize * panel_.channels, target);
+  /// Copies each pixel's first bytes as two parts, which may overlap.
+  template <int kPart>
+  NPU_AVX2_INLINE void copy_out(int pixels, std::ptrdiff_t size, std::uint8_t* const* outputs,
+                                std::ptrdiff_t first) const {
+    if constexpr (kPart > 1) {
+      if (size < kPart) return copy_out<kPart / 2>(pixels, size, outputs, first);
+    }
+    for (int i = 0; i < pixels; ++i) {
+      const auto* source = reinterpret_cast<const std::uint8_t*>(&values_[i]);
+      std::uint8_t* target = outputs[i] + first;
+      std::memcpy(target, source, kPart);
+      std::memcpy(target + size - kPart, source + size - kPart, kPart);
     }
   }
 
-  template <int kChannels>
-  NPU_AVX2_INLINE void write(int pixels, std::uint8_t* const* outputs) const {
+  /// Writes a whole block to `target(pixel)`.
+  template <typename Target>
+  NPU_AVX2_INLINE void write(int pixels, const Target& target) {
     const __m256i gain = load_words(panel_.gain);
-    const std::ptrdiff_t first = panel_.first_channel;
     if (epilogue_.bits == 8) {
       const __m256i zero_point = repeat16(epilogue_.zero_point);
       for (int i = 0; i < pixels; i += 2) {
@@ -208,8 +223,8 @@ class Strip {
                 _mm256_add_epi16(_mm256_mulhrs_epi16(values_[i], gain), zero_point),
                 _mm256_add_epi16(_mm256_mulhrs_epi16(values_[i + 1], gain), zero_point)),
             0b11'01'10'00);
-        copy_channels<kChannels>(_mm256_castsi256_si128(bytes), outputs[i] + first);
-        copy_channels<kChannels>(_mm256_extracti128_si256(bytes, 1), outputs[i + 1] + first);
+        store_half(target(i), _mm256_castsi256_si128(bytes));
+        store_half(target(i + 1), _mm256_extracti128_si256(bytes, 1));
       }
       return;
     }
@@ -218,11 +233,10 @@ class Strip {
     for (int i = 0; i < pixels; ++i) {
       const __m256i low = _mm256_mullo_epi16(values_[i], gain);
       const __m256i high = _mm256_mulhi_epi16(values_[i], gain);
-      copy_channels<kChannels>(
-          _mm256_packus_epi32(
-              _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpacklo_epi16(low, high), offset), 8),
-              _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpackhi_epi16(low, high), offset), 8)),
-          outputs[i] + 2 * first);
+      store(target(i),
+            _mm256_packus_epi32(
+                _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpacklo_epi16(low, high), offset), 8),
+                _mm256_srai_epi32(_mm256_add_epi32(_mm256_unpackhi_epi16(low, high), offset), 8)));
     }
   }
 

@@ -116,6 +116,50 @@ class Tile {
   __m256i sums_[kPixels][2];
 };
 
+/// A dense narrow tile without VNNI, for a panel of at most eight channels.
+class HalfTile {
+ public:
+  using Whole = Tile<Dots::kNone, false, false>;
+  static constexpr int kPixels = Whole::kPixels;
+  static constexpr std::ptrdiff_t kStepSize = Whole::kStepSize;
+  static constexpr bool kIsMedium = false;
+  static constexpr int kBundle = Whole::kBundle;
+
+  NPU_AVX2 explicit HalfTile(const Panel& panel) {
+    for (__m256i& sums : sums_) sums = load_first_eight(panel.bias.data());
+  }
+
+  template <typename T>
+  NPU_AVX2 void add(const Whole::Pixels& pixels, std::ptrdiff_t at, const std::int8_t* weights) {
+    const __m256i bytes = load_first_eight(weights);
+    for (int i = 0; i < kPixels; ++i)
+      add_pairs(i, _mm256_maddubs_epi16(repeat32(pixels[i] + at), bytes));
+  }
+
+  template <typename T>
+  NPU_AVX2 void add_bundle(const Whole::Pixels& pixels, const std::int32_t* offsets,
+                           const std::int8_t* weights) {
+    const __m256i first = load_first_eight(weights);
+    const __m256i second = load_first_eight(weights + kStepSize);
+    for (int i = 0; i < kPixels; ++i) {
+      add_pairs(i,
+                _mm256_add_epi16(_mm256_maddubs_epi16(repeat32(pixels[i] + offsets[0]), first),
+                                 _mm256_maddubs_epi16(repeat32(pixels[i] + offsets[1]), second)));
+    }
+  }
+
+  [[nodiscard]] NPU_AVX2_INLINE Sums sums_of(int pixel) const {
+    return spread_first_eight(sums_[pixel]);
+  }
+
+ private:
+  NPU_AVX2_INLINE void add_pairs(int pixel, __m256i pairs) {
+    sums_[pixel] = _mm256_add_epi32(sums_[pixel], _mm256_madd_epi16(pairs, repeat16(1)));
+  }
+
+  __m256i sums_[kPixels];
+};
+
 template <typename Kind>
 [[gnu::flatten, gnu::noinline]] NPU_AVX2 void sum_tiles(const Panel& panel, const Tiles& tiles,
                                                         std::uint8_t* const* inputs, int pixels,
@@ -141,6 +185,10 @@ void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) 
     const bool has_bytes = panel.input_steps[0].element_size == 1;
     (has_bytes ? slide_windows<std::uint8_t> : slide_windows<std::uint16_t>)(epilogue, panel,
                                                                              tiles);
+    return;
+  }
+  if (kDots == Dots::kNone && kind_of(epilogue) == 0 && panel.channels <= kBlockChannels / 2) {
+    convolve_tiles<HalfTile>(epilogue, panel, tiles);
     return;
   }
   static constexpr std::array kKinds = {

@@ -23,6 +23,10 @@ NPU_AVX2_INLINE void store(void* address, __m256i values) {
   _mm256_storeu_si256(static_cast<__m256i*>(address), values);
 }
 
+NPU_AVX2_INLINE void store_half(void* address, __m128i values) {
+  _mm_storeu_si128(static_cast<__m128i*>(address), values);
+}
+
 NPU_AVX2_INLINE __m256i repeat16(int value) {
   return _mm256_set1_epi16(static_cast<std::int16_t>(value));
 }

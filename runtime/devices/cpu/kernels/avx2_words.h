@@ -58,6 +58,25 @@ template <Dots kDots>
   }
 }
 
+/// The same for a panel of at most eight channels.
+[[gnu::noinline]] NPU_AVX2 inline void sum_half_rows(const Panel& panel, const std::uint8_t* rows,
+                                                     std::ptrdiff_t stride, std::ptrdiff_t steps,
+                                                     int pixels, __m256i* values) {
+  const Narrowing narrow(panel);
+  for (const __m256i* end = values + pixels; values < end; rows += kWordRows * stride) {
+    __m256i sums[kWordRows];
+    for (__m256i& each : sums) each = load_first_eight(panel.bias.data());
+    for (std::ptrdiff_t at = 0; at < kStepBytes * steps; at += kStepBytes) {
+      const __m256i weights = load_first_eight(panel.weights + kBlockChannels * at);
+      for (int i = 0; i < kWordRows; ++i) {
+        sums[i] =
+            _mm256_add_epi32(sums[i], _mm256_madd_epi16(repeat32(rows + i * stride + at), weights));
+      }
+    }
+    for (const __m256i& each : sums) *values++ = narrow(spread_first_eight(each));
+  }
+}
+
 template <Dots kDots>
 NPU_AVX2 void multiply_windows(const PackedWeights& weights, std::span<const Panel> panels,
                                const Tiles& tiles, std::uint8_t* rows) {
@@ -80,7 +99,8 @@ NPU_AVX2 void multiply_windows(const PackedWeights& weights, std::span<const Pan
     }
     for (const Panel& panel : panels) {
       Strip strip(weights.epilogue, panel);
-      sum_rows<kDots>(panel, rows, stride, size / kStepBytes, pixels, strip.values());
+      (panel.channels > kBlockChannels / 2 ? sum_rows<kDots> : sum_half_rows)(
+          panel, rows, stride, size / kStepBytes, pixels, strip.values());
       strip.finish(pixels, addresses + Tiles::kResidual * tiles.stride, addresses);
     }
   }

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "runtime/arithmetic/fixed_point.h"
 #include "runtime/arithmetic/memory.h"
+#include "runtime/devices/cpu/kernels/double_factor.h"
 #include "runtime/support/rounding.h"
 
 namespace npu::cpu {
@@ -45,10 +45,10 @@ inline void multiply_byte_rows(const Layer& layer, const Memory& memory, const s
       sums[t / kDotRows * stride + column + t % kDotRows] = tile[t];
   }
   const int rows = layer.inputs[0].axes[1].size;
-  const Factor factor = std::get_if<MatMul>(&layer.operation)->factor;
+  const auto factor = DoubleFactor::from(std::get_if<MatMul>(&layer.operation)->factor);
   for (int row = first; row < std::min(first + kDotRows, rows); ++row, sums += stride) {
     memory.store(layer.output, (std::int64_t{image} * rows + row) * columns, columns,
-                 [sums, factor](int k) { return scale(sums[k], factor); });
+                 [sums, factor](int k) { return scale_double(sums[k], factor); });
   }
 }
 

@@ -16,7 +16,8 @@ struct CopyPlan {
   View target;
   std::int64_t first_line;  ///< Where the piece starts along the output's first long axis.
   Factor factor;            ///< Its shift suits scale_split().
-  bool keeps_values;
+  bool copies_bytes;    ///< Whether the runs are contiguous on both sides, and keep their values.
+  int joined_runs = 1;  ///< So many may be stored as one, since the target has them at even steps.
 };
 
 /// Writes one element of each pair, as a shuffle of channels does, and keeps the other. Vectors
@@ -35,22 +36,14 @@ void store_into_pairs(const std::int32_t* __restrict values, int count, bool is_
   }
 }
 
-inline void copy_run(const CopyPlan& plan, const Memory& memory, std::int32_t* values,
-                     std::int64_t from, std::int64_t to) {
+/// Writes the values of one or more runs.
+inline void store_runs(const CopyPlan& plan, const Memory& memory, std::int32_t* values, int count,
+                       std::int64_t to) {
   const Tensor& output = memory.tensors[plan.target.tensor];
-  const int count = plan.source.channels();
-  const bool is_contiguous = plan.target.axes.back().is_contiguous();
-  if (plan.keeps_values && is_contiguous && plan.source.axes.back().is_contiguous()) {
-    const std::int64_t size = output.bits / 8;
-    std::memcpy(memory.addresses[plan.target.tensor] + to * size,
-                memory.addresses[plan.source.tensor] + from * size, count * size);
-    return;
-  }
-  memory.load(plan.source, from, values);
   const auto rescaled = [values, factor = plan.factor](int i) {
     return scale_split(values[i], factor.mantissa, 0, 0, factor.shift);
   };
-  if (is_contiguous) {
+  if (plan.target.axes.back().is_contiguous()) {
     memory.store(plan.target.tensor, to, count, rescaled);
     return;
   }
@@ -75,14 +68,30 @@ inline void copy_lines(const CopyPlan& plan, const Memory& memory, Scratch& scra
   const Axis& from = plan.source.axes[inner];
   const Axis& to = plan.target.axes[inner];
   const std::int64_t rows_per_line = plan.source.rows() / plan.source.axes[0].size;
+  const std::int64_t length = plan.source.channels();
+  const std::int64_t size = memory.tensors[plan.target.tensor].bits / 8;
+  std::int32_t* values = scratch.first.data();
   // Finding a row takes divisions, so that is done once for each turn of the innermost loop.
   for (std::int64_t row = lines.first * rows_per_line, end = lines.end * rows_per_line;
        row < end;) {
     std::int64_t index = row % from.size;
     const std::int64_t source = plan.source.row_offset(row) - from.at(index);
     const std::int64_t target = plan.target.row_offset(row) - to.at(index);
-    for (; index < from.size && row < end; ++index, ++row)
-      copy_run(plan, memory, scratch.first.data(), source + from.at(index), target + to.at(index));
+    while (index < from.size && row < end) {
+      const std::int64_t runs =
+          std::min({std::int64_t{plan.joined_runs}, from.size - index, end - row});
+      if (plan.copies_bytes) {
+        std::memcpy(memory.addresses[plan.target.tensor] + (target + to.at(index)) * size,
+                    memory.addresses[plan.source.tensor] + (source + from.at(index)) * size,
+                    length * size);
+      } else {
+        for (std::int64_t i = 0; i < runs; ++i)
+          memory.load(plan.source, source + from.at(index + i), values + i * length);
+        store_runs(plan, memory, values, static_cast<int>(runs * length), target + to.at(index));
+      }
+      index += runs;
+      row += runs;
+    }
   }
 }
 

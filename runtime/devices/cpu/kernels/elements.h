@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "runtime/arithmetic/memory.h"
 #include "runtime/devices/cpu/kernels/exact_factor.h"
@@ -14,8 +15,8 @@ struct ElementPlan {
   Memory memory;
   std::array<View, 2> inputs;  ///< Each has two axes or more.
   int output;
-  Arithmetic arithmetic;  ///< A product, or a sum whose shift suits scale_split().
-  double product_factor = 0;
+  Arithmetic arithmetic;                   ///< A sum or a product.
+  std::optional<double> product_factor{};  ///< Without it, the numbers suit scale_split().
 };
 
 /// Loads `rows` rows, which must differ only in their index along the last axis but one.
@@ -48,9 +49,17 @@ inline void combine_elements(const ElementPlan& plan, Scratch& scratch, std::int
   load_rows(plan.memory, plan.inputs[0], first, rows, a);
   load_rows(plan.memory, plan.inputs[1], first, rows, b);
   const int length = plan.inputs[0].channels();
-  if (plan.arithmetic.kind == Arithmetic::Kind::kMultiply) {
+  if (!plan.product_factor && plan.arithmetic.kind == Arithmetic::Kind::kMultiply) {
     plan.memory.store(plan.output, first * length, rows * length,
-                      [=, f = plan.product_factor](int i) { return round_exact(a[i] * f * b[i]); });
+                      [=, f = plan.arithmetic.factor](int i) {
+                        return scale_split(a[i] * b[i], f.mantissa, 0, 0, f.shift);
+                      });
+    return;
+  }
+  if (plan.product_factor) {
+    plan.memory.store(
+        plan.output, first * length, rows * length,
+        [=, f = *plan.product_factor](int i) { return round_exact(a[i] * f * b[i]); });
     return;
   }
   plan.memory.store(plan.output, first * length, rows * length,

@@ -10,6 +10,7 @@ struct MatrixPlan {
   Memory memory;
   WideStrides strides;
   int centre;  ///< Subtracted from the left values, after their zero point, to fit 16 bits.
+  DoubleFactor factor;
 
   /// The bytes of a packed block of columns: each sum's correction for centring, then the values.
   [[nodiscard]] std::ptrdiff_t block_size() const {
@@ -68,10 +69,10 @@ void multiply_rows(const MatrixPlan& plan, const std::uint8_t* packed, Scratch& 
     }
   }
   const int length = layer.inputs[1].axes[1].size;
-  const Factor factor = std::get_if<MatMul>(&layer.operation)->factor;
   for (int i = 0; i < rows; ++i, sums += channels) {
-    plan.memory.store(layer.output, (first_row + i) * length, length,
-                      [sums, factor](int k) { return scale(sums[k], factor); });
+    plan.memory.store(
+        layer.output, (first_row + i) * length, length,
+        [sums, factor = plan.factor](int k) { return scale_double(to_double(sums[k]), factor); });
   }
 }
 

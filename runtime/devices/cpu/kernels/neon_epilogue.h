@@ -3,9 +3,23 @@
 
 #include <arm_neon.h>
 
+#include <cstring>
+
 #include "runtime/devices/cpu/tiles.h"
 
 namespace npu::cpu::neon {
+
+/// Copies fewer than 32 bytes, without the call that would cost a kernel its registers.
+inline void copy_short(const void* source, int size, std::uint8_t* target) {
+  const auto* bytes = static_cast<const std::uint8_t*>(source);
+#pragma GCC unroll 5
+  for (int part = 16; part > 0; part /= 2) {
+    if ((size & part) == 0) continue;
+    std::memcpy(target, bytes, part);
+    bytes += part;
+    target += part;
+  }
+}
 
 inline int16x8_t repeat16(int value) {
   return vdupq_n_s16(static_cast<std::int16_t>(value));

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "runtime/arithmetic/fixed_point.h"
 #include "runtime/arithmetic/window_layers.h"
+#include "runtime/devices/cpu/kernels/double_factor.h"
 #include "runtime/devices/cpu/tiles.h"
 
 namespace npu::cpu {
@@ -46,14 +48,13 @@ struct WideLayer : WideStrides {
   Memory memory;
   bool depthwise;
   /// Ordered by block, pair of the window's values, high then low byte, channel, input of the pair.
-  /// A depthwise layer's weights are not split into bytes, and go by tap and channel.
+  /// A depthwise layer's weights are whole, have 32 bits, and go by tap and channel of a block.
   const std::int16_t* weights;
-  /// The bias, less what centring the inputs adds to the sum; then the factors' mantissas and
-  /// shifts. Each is for a whole tile, by pixel and channel.
+  /// The bias, less what centring the inputs adds to the sum. It is laid out as a tile's sums are.
   const std::int64_t* bias;
-  const std::int64_t* mantissas;
-  const std::int64_t* shifts;
-  const std::int32_t* gains;          ///< By pixel and channel. Null for a kernel without gains.
+  /// The four numbers of a DoubleFactor, and the gains, by the tile's pixel and real channel.
+  std::array<const double*, 4> factors;
+  const std::int32_t* gains;          ///< Null for a kernel without gains.
   std::span<const WidePiece> pieces;  ///< In the order of the copied window.
   /// The pieces, joined where they follow each other in memory. Empty unless all inputs take the
   /// same even steps through one tensor.
@@ -133,12 +134,27 @@ inline void copy_centred_windows(const WideLayer& wide, const Convolution& convo
   }
 }
 
-inline void add_depthwise(const std::int16_t* window, const std::int16_t* weights, int taps,
-                          int channels, std::int64_t* __restrict sums) {
-  for (int tap = 0; tap < taps; ++tap, window += channels, weights += channels) {
-    for (int i = 0; i < channels; ++i) {
-      const std::int32_t product = window[i] * weights[i];
-      sums[i] += product;
+/// Sums the products modulo 2^32, and also their upper halves, which tell what that has lost.
+inline void add_depthwise(const WideLayer& wide, const std::int16_t* window, int taps, int channels,
+                          std::int64_t* __restrict sums) {
+  const auto* all_weights = reinterpret_cast<const std::int32_t*>(wide.weights);
+  for (std::ptrdiff_t first = 0; first < channels; first += kBlockChannels) {
+    std::array<std::uint32_t, kBlockChannels> wrapped{};
+    std::array<std::int32_t, kBlockChannels> upper{};
+    const std::int16_t* values = window + first;
+    const std::int32_t* weights = all_weights + first;
+    for (int tap = 0; tap < taps; ++tap, values += channels, weights += wide.channels) {
+#pragma GCC unroll 1
+      for (int i = 0; i < kBlockChannels; ++i) {
+        const std::int32_t product = values[i] * weights[i];
+        wrapped[i] += product;
+        upper[i] += product >> 16;
+      }
+    }
+#pragma GCC unroll 1
+    for (int i = 0; i < kBlockChannels; ++i) {
+      sums[first + i] += (std::int64_t{upper[i]} << 16) +
+                         (wrapped[i] - (static_cast<std::uint32_t>(upper[i]) << 16));
     }
   }
 }
@@ -149,44 +165,40 @@ inline void finish_wide_tile(const WideLayer& wide, const Convolution& convoluti
   const WideKernel& kernel = *std::get_if<WideKernel>(&convolution.kernel);
   std::int64_t* __restrict sums = row.scratch.sums.data();
   std::int32_t* __restrict values = row.scratch.first.data();
-  const std::ptrdiff_t count = rows * wide.channels;
-  const WideLayer numbers = wide;
+  const std::ptrdiff_t length = row.length();
+  const std::ptrdiff_t count = rows * length;
+  for (std::ptrdiff_t i = 1; length < wide.channels && i < rows; ++i)
+    std::memmove(sums + i * length, sums + i * wide.channels, length * sizeof *sums);
+  const auto [high, low, unit, limit] = wide.factors;
   const int origin = kernel.origin;
   for (std::ptrdiff_t i = 0; i < count; ++i) {
-    values[i] = knot_position(sums[i], numbers.mantissas[i], numbers.shifts[i], origin);
+    const int scaled = scale_double(to_double(sums[i]), {high[i], low[i], unit[i], limit[i]});
+    values[i] = std::min(std::max(scaled + origin, 0), kKnotPositions - 1);
   }
   // Vectors gather slowly, so both knots of a position are fetched as one number, into its sum's
   // place.
-  std::int64_t* knots = sums;
   const std::int32_t* table = kernel.knots.data();
 #pragma GCC unroll 8
   for (std::ptrdiff_t i = 0; i < count; ++i) {
     std::int64_t both = 0;
     std::memcpy(&both, table + (static_cast<unsigned>(values[i]) >> kKnotBits), sizeof both);
     asm("" : "+r"(both));  // Keeps the compiler from gathering after all.
-    knots[i] = both;
+    sums[i] = both;
   }
   for (std::ptrdiff_t i = 0; i < count; ++i)
-    values[i] =
-        interpolate(static_cast<int>(knots[i]), static_cast<int>(knots[i] >> 32), values[i]);
-  if (const std::int32_t* __restrict gains = numbers.gains) {
+    values[i] = interpolate(static_cast<int>(sums[i]), static_cast<int>(sums[i] >> 32), values[i]);
+  if (const std::int32_t* __restrict gains = wide.gains) {
     for (std::ptrdiff_t i = 0; i < count; ++i) values[i] = amplify(values[i], gains[i]);
   }
-  const auto rounded = [](const std::int32_t* own) {
-    return [own](int i) { return (own[i] + (1 << (kFractionBits - 1))) >> kFractionBits; };
-  };
-  if (!convolution.residual && row.length() == wide.channels) {
-    row.memory.store(row.output, row.index * wide.channels, static_cast<int>(count),
-                     rounded(values));
+  if (!convolution.residual) {
+    row.memory.store(row.output, row.index * length, static_cast<int>(count), [values](int i) {
+      return (values[i] + (1 << (kFractionBits - 1))) >> kFractionBits;
+    });
     return;
   }
-  for (const std::int32_t* own = values; rows-- > 0; ++row.index, own += wide.channels) {
-    if (convolution.residual) {
-      row.store([own, residual = load_residual(convolution, row), factor = kernel.residual_factor](
-                    int i) { return add_wide_residual(own[i], residual[i], factor); });
-    } else {
-      row.store(rounded(own));
-    }
+  for (const std::int32_t* own = values; rows-- > 0; ++row.index, own += length) {
+    row.store([own, residual = load_residual(convolution, row), factor = kernel.residual_factor](
+                  int i) { return add_wide_residual(own[i], residual[i], factor); });
   }
 }
 
@@ -202,9 +214,8 @@ void convolve_wide_tile(const WideLayer& wide, Scratch& scratch, std::int64_t fi
   std::copy_n(wide.bias, kWidePixels * wide.channels, sums);
   copy_centred_windows(wide, convolution, row, count, windows);
   for (int i = 0; wide.depthwise && i < count; ++i) {
-    add_depthwise(windows + i * wide.window, wide.weights,
-                  convolution.rows.size * convolution.columns.size, static_cast<int>(shape[3]),
-                  sums + i * wide.channels);
+    add_depthwise(wide, windows + i * wide.window, convolution.rows.size * convolution.columns.size,
+                  static_cast<int>(shape[3]), sums + i * wide.channels);
   }
   for (std::ptrdiff_t channel = 0; !wide.depthwise && channel < wide.channels;
        channel += kBlockChannels) {
