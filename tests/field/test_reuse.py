@@ -38,6 +38,8 @@ def scene(yolov8n, frames):
         pytest.param(14.4, 0.3, 1, 0, False, id="twelve pixels tall for the model"),
         pytest.param(80, 0.3, 0.12, 1, False, id="at dusk"),
         pytest.param(80, 0.3, 1, 8, False, id="in noise"),
+        pytest.param(14.4, 0.3, 1, 4, False, id="twelve pixels tall, in noise"),
+        pytest.param(80, 0.05, 0.4, 6, False, id="creeping in a dim and noisy picture"),
         pytest.param(80, 0, 1, 0, True, id="after a cut"),
     ],
 )
@@ -45,7 +47,8 @@ def test_someone_who_appears_is_found(
     height, speed, light, noise, has_cut, scene, yolov8n, tmp_path
 ):
     street, person = scene
-    zoom, (left, top) = height / len(person), (430, 250)
+    # The model finds the smallest person only in some places, even without reuse.
+    zoom, (left, top) = height / len(person), (430, 250) if height > 20 else (70, 235)
     person = cv2.resize(person, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     random, places = np.random.default_rng(0), []
     for index in range(FRAMES):
@@ -67,7 +70,7 @@ def test_someone_who_appears_is_found(
 
     on, off = scores("on"), scores("off")
     print(f"mean score {on.mean():.3f} with reuse, and {off.mean():.3f} without")
-    assert off.mean() > 0.005
+    assert off.mean() > 0.1
     assert on.mean() >= 0.8 * off.mean()
     assert (on[off > 0.35] > 0.25).all()
 

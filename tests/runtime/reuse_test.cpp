@@ -244,6 +244,23 @@ TEST(LossyReuse, LetsSmallerChangesThroughInTheDark) {
   EXPECT_GT(camera.stream.computed_share(), 0);
 }
 
+TEST(LossyReuse, HoldsBackACamerasNoiseButNoChangeOfTheSameSize) {
+  Random random(0);
+  const auto share_after = [&](int light, int noise) {
+    ToyScene scene(128, 0);
+    for (std::uint8_t& value : scene.pixels) value += random.below(8);
+    Camera camera(toy_with_thresholds(), Reuse::kLossy, 1);
+    camera.run(scene.frame());
+    for (std::uint8_t& value : scene.pixels)
+      value += light + (random.below(2) == 0 ? noise : -noise);
+    camera.run(scene.frame());
+    return camera.stream.computed_share();
+  };
+  EXPECT_EQ(share_after(0, 16), 0);
+  EXPECT_GT(share_after(16, 0), 0);
+  EXPECT_GT(share_after(0, 80), 0) << "no camera has so much noise";
+}
+
 TEST(LossyReuse, HoldsNothingBackAroundADoubtfulObject) {
   const auto model = toy_with_thresholds();
   Detector detector(model);

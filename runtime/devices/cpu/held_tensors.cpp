@@ -4,12 +4,17 @@
 #include <bit>
 
 #include "runtime/devices/cpu/arena.h"
+#include "runtime/devices/cpu/sensor_noise.h"
 
 namespace npu::cpu {
 namespace {
 
 /// In the focus's near region, a threshold is this share of itself.
 constexpr double kNearShare = 0.35;
+/// Outside that region, a picture's limit rises to this many times the squared distance of its
+/// noise, but to no more than so many times itself.
+constexpr double kNoiseLimit = 2;
+constexpr double kMostNoiseLimit = 16;
 /// A convolution of this many pixels is cut into bands of lines. One thread selects, computes and
 /// compares a band, which then never leaves its cache.
 constexpr std::int64_t kFewestBandedPixels = 4096;
@@ -141,6 +146,8 @@ std::int64_t HeldTensors::take_changes(int index, Interval lines, const std::uin
       focus_.light * tensor.reuse_threshold / (tensor.bits == 8 ? 1 : 1 << kUncomparedBits);
   const std::int64_t values = group * map.pixel_bytes * 8 / tensor.bits;
   const double squares = steps * steps * static_cast<double>(values);
+  const double limit =
+      std::clamp(kNoiseLimit * static_cast<double>(map.noise), squares, kMostNoiseLimit * squares);
   std::uint8_t* marks = changes_[index].marks.data();
   for (std::int64_t line = lines.first; line < lines.end;
        ++line, fresh += width * map.pixel_bytes) {
@@ -148,7 +155,7 @@ std::int64_t HeldTensors::take_changes(int index, Interval lines, const std::uin
     kernels_.take_changes(
         {fresh, addresses_[index] + first * map.pixel_bytes, marks + first, &map.stale[first],
          static_cast<int>(width), tensor.bits, map.pixel_bytes, group,
-         static_cast<std::int64_t>(squares),
+         static_cast<std::int64_t>(limit),
          static_cast<std::int64_t>(squares * kNearShare * kNearShare),
          focus_.near.row(line % height, height),
          compares(index) ? focus_.exact.row(line % height, height) : ~std::uint64_t{0}});
@@ -171,6 +178,14 @@ void HeldTensors::take_all_changes(int tensor, std::int64_t pixels, const std::u
   changes_[tensor].count = changed;
 }
 
+void HeldTensors::note_noise(int tensor) {
+  Map& map = maps_[tensor];
+  memory().with_elements(tensor, [&]<typename T>(const T* held) {
+    map.noise = measure_noise(reinterpret_cast<const T*>(outer_addresses_[tensor]), held, map.lines,
+                              static_cast<int>(map.pixel_bytes / sizeof(T)));
+  });
+}
+
 void HeldTensors::begin(const Pass& pass) {
   if (pass.segment == 0 && policy_.begin_frame(pass.forgets)) {
     for (const Layer& layer : model_.layers) {
@@ -184,6 +199,7 @@ void HeldTensors::begin(const Pass& pass) {
     std::vector<std::uint8_t>& marks = changes_[tensor].marks;
     const int group = maps_[tensor].pixel_bytes < kGroupPixels ? kGroupPixels : 1;
     if (group == 1) std::ranges::fill(marks, 1);
+    if (group > 1 && compares(tensor)) note_noise(tensor);
     take_all_changes(tensor, std::ssize(marks), outer_addresses_[tensor], group);
   }
 }

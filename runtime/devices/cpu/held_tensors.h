@@ -38,6 +38,7 @@ class HeldTensors {
     /// The pixels that are not what the layer would give, since they were held back or not wanted.
     std::vector<std::uint8_t> stale;
     bool may_be_stale = false;
+    std::int64_t noise = 0;  ///< For a picture, what measure_noise() gives for this frame.
   };
   /// What one call of update() works on.
   struct Update {
@@ -51,6 +52,7 @@ class HeldTensors {
   [[nodiscard]] bool compares(int tensor) const;
   [[nodiscard]] std::int64_t count_bands(const Map& map) const;
   [[nodiscard]] std::int64_t count_band_lines(const Map& map) const;
+  void note_noise(int tensor);
   std::int64_t select(const Update& update, Interval lines, int thread);
   std::int64_t take_changes(int index, Interval lines, const std::uint8_t* fresh, int group);
   void take_all_changes(int tensor, std::int64_t pixels, const std::uint8_t* fresh, int group);
