@@ -21,8 +21,9 @@ void run_float_model(const Graph& graph, const std::vector<std::string>& names,
   }
   // Each run has one thread, so that its sums do not depend on the number of jobs.
   const OnnxSession session(extract_onnx(graph, names), 1, true);
-  constexpr double kCopies = 2.5;
-  workers.limited_by_memory(kCopies * sizeof(float) * elements)
+  // ONNX Runtime holds all values and its own scratch. Few of those that are inspected are copied.
+  const double copies = inspect ? 1.5 : 2.5;
+  workers.limited_by_memory(copies * sizeof(float) * elements)
       .for_each(stage, static_cast<int>(samples.size()), [&](int i, int /*worker*/) {
         NamedArrays values;
         try {

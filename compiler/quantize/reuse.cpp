@@ -26,6 +26,7 @@ constexpr float kUploadShare = 0.22F;
 constexpr double kReuseBudget = 6e11;
 constexpr int kFewestPairs = 4;
 constexpr int kMostPairs = 32;
+constexpr int kMostPairsForNoise = 8;  ///< Noise is steadier than agreement.
 constexpr std::size_t kFewestPairBoxes = 100;
 /// A model that reuses may fall behind one that sees a camera's noise by this many decibels, or by
 /// this share of what the metric's goal allows.
@@ -62,7 +63,8 @@ class ReuseTrial {
              const Workers& workers)
       : workers_(workers) {
     const auto count = static_cast<std::size_t>(
-        std::clamp<double>(kReuseBudget / estimate_wide_cost(model), kFewestPairs, kMostPairs));
+        std::clamp<double>(kReuseBudget / estimate_wide_cost(model), kFewestPairs,
+                           model.gives_detections() ? kMostPairs : kMostPairsForNoise));
     for (std::size_t i = 0; i < std::min(count, all.size()); ++i)
       samples_.push_back(all[i * all.size() / std::min(count, all.size())]);
     noisy_ = smudged_ = samples_;

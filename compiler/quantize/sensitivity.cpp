@@ -7,6 +7,7 @@
 #include "compiler/quantize/run_result.h"
 #include "compiler/verify/device_model.h"
 #include "runtime/arithmetic/real.h"
+#include "runtime/devices/cpu/tiles.h"
 #include "runtime/support/rounding.h"
 
 namespace npu {
@@ -14,6 +15,8 @@ namespace {
 
 /// The cost of all runs together, in the time of an 8-bit MAC.
 constexpr double kRunBudget = 5e12;
+/// Noise is steadier than boxes are, so a model without any gets this share of that.
+constexpr double kNoiseShare = 0.3;
 constexpr int kMostSamples = 8;
 /// However large a model is, it is run no more often than this for each sample.
 constexpr int kMostExperiments = 128;
@@ -114,7 +117,7 @@ std::vector<int> list_candidates(const Network& network, const Model& wide) {
 std::vector<Sample> affordable_inputs(const Judge& judge, const Model& wide,
                                       std::size_t experiments) {
   const double affordable =
-      kRunBudget / estimate_wide_cost(wide) /
+      kRunBudget * (wide.gives_detections() ? 1 : kNoiseShare) / estimate_wide_cost(wide) /
       static_cast<double>(std::min<std::size_t>(experiments, kMostExperiments));
   return choose_inputs(judge, static_cast<int>(std::clamp<double>(affordable, 1, kMostSamples)));
 }
@@ -127,8 +130,8 @@ double estimate_wide_cost(const Model& model, const Layer& layer) {
   const double products = 4.0 * static_cast<double>(count_macs(model, layer));
   if (!std::holds_alternative<Convolution>(layer.operation)) return products + 50 * elements;
   // Kernels compute whole blocks of channels.
-  constexpr std::int64_t kBlock = 16;
-  return (products + 300 * elements) * static_cast<double>(round_up(shape.back(), kBlock)) /
+  return (products + 300 * elements) *
+         static_cast<double>(round_up<std::int64_t>(shape.back(), cpu::kBlockChannels)) /
          static_cast<double>(shape.back());
 }
 

@@ -58,17 +58,30 @@ void upload(const ArrayView& array, const Upload& target, const Memory& memory) 
   }
   if (target.index_limit > 0) check_indices(array, target);
   const Tensor& tensor = memory.tensors[view.tensor];
-  const Axis& last = view.axes.back();
-  const bool is_float = array.type == ElementType::kFloat32;
-  const auto* floats = reinterpret_cast<const float*>(array.bytes);
-  memory.with_elements(view.tensor, [&]<typename T>(T* elements) {
-    for (std::int64_t row = 0, rows = view.rows(); row < rows; ++row) {
-      const std::int64_t start = view.row_offset(row);
-      for (int i = 0; i < last.size; ++i) {
-        const std::int64_t source = row * last.size + i;
-        elements[start + last.at(i)] =
-            static_cast<T>(quantize(is_float ? floats[source] : array.get(source), tensor));
+  const Axis single;
+  const Axis& outer = view.axes.size() > 1 ? view.axes.end()[-2] : single;
+  const Axis& inner = view.axes.back();
+  const auto copy = [&]<typename T>(T* elements, const auto& value) {
+    // The compiler knows that no store changes these.
+    const Tensor steps{.bits = tensor.bits, .scale = tensor.scale, .zero_point = tensor.zero_point};
+    const std::int64_t length = inner.size;
+    // Finding a row takes divisions, and rows are often short.
+    for (std::int64_t row = 0, rows = view.rows(); row < rows;) {
+      const std::int64_t first = view.row_offset(row) - outer.at(0);
+      for (int index = 0; index < outer.size; ++index, ++row) {
+        const std::int64_t start = first + outer.at(index);
+        for (std::int64_t i = 0; i < length; ++i)
+          elements[start + inner.at(i)] = static_cast<T>(quantize(value(row * length + i), steps));
       }
+    }
+  };
+  memory.with_elements(view.tensor, [&](auto* elements) {
+    if (array.type == ElementType::kFloat32) {
+      copy(elements, [floats = reinterpret_cast<const float*>(array.bytes)](std::int64_t i) {
+        return floats[i];
+      });
+    } else {
+      copy(elements, [&](std::int64_t i) { return array.get(i); });
     }
   });
 }

@@ -20,11 +20,8 @@ Shape CellHead::output_shape() const {
 
 std::vector<int> CellHead::tensors() const {
   std::vector<int> list;
-  for (const Level& level : levels) {
-    list.insert(list.end(), {level.boxes.tensor, level.classes.tensor});
-    if (level.objectness) list.push_back(level.objectness->tensor);
-    if (level.extras) list.push_back(level.extras->tensor);
-  }
+  for (const Level& level : levels)
+    level.for_each_view([&](const View& view) { list.push_back(view.tensor); });
   if (prototypes) list.push_back(prototypes->tensor);
   return list;
 }

@@ -62,6 +62,14 @@ struct CellHead {
     Size stride;  ///< The size of a cell.
     Size anchor{};
     std::optional<View> extras{};
+
+    template <typename Visit>
+    void for_each_view(const Visit& visit) const {
+      visit(boxes);
+      visit(classes);
+      if (objectness) visit(*objectness);
+      if (extras) visit(*extras);
+    }
   };
   /// A keypoint lies `gain` times its numbers from this place in its cell. The unit is the cell or,
   /// for Coding::kPriors, the anchor.

@@ -59,15 +59,47 @@ struct YuvWeights {
   }
 };
 
+/// YuvWeights::to_rgb() in 16 bits, of which a vector holds twice as many. Each weight is two
+/// digits.
 inline void yuv_to_rgb(const Colorimetry& colors, std::uint8_t* __restrict y_to_r,
                        std::uint8_t* __restrict u_to_g, std::uint8_t* __restrict v_to_b,
                        int count) {
+  constexpr int kLowBits = 7;
+  constexpr int kHighBits = kColorBits - kLowBits;
+  struct Digits {
+    std::int16_t high;
+    std::int16_t low;
+
+    [[nodiscard]] Digits plus(Digits weight, int value) const {
+      return {static_cast<std::int16_t>(high + weight.high * value),
+              static_cast<std::int16_t>(low + weight.low * value)};
+    }
+  };
+  const auto split = [](int weight) {
+    const int high = (weight + (1 << (kLowBits - 1))) >> kLowBits;
+    return Digits{static_cast<std::int16_t>(high),
+                  static_cast<std::int16_t>(weight - (high << kLowBits))};
+  };
+  // Sums count from mid-grey, since they would not fit otherwise.
+  constexpr Digits kStart{(1 << (kHighBits - 1)) - (128 << kHighBits), 0};
+  const auto to_byte = [](Digits sum) {
+    const auto whole = static_cast<std::int16_t>(
+        (static_cast<std::int16_t>(sum.high + (sum.low >> kLowBits)) >> kHighBits) + 128);
+    return static_cast<std::uint8_t>(std::min<std::int16_t>(std::max<std::int16_t>(whole, 0), 255));
+  };
   const YuvWeights weights = YuvWeights::of(colors);
+  const Digits from_y = split(weights.from_y);
+  const Digits red_from_v = split(weights.red_from_v);
+  const Digits green_from_u = split(-weights.green_from_u);
+  const Digits green_from_v = split(-weights.green_from_v);
+  const Digits blue_from_u = split(weights.blue_from_u);
   for (int i = 0; i < count; ++i) {
-    const auto [red, green, blue] = weights.to_rgb(y_to_r[i], u_to_g[i], v_to_b[i]);
-    y_to_r[i] = red;
-    u_to_g[i] = green;
-    v_to_b[i] = blue;
+    const Digits luma = kStart.plus(from_y, y_to_r[i] - weights.black);
+    const int u = u_to_g[i] - 128;
+    const int v = v_to_b[i] - 128;
+    y_to_r[i] = to_byte(luma.plus(red_from_v, v));
+    u_to_g[i] = to_byte(luma.plus(green_from_u, u).plus(green_from_v, v));
+    v_to_b[i] = to_byte(luma.plus(blue_from_u, u));
   }
 }
 

@@ -11,6 +11,7 @@ Compiled and converted models are kept in build/bench. ResNet-18 is the one that
 tests/run --full exports.
 """
 
+import functools
 import json
 import os
 import re
@@ -58,12 +59,14 @@ def find_source(name: str) -> Path:
     return stored if stored.exists() else ROOT / f"build/models/{name}.onnx"
 
 
+@functools.cache
 def with_fixed_batch(name: str) -> Path:
-    """The peers are timed on one input of a fixed shape, so the DETR's second gets a value."""
-    if name != "deimv2_atto":
-        return find_source(name)
+    """The peers are timed on one input of a fixed shape, so a DETR's second gets a value."""
     model = onnx.load(find_source(name))
-    picture, *sizes = model.graph.input
+    constants = {each.name for each in model.graph.initializer}
+    picture, *sizes = (each for each in model.graph.input if each.name not in constants)
+    if not sizes:
+        return find_source(name)
     picture.type.tensor_type.shape.dim[0].dim_value = 1
     for size in sizes:
         model.graph.initializer.append(

@@ -1,4 +1,5 @@
 #include "runtime/engine/preprocessor.h"
+#include "runtime/preprocess/color.h"
 #include "runtime/preprocess/orientation.h"
 #include "tests/support/helpers.h"
 #include "tests/support/noise_frame.h"
@@ -21,6 +22,28 @@ std::vector<std::uint8_t> convert_yuv(std::array<std::uint8_t, 3> yuv, const Col
 
 MATCHER_P(is_near, wanted, "") {
   return std::abs(arg - wanted) <= 1;
+}
+
+/// The matrices are BT.601, BT.709, BT.2020, FCC's and SMPTE 240M. Every 15th level includes both
+/// ends.
+TEST(Colors, OfARowAreThoseOfEachPixel) {
+  for (const auto& [red, blue] : {std::pair(0.299, 0.114),
+                                  {0.2126, 0.0722},
+                                  {0.2627, 0.0593},
+                                  {0.30, 0.11},
+                                  {0.212, 0.087}}) {
+    for (const bool full_range : {false, true}) {
+      const Colorimetry colors{red, blue, full_range};
+      const YuvWeights weights = YuvWeights::of(colors);
+      const auto level = [](int index) { return static_cast<std::uint8_t>(index % 18 * 15); };
+      for (int i = 0; i < 18 * 18 * 18; ++i) {
+        std::array pixel = {level(i), level(i / 18), level(i / 18 / 18)};
+        const auto wanted = weights.to_rgb(pixel[0], pixel[1], pixel[2]);
+        yuv_to_rgb(colors, pixel.data(), &pixel[1], &pixel[2], 1);
+        ASSERT_EQ(pixel, wanted) << i << " with " << red << " of red";
+      }
+    }
+  }
 }
 
 /// The samples are the standards' own for pure red.

@@ -27,14 +27,6 @@ bool keeps_pixels(const View& view, const Shape& shape) {
                     });
 }
 
-template <typename Visit>
-void for_each_view(const CellHead::Level& level, const Visit& visit) {
-  visit(level.boxes);
-  visit(level.classes);
-  if (level.objectness) visit(*level.objectness);
-  if (level.extras) visit(*level.extras);
-}
-
 /// By tensor.
 std::vector<Need> find_needs(const Model& model, const CellHead& head) {
   std::vector<Need> needs(model.tensors.size());
@@ -43,7 +35,7 @@ std::vector<Need> find_needs(const Model& model, const CellHead& head) {
     needs[view.tensor] = std::max(needs[view.tensor], is_local ? Need::kSomePixels : Need::kAll);
   };
   for (const CellHead::Level& level : head.levels) {
-    for_each_view(level, need_pixels);
+    level.for_each_view(need_pixels);
     needs[gate_of(head, level).tensor] = Need::kAll;
   }
   if (head.prototypes) needs[head.prototypes->tensor] = Need::kAll;
@@ -113,7 +105,7 @@ void LazyLayers::select(const Memory& memory, float score) {
   for (const CellHead::Level& level : head.levels) {
     const std::span cells = std::span(cells_).first(level.classes.rows());
     mark_scoring_cells(memory, head, level, score, cells);
-    for_each_view(level, [&](const View& view) {
+    level.for_each_view([&](const View& view) {
       std::vector<std::uint8_t>& mask = masks_[view.tensor];
       add_marks(cells.data(), std::ssize(mask), mask.data());
     });
