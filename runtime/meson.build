@@ -29,6 +29,7 @@ runtime_sources = files(
   'devices/cpu/reach.cpp',
   'devices/cpu/row_job.cpp',
   'devices/cpu/steps.cpp',
+  'devices/cpu/tile_addresses.cpp',
   'devices/cpu/tiled_convolution.cpp',
   'devices/cpu/wide_convolution.cpp',
   'devices/cpu/winograd.cpp',

@@ -168,7 +168,9 @@ void choose_reuse_thresholds(Model& model, const Samples& samples, const Workers
   // Where a head finds nothing at all, nothing shows what reuse would lose.
   if (model.gives_detections() && !noisy.agreement) return;
   const double allowed = kAllowedShare * (100 - metric_of(model).goal);
+  float hopeless = 1;  // Thresholds from this one up are known to fail.
   for (const float threshold : kThresholds) {
+    if (threshold >= hopeless) continue;
     trial.set_thresholds(model, threshold);
     const Accuracy reusing = trial.measure_reuse(model);
     const double got = reusing.agreement.value_or(reusing.sqnr);
@@ -177,6 +179,10 @@ void choose_reuse_thresholds(Model& model, const Samples& samples, const Workers
         fmt::format("reuse at a threshold of {} gives {} {:.1f}, and a camera's noise {:.1f}",
                     threshold, noisy.agreement ? "agreement" : "an SQNR of", got, usual));
     if (got >= usual - (noisy.agreement ? allowed : kAllowedDecibels)) return;
+    // Noise falls about as the threshold does. Twice that is more than can be hoped for.
+    if (!noisy.agreement)
+      hopeless =
+          2 * threshold * static_cast<float>(std::pow(10, (got - usual + kAllowedDecibels) / 20));
   }
   trial.set_thresholds(model, 0);
 }

@@ -90,9 +90,6 @@ Marks Blocks::select(Marks mask, Interval lines, std::span<std::uint8_t> rest) {
 
 void reserve_blocks(const Layer& layer, const WinogradWeights& weights, int count,
                     Scratch& scratch) {
-  const auto grow = [](auto& buffer, std::size_t size) {
-    buffer.resize(std::max(buffer.size(), size));
-  };
   const WinogradBlocks blocks{count};
   grow(scratch.addresses, count * (kPoints * layer.inputs.size() + std::size_t{2} * kBlockPixels));
   grow(scratch.rows, blocks.rows_size(weights) + blocks.sums_size() + kCacheLine);
@@ -108,9 +105,8 @@ WinogradBlocks prepare_blocks(const Layer& layer, const WinogradWeights& weights
   std::uint8_t** outputs = scratch.addresses.data();
   std::uint8_t** residuals = outputs + blocks.size() * kBlockPixels;
   std::uint8_t** inputs = residuals + blocks.size() * kBlockPixels;
-  std::uint8_t* rows = scratch.rows.data();
   const WinogradBlocks prepared{static_cast<int>(blocks.size()), inputs, outputs, residuals,
-                                rows + -reinterpret_cast<std::uintptr_t>(rows) % kCacheLine};
+                                next_cache_line(scratch.rows.data())};
   // A pixel that is not to be written goes here.
   std::uint8_t* nowhere = scratch.patches.data();
   for (const Blocks::Block& block : blocks) {

@@ -18,6 +18,23 @@ Interval inner_outputs(const Window& window, const std::vector<View>& inputs, in
   return {first, room < 0 ? first : std::clamp(room / window.stride + 1, first, size)};
 }
 
+/// Whether the pixel after a row's last one is the next row's first, in all that the layer reads.
+bool joins_rows(const Layer& layer) {
+  const auto& convolution = std::get<Convolution>(layer.operation);
+  const auto is_single = [](const Window& window) {
+    return window.size == 1 && window.stride == 1 && window.pad_before == 0 &&
+           window.pad_after == 0;
+  };
+  const auto runs_on = [](const View& view) {
+    const Axis& rows = view.axes[1];
+    const Axis& columns = view.axes[2];
+    return rows.table.empty() && columns.table.empty() && rows.stride == columns.at(columns.size);
+  };
+  return is_single(convolution.rows) && is_single(convolution.columns) &&
+         std::ranges::all_of(layer.inputs, runs_on) &&
+         (!convolution.residual || runs_on(*convolution.residual));
+}
+
 }  // namespace
 
 Chunks::Chunks(const Layer& layer, Shape output, int inner_pixels)
@@ -26,7 +43,8 @@ Chunks::Chunks(const Layer& layer, Shape output, int inner_pixels)
           inner_outputs(std::get<Convolution>(layer.operation).rows, layer.inputs, 1, shape_[1])),
       inner_columns_(inner_outputs(std::get<Convolution>(layer.operation).columns, layer.inputs, 2,
                                    shape_[2])),
-      inner_pixels_(inner_pixels) {}
+      inner_pixels_(inner_pixels),
+      joins_rows_(joins_rows(layer)) {}
 
 bool Chunks::has_border() const {
   return inner_rows_.size() < shape_[1] || inner_columns_.size() < shape_[2];
@@ -80,8 +98,14 @@ void Chunks::add(Chunk& chunk, Run run) {
   const int capacity = chunk.is_border ? kBorderPixels : inner_pixels_;
   while (run.length > 0) {
     const int length = std::min(run.length, capacity - chunk.pixels);
-    runs_[chunk.is_border ? 1 : 0].push_back({run.image, run.y, run.x, length});
-    ++chunk.runs;
+    std::vector<Run>& runs = runs_[chunk.is_border ? 1 : 0];
+    if (joins_rows_ && chunk.runs > 0 && runs.back().image == run.image &&
+        runs.back().x + runs.back().length == (run.y - runs.back().y) * shape_[2] + run.x) {
+      runs.back().length += length;
+    } else {
+      runs.push_back({run.image, run.y, run.x, length});
+      ++chunk.runs;
+    }
     chunk.pixels += length;
     run.x += length;
     run.length -= length;

@@ -15,7 +15,7 @@ class Chunks {
  public:
   static constexpr int kBorderPixels = 48;
 
-  /// Pixels that follow each other in a row.
+  /// Pixels that follow each other in a row or, where memory has no gap between rows, in several.
   struct Run {
     int image;
     int y;
@@ -57,6 +57,7 @@ class Chunks {
   Interval inner_rows_;
   Interval inner_columns_;
   int inner_pixels_;
+  bool joins_rows_;
   std::int64_t pixels_ = 0;
   std::vector<Chunk> chunks_;
   std::array<std::vector<Run>, 2> runs_;

@@ -3,15 +3,13 @@
 #include "runtime/devices/cpu/blocks.h"
 #include "runtime/devices/cpu/chunks.h"
 #include "runtime/devices/cpu/packed_weights.h"
+#include "runtime/devices/cpu/tile_addresses.h"
 
 namespace npu::cpu {
 
-/// Cuts a narrow or medium convolution into tasks for a vector kernel.
-///
-/// An inner pixel is read in place. The window of a border pixel is first copied to a patch, with
-/// the zero point where the padding is. Tensors therefore need no margins, and the kernel no
-/// special cases. Where the layer has weights for Winograd's method, the blocks with enough pixels
-/// go by that, in batches.
+/// Cuts a narrow or medium convolution into tasks for a vector kernel. Where the layer has weights
+/// for Winograd's method, the blocks with enough pixels go by that, in batches. The other pixels go
+/// in chunks.
 class TiledConvolution {
  public:
   static bool takes(const Layer& layer);
@@ -59,24 +57,19 @@ class TiledConvolution {
   void select(Marks mask, Interval lines, Selection& selection);
   void share_out_chunks();
   void share_out_batches();
-  [[nodiscard]] std::ptrdiff_t pixel_size(const View& view) const;
-  void copy_windows(const View& input, const Chunks::Run& run, std::uint8_t* patch) const;
-  /// `output` is where the output's first pixel would be.
-  void find_addresses(std::span<const Chunks::Run> runs, const Chunks::Chunk& chunk,
-                      std::uintptr_t output, Scratch& scratch) const;
-  void convolve(const Chunks::Chunk& chunk, std::span<const Panel> panels, Scratch& scratch) const;
+  void convolve(const Tiles& tiles, std::span<const Panel> panels, Scratch& scratch) const;
   /// Computes one of so many batches of about the same size.
   void convolve(const Blocks& blocks, int batch, int batches, std::span<const Panel> panels,
                 std::uintptr_t output, Scratch& scratch) const;
 
   const Layer* layer_;
-  const Convolution* convolution_;
   Memory memory_;
   const VectorKernels* kernels_;
   int threads_;
   const PackedWeights* weights_;
-  View output_;
+  const Tensor* output_;
   int chunk_pixels_;
+  TileAddresses addresses_;
   Selection whole_;
   std::vector<Selection> bands_;    ///< By thread, for run_lines().
   std::vector<std::uint8_t> rest_;  ///< The marks that the blocks leave to the chunks.

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "runtime/arithmetic/fixed_point.h"
+#include "runtime/support/aligned_bytes.h"
 
 namespace npu::cpu {
 
@@ -110,6 +111,16 @@ struct WindowPiece {
   std::int32_t offset;
   int size;  ///< In bytes.
 };
+
+/// Gives one of a Scratch's buffers at least so many elements.
+template <typename Buffer>
+void grow(Buffer& buffer, std::size_t size) {
+  if (buffer.size() < size) buffer.resize(size);
+}
+
+inline std::uint8_t* next_cache_line(std::uint8_t* address) {
+  return address + -reinterpret_cast<std::uintptr_t>(address) % kCacheLine;
+}
 
 struct Tiles {
   /// The rows of `addresses`.
