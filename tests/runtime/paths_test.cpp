@@ -131,7 +131,7 @@ TEST(Winograd, IsTestedByManyOfTheRandomModels) {
 }
 
 TEST(Winograd, IsExactUpToTheLargestSumsThatItTakes) {
-  constexpr int kChannels = 128;
+  constexpr std::int64_t kChannels = 128;
   constexpr int kLargestTotal = ((1 << 25) - 1) / 255;
   const Shape shape = {1, 16, 16, kChannels};
   for (const int sign : {1, -1}) {

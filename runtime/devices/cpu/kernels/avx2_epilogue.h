@@ -96,8 +96,8 @@ class Strip {
     epilogue_.bends ? apply_curve(pixels) : apply_ramp(pixels);
     if (epilogue_.residual_bits == 8) add_residual<std::uint8_t>(pixels, residuals);
     if (epilogue_.residual_bits > 8) add_residual<std::uint16_t>(pixels, residuals);
-    const int size = epilogue_.bits / 8;
-    const std::ptrdiff_t first = std::ptrdiff_t{size} * panel_.first_channel;
+    const std::ptrdiff_t size = epilogue_.bits / 8;
+    const std::ptrdiff_t first = size * panel_.first_channel;
     if (panel_.channels == kBlockChannels) {
       write(pixels, [=](int i) { return outputs[i] + first; });
       return;
