@@ -16,8 +16,9 @@ from pathlib import Path
 from against_peers import compile_binary
 
 SECONDS = 20
+# Reuse would leave nothing to compute of a picture that stands still.
 CAMERA = (
-    f"videotestsrc is-live=true pattern=black num-buffers={30 * SECONDS}"
+    f"videotestsrc is-live=true pattern=snow num-buffers={30 * SECONDS}"
     " ! video/x-raw,format=NV12,width=640,height=480,framerate=30/1"
 )
 

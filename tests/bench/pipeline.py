@@ -50,19 +50,34 @@ def pipeline_milliseconds(folder: str, binary: Path) -> float:
     return statistics.median(map(int, times)) / 1e6
 
 
+def record_frames(picture: Path, folder: str) -> Path:
+    """Writes the picture in different lights, so that no frame can reuse the one before.
+
+    Returns the same frames as a video.
+    """
+    for index in range(FRAMES):
+        recording = (
+            f"filesrc location={picture} ! jpegdec ! videoconvert ! videoscale add-borders=false"
+            f" ! videobalance brightness={index / 50} ! imagefreeze num-buffers=1 ! {CAPS}"
+            f" ! filesink location={folder}/{index}.nv12"
+        )
+        output_of("gst-launch-1.0", "-q", *recording.split())
+    raw = ("-f", "image2", "-loop", 1, "-c:v", "rawvideo", "-pix_fmt", "nv12", "-s", "1920x1080")
+    video = Path(folder, "frames.nut")
+    output_of("ffmpeg", *raw, "-i", f"{folder}/%d.nv12", "-frames:v", LOOPS, "-c", "copy", video)
+    return video
+
+
 def main() -> None:
     binary = compile_binary("yolov8n")
     rounds = []
     with tempfile.TemporaryDirectory() as folder:
         picture = min((SHARED / "data/val/images").iterdir())
-        recording = (
-            f"filesrc location={picture} ! jpegdec ! videoconvert ! videoscale ! imagefreeze"
-            f" num-buffers={FRAMES} ! {CAPS} ! multifilesink location={folder}/%d.nv12"
-        )
-        output_of("gst-launch-1.0", "-q", *recording.split())
+        video = record_frames(picture, folder)
         options = ("--input", picture, "--frames", LOOPS, "--json")
         for _ in range(ROUNDS):
             bench = json.loads(output_of("npu", "bench", binary, *options))
+            on_video = json.loads(output_of("npu", "bench", binary, "--input", video, "--json"))
             pipeline = pipeline_milliseconds(folder, binary)
             costs = json.loads(output_of(ROOT / "build/tests/frame-cost", binary))
             rounds.append(
@@ -72,8 +87,8 @@ def main() -> None:
                     "preprocessing 1080p NV12, % of `npu bench`'s frame": (
                         100 * costs["preprocessing_ms"] / bench["median_ms"]
                     ),
-                    "`npuinfer ! npunms ! npuoverlay` on it, % of `npu bench`'s frame rate": (
-                        100 * bench["median_ms"] / pipeline
+                    "`npuinfer ! npunms ! npuoverlay` on it, % of `npu bench`'s rate there": (
+                        100 * on_video["median_ms"] / pipeline
                     ),
                     "`nputrack` on vtest.avi, % of `npuinfer`'s time": (
                         100 * tracker_share(folder, binary)

@@ -18,7 +18,11 @@ constexpr double kMostNoiseLimit = 16;
 /// A convolution of this many pixels is cut into bands of lines. One thread selects, computes and
 /// compares a band, which then never leaves its cache.
 constexpr std::int64_t kFewestBandedPixels = 4096;
-constexpr std::int64_t kBandsPerThread = 8;
+/// Where there is comparing to do, a smaller one is cut too, if it has the lines for that.
+constexpr std::int64_t kFewestComparedPixels = 1024;
+constexpr std::int64_t kBandLines = 8;
+constexpr std::int64_t kFewestBandsPerThread = 2;
+constexpr std::int64_t kMostBandsPerThread = 8;
 constexpr std::int64_t kComparedBytesPerTask = std::int64_t{1} << 15;
 
 std::int64_t room_for(std::int64_t bytes) {
@@ -71,7 +75,7 @@ HeldTensors::HeldTensors(const Model& model, Reuse reuse, const PlainKernels& ke
     if (reuse != Reuse::kLossy || output.reuse_threshold == 0) continue;
     const Map& map = maps_[layer.output];
     fresh_size = std::max(fresh_size, room_for(output.size_in_bytes()));
-    if (std::ssize(map.stale) < kFewestBandedPixels) continue;
+    if (!suits_bands(map, true)) continue;
     band_bytes_ =
         std::max(band_bytes_, room_for(count_band_lines(map) * map.lines.width * map.pixel_bytes));
   }
@@ -98,8 +102,17 @@ bool HeldTensors::compares(int tensor) const {
   return !policy_.is_exact() && model_.tensors[tensor].reuse_threshold > 0;
 }
 
+bool HeldTensors::suits_bands(const Map& map, bool is_compared) const {
+  const std::int64_t pixels = std::ssize(map.stale);
+  return pixels >= kFewestBandedPixels ||
+         (is_compared && pixels >= kFewestComparedPixels &&
+          map.lines.count >= kBandLines * kFewestBandsPerThread * team_.threads());
+}
+
 std::int64_t HeldTensors::count_bands(const Map& map) const {
-  return std::min(map.lines.count, kBandsPerThread * team_.threads());
+  return std::min(map.lines.count,
+                  std::clamp(map.lines.count / kBandLines, kFewestBandsPerThread * team_.threads(),
+                             kMostBandsPerThread * team_.threads()));
 }
 
 /// The most that a band has.
@@ -253,7 +266,7 @@ std::int64_t HeldTensors::update(int layer, Marks wanted, LayerJob& job,
   if (is_plain && extent != Reach::Extent::kSome) {
     count = changes_[tensor].count = update.reaches_all ? pixels : 0;
     if (update.reaches_all) job.run(team_, scratch);
-  } else if (job.tiled() != nullptr && pixels >= kFewestBandedPixels) {
+  } else if (job.tiled() != nullptr && suits_bands(map, update.compares)) {
     count = update_in_bands(update, *job.tiled(), scratch);
   } else {
     count = update_whole(update, job, scratch);

@@ -50,6 +50,7 @@ class HeldTensors {
   };
 
   [[nodiscard]] bool compares(int tensor) const;
+  [[nodiscard]] bool suits_bands(const Map& map, bool is_compared) const;
   [[nodiscard]] std::int64_t count_bands(const Map& map) const;
   [[nodiscard]] std::int64_t count_band_lines(const Map& map) const;
   void note_noise(int tensor);
