@@ -19,6 +19,7 @@ ON_THE_HOST = {
     "test_(pow|mod)": "a second input that is a whole array, so no function of one value",
     "test_reduce_log_sum$": "opset 1, whose arithmetic broadcasts by other rules",
     "tf_crop_and_resize": "it extrapolates with a value other than 0",
+    "gridsample_(nearest|bicubic|reflection)": "not linear, or reflected at the border",
 }
 BELOW_THE_FIGURE = {
     "large_number": "inputs of 0 to 3 and of 10,000 share one scale",
