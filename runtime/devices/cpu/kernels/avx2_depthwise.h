@@ -72,17 +72,12 @@ class SlidingWindow {
     Sums lowest;    ///< The third row of both.
   };
 
-  NPU_AVX2_INLINE static __m256i read(const std::uint8_t* pixel) {
-    return sizeof(T) == 1 ? _mm256_cvtepu8_epi16(load_half(pixel))
-                          : _mm256_srli_epi16(load(pixel), kDroppedBits);
-  }
-
   NPU_AVX2_INLINE static Columns read(const std::uint8_t* first, std::ptrdiff_t step,
                                       std::ptrdiff_t down) {
     const std::uint8_t* second = first + step;
-    return {{interleave(read(first), read(first + down)),
-             interleave(read(second), read(second + down))},
-            interleave(read(first + 2 * down), read(second + 2 * down))};
+    return {{interleave(load_inputs<T>(first), load_inputs<T>(first + down)),
+             interleave(load_inputs<T>(second), load_inputs<T>(second + down))},
+            interleave(load_inputs<T>(first + 2 * down), load_inputs<T>(second + 2 * down))};
   }
 
   NPU_AVX2_INLINE static void add(Sums& sums, const Sums& words, const Sums& weights) {

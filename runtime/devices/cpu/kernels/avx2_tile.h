@@ -37,9 +37,7 @@ class Tile {
     for (int i = 0; i < kPixels; ++i) {
       const std::uint8_t* inputs = pixels[i] + at;
       if constexpr (kDepthwise) {
-        const __m256i words = sizeof(T) == 1 ? _mm256_cvtepu8_epi16(load_half(inputs))
-                                             : _mm256_srli_epi16(load(inputs), kDroppedBits);
-        add_words<kDots>(sums_[i][0], sums_[i][1], words, lower, upper);
+        add_words<kDots>(sums_[i][0], sums_[i][1], load_inputs<T>(inputs), lower, upper);
       } else if constexpr (kMedium) {
         const __m256i words = sizeof(T) == 1 ? _mm256_and_si256(repeat32(inputs), repeat16(0xFF))
                                              : _mm256_srli_epi16(repeat32(inputs), kDroppedBits);

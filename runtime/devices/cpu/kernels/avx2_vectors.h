@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "runtime/format/numbers.h"
+
 #define NPU_AVX2 [[gnu::target("avx2")]]
 #define NPU_AVX2_INLINE [[gnu::target("avx2"), gnu::always_inline]] inline
 
@@ -17,6 +19,13 @@ NPU_AVX2_INLINE __m256i load(const void* address) {
 
 NPU_AVX2_INLINE __m128i load_half(const void* address) {
   return _mm_loadu_si128(static_cast<const __m128i*>(address));
+}
+
+/// Sixteen elements of the type T, as the words that are multiplied.
+template <typename T>
+NPU_AVX2_INLINE __m256i load_inputs(const std::uint8_t* address) {
+  return sizeof(T) == 1 ? _mm256_cvtepu8_epi16(load_half(address))
+                        : _mm256_srli_epi16(load(address), kDroppedBits);
 }
 
 NPU_AVX2_INLINE void store(void* address, __m256i values) {

@@ -45,7 +45,7 @@ NPU_AVX2_INLINE void write_points(std::uint8_t* const* pixels, std::ptrdiff_t ch
   for (auto& line : columns) {
     Words x[kPointsSide];
 #pragma GCC unroll 6
-    for (Words& words : x) words = Words(_mm256_cvtepu8_epi16(load_half(*pixels++ + channel)));
+    for (Words& words : x) words = Words(load_inputs<std::uint8_t>(*pixels++ + channel));
     transform_inputs(x);
 #pragma GCC unroll 6
     for (int i = 0; i < kPointsSide; ++i) line[i] = x[i];

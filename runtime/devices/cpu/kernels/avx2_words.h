@@ -35,11 +35,8 @@ NPU_AVX2_INLINE void copy_pieces(const WindowPiece piece, std::uint8_t* const* i
   for (std::ptrdiff_t done = 0; done < piece.size; done += sizeof(T) * kBlockChannels) {
     std::uint8_t* target = rows + done * 2 / std::ptrdiff_t{sizeof(T)};
 #pragma GCC unroll 2
-    for (int i = 0; i < pixels; ++i, target += stride) {
-      const std::uint8_t* source = inputs[i] + (piece.offset + done);
-      store(target, sizeof(T) == 1 ? _mm256_cvtepu8_epi16(load_half(source))
-                                   : _mm256_srli_epi16(load(source), kDroppedBits));
-    }
+    for (int i = 0; i < pixels; ++i, target += stride)
+      store(target, load_inputs<T>(inputs[i] + (piece.offset + done)));
   }
 }
 
