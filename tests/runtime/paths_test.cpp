@@ -60,10 +60,11 @@ Bytes preprocess_guarded(const Frame& frame, const Preprocessing& steps, std::st
 
 void expect_reference_bytes(const cpu::InstructionSet& path) {
   std::set<int> values;
-  for (int seed = 0; seed < 286; ++seed) {
+  for (int seed = 0; seed < 386; ++seed) {
     const Model model = seed < 240   ? random_model(seed)
                         : seed < 246 ? large_random_model(seed)
-                                     : random_3x3_model(seed);
+                        : seed < 286 ? random_3x3_model(seed)
+                                     : random_depthwise_model(seed);
     ASSERT_NO_THROW(validate(model)) << "seed " << seed;
     const std::vector<Bytes> wanted = run_guarded(model, seed, cpu::kScalar, 1);
     const std::vector<Bytes> got = run_guarded(model, seed, path, 1 + seed / 2 % 3);
@@ -85,6 +86,22 @@ class EveryPath : public testing::TestWithParam<const cpu::InstructionSet*> {
 
 TEST_P(EveryPath, GivesTheReferenceBytes) {
   expect_reference_bytes(*GetParam());
+}
+
+TEST_P(EveryPath, LooksUpEveryByteInRowsOfAnyLength) {
+  if (GetParam()->vectors == nullptr) GTEST_SKIP() << "the reference has no such kernel";
+  Random random(1);
+  Bytes table(256);
+  std::ranges::generate(table, [&] { return pick(random, 0, 255); });
+  for (std::size_t count = 1; count <= 320; ++count) {
+    const GuardedBytes input(count, true);
+    const GuardedBytes output(count, true);
+    for (std::size_t i = 0; i < count; ++i) input.bytes()[i] = (count + 7 * i) % 256;
+    GetParam()->vectors->look_up(table.data(), input.bytes().data(), output.bytes().data(),
+                                 std::ssize(input.bytes()));
+    for (std::size_t i = 0; i < count; ++i)
+      ASSERT_EQ(output.bytes()[i], table[input.bytes()[i]]) << i << " of " << count;
+  }
 }
 
 TEST_P(EveryPath, PreprocessesAsTheReferenceDoes) {

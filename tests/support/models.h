@@ -22,6 +22,8 @@ Model aligned_random_model(int seed);
 Model large_random_model(int seed);
 /// A depthwise and a dense 3×3 convolution, with enough pixels and channels for their own kernels.
 Model random_3x3_model(int seed, bool is_large = false);
+/// One depthwise 3×3 convolution of stride 1 or 2, in which neighbouring windows overlap.
+Model random_depthwise_model(int seed);
 /// Convolutions of every kind that branch and join before a head of cells. Each tensor is an
 /// output.
 Model random_detector(int seed);

@@ -37,6 +37,16 @@ class RandomModel {
     return finish();
   }
 
+  Model with_a_depthwise_layer() {
+    add_input({1, between(3, 5), between(12, 24), between(1, 70)});
+    const View input = dense_view(0, model_.tensors[0].shape);
+    const Window window{3, between(1, 2), 1, between(0, 1), between(0, 1)};
+    Convolution convolution{window, window};
+    convolution.groups = input.channels();
+    add_with_any_residual({input}, input.channels(), convolution);
+    return finish();
+  }
+
   /// Two anchors share each of the head's tensors.
   Model with_a_head() {
     add_input(any_shape());
@@ -384,6 +394,10 @@ Model large_random_model(int seed) {
 
 Model random_3x3_model(int seed, bool is_large) {
   return RandomModel(seed, is_large ? 16 : 4, is_large).with_3x3_layers();
+}
+
+Model random_depthwise_model(int seed) {
+  return RandomModel(seed, 1).with_a_depthwise_layer();
 }
 
 Model random_detector(int seed) {

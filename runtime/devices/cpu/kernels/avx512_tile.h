@@ -16,6 +16,10 @@ NPU_AVX512_INLINE void add_words(__m512i& sums, __m512i words, __m512i weights) 
   asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(words), "v"(weights));
 }
 
+NPU_AVX512_INLINE void add_bytes(__m512i& sums, __m512i bytes, __m512i weights) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(bytes), "v"(weights));
+}
+
 template <bool kMedium, int kBlocks>
 struct TileShape {
   using VectorEpilogue = avx512::VectorEpilogue;
@@ -67,7 +71,7 @@ class DenseTile : public TileShape<kMedium, kBlocks> {
         if constexpr (kMedium) {
           add_words(sums_[block][i], values, blocks[block]);
         } else {
-          asm("vpdpbusd %2, %1, %0" : "+v"(sums_[block][i]) : "v"(values), "v"(blocks[block]));
+          add_bytes(sums_[block][i], values, blocks[block]);
         }
       }
     }

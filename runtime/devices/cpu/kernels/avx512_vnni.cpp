@@ -2,7 +2,7 @@
 // those instructions.
 #include "runtime/devices/cpu/instruction_set.h"
 #include "runtime/devices/cpu/kernels/amx.h"
-#include "runtime/devices/cpu/kernels/avx512_tile.h"
+#include "runtime/devices/cpu/kernels/avx512_depthwise.h"
 #include "runtime/devices/cpu/kernels/tile_loop.h"
 #include "runtime/support/rounding.h"
 
@@ -25,6 +25,13 @@ constexpr std::array kByBlocks = {convolve_tiles<Tile<kMedium, 1>>,
                                   convolve_tiles<Tile<kMedium, 3>>};
 
 void convolve(const Epilogue& epilogue, const Panel& panel, const Tiles& tiles) {
+  if (epilogue.is_depthwise && epilogue.is_3x3) {
+    static constexpr std::array kByElement = {slide_windows<WordWindows<std::uint8_t>>,
+                                              slide_windows<WordWindows<std::uint16_t>>};
+    (epilogue.is_medium ? kByElement[panel.input_steps[0].element_size - 1]
+                        : slide_windows<ByteWindows>)(epilogue, panel, tiles);
+    return;
+  }
   static constexpr std::array kKinds = {kByBlocks<DenseTile, false>,
                                         kByBlocks<DepthwiseTile, false>, kByBlocks<DenseTile, true>,
                                         kByBlocks<DepthwiseTile, true>};
@@ -68,6 +75,32 @@ NPU_AVX512_INLINE void add_wide(std::int64_t* sums, __m256i high, __m256i low) {
   }
 }
 
+/// The entry for the lower byte of each word, in that byte. `quarters` hold the table.
+NPU_AVX512_INLINE __m512i look_up_words(const __m512i* quarters, __m512i words) {
+  // A permutation takes two neighbouring entries as one word, from half of the table.
+  const __m512i pairs = _mm512_srli_epi16(words, 1);
+  const __m512i both =
+      _mm512_mask_blend_epi16(_mm512_test_epi16_mask(words, repeat16(128)),
+                              _mm512_permutex2var_epi16(quarters[0], pairs, quarters[1]),
+                              _mm512_permutex2var_epi16(quarters[2], pairs, quarters[3]));
+  return _mm512_mask_srli_epi16(both, _mm512_test_epi16_mask(words, repeat16(1)), both, 8);
+}
+
+NPU_AVX512 void look_up(const std::uint8_t* table, const std::uint8_t* input, std::uint8_t* output,
+                        std::int64_t count) {
+  const __m512i quarters[4] = {_mm512_loadu_si512(table), _mm512_loadu_si512(table + 64),
+                               _mm512_loadu_si512(table + 128), _mm512_loadu_si512(table + 192)};
+  for (std::int64_t i = 0; i < count; i += 64) {
+    const __mmask64 mask = ~0ULL >> std::max<std::int64_t>(i + 64 - count, 0);
+    const __m512i bytes = _mm512_maskz_loadu_epi8(mask, input + i);
+    const __m512i odd = look_up_words(quarters, _mm512_srli_epi16(bytes, 8));
+    _mm512_mask_storeu_epi8(
+        output + i, mask,
+        _mm512_mask_blend_epi8(0xAAAA'AAAA'AAAA'AAAA, look_up_words(quarters, bytes),
+                               _mm512_slli_epi16(odd, 8)));
+  }
+}
+
 template <auto kFunction>
 struct Compiled;
 template <typename... Arguments, void (*kFunction)(Arguments...)>
@@ -85,7 +118,7 @@ constexpr VectorKernels kVectors{
     kTilePixels,
     kPanelBlocks,
     Product::kWhole,
-    [](auto... arguments) { kAvx2.vectors->look_up(arguments...); },
+    look_up,
     [](const std::uint8_t* data, const Tap& row, const Columns& columns, std::uint8_t* samples) {
       kAvx2.vectors->resize_row(data, row, columns, samples);
     },
