@@ -69,13 +69,13 @@ std::string describe(const Preprocessing& steps) {
 }
 
 const std::vector<std::string>& color_names() {
-  static const std::vector<std::string> kNames = {"rgb", "bgr", "gray"};
+  static const auto& kNames = *new std::vector<std::string>{"rgb", "bgr", "gray"};
   return kNames;
 }
 
 const std::vector<std::string>& resize_names() {
-  static const std::vector<std::string> kNames = {"letterbox", "letterbox-top-left", "stretch",
-                                                  "crop", "line"};
+  static const auto& kNames =
+      *new std::vector<std::string>{"letterbox", "letterbox-top-left", "stretch", "crop", "line"};
   return kNames;
 }
 

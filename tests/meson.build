@@ -50,6 +50,7 @@ if compiler_option.allowed()
     'compiler': {
       'sources': files(
         'compiler/api_test.cpp',
+        'compiler/background_test.cpp',
         'compiler/data_test.cpp',
         'compiler/lower_test.cpp',
         'compiler/operators_page_test.cpp',

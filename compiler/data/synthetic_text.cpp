@@ -15,7 +15,7 @@ constexpr const char* kWords =
     "quiet zone fresh water tickets only KX47 BM2958 Gate7 365 2481 90 Jury Avenue VISITORS";
 
 std::string draw_word(Random& random) {
-  static const std::vector<std::string> kList = split(kWords, " ");
+  static const auto& kList = *new auto(split(kWords, " "));
   return kList[random.below(std::ssize(kList))];
 }
 

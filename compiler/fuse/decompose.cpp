@@ -169,7 +169,7 @@ void decompose(Graph& graph) {
 }
 
 const std::vector<Decomposition>& decompositions() {
-  static const std::vector<Decomposition> kDecompositions = {
+  static const auto& kDecompositions = *new std::vector<Decomposition>{
       {{"Gemm"}, "MatMul, Mul and Add", decompose_gemm},
       {{"Einsum"},
        "Transpose, MatMul and ReduceSum, unless it takes a diagonal or broadcasts",

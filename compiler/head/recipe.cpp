@@ -290,14 +290,14 @@ std::string family_key(const std::string& name) {
 }  // namespace
 
 const std::vector<Recipe>& families() {
-  static const std::vector<Recipe> kFamilies = [] {
+  static const auto& kFamilies = *new auto([] {
     std::vector<Recipe> list;
     for (const Json& json : Json::parse(NPU_FAMILIES)) {
       Recipe& family = list.emplace_back(read_recipe(json, "built in"));
       if (!json.contains("preprocessing")) family.picture = ultralytics_picture();
     }
     return list;
-  }();
+  }());
   return kFamilies;
 }
 

@@ -28,9 +28,29 @@ BackgroundThreads& background_threads() {
   return *threads;
 }
 
+void stop_all_jobs() {
+  const std::lock_guard lock(background_threads().mutex);
+  background_threads().is_exiting = true;
+  for (const auto& [thread, owner] : background_threads().owners) {
+    if (owner == getpid()) *thread = {};
+  }
+}
+
+/// exit() destroys its thread's objects before any static one. A handler of atexit() runs only
+/// after the newer static objects are gone, and a job may be the first to load ONNX Runtime.
+struct EndOfMainThread {
+  EndOfMainThread() = default;
+  EndOfMainThread(const EndOfMainThread&) = delete;
+  EndOfMainThread& operator=(const EndOfMainThread&) = delete;
+  ~EndOfMainThread() { stop_all_jobs(); }
+};
+
 }  // namespace
 
 Background::Background() {
+  if (gettid() == getpid()) {
+    thread_local const EndOfMainThread kEnd;
+  }
   const std::lock_guard lock(background_threads().mutex);
   background_threads().owners[&thread_] = getpid();
 }
@@ -53,13 +73,7 @@ void Background::start(Job job) {
 }
 
 void Background::stop_at_exit() {
-  static_cast<void>(std::atexit([] {
-    const std::lock_guard lock(background_threads().mutex);
-    background_threads().is_exiting = true;
-    for (const auto& [thread, owner] : background_threads().owners) {
-      if (owner == getpid()) *thread = {};
-    }
-  }));
+  static_cast<void>(std::atexit(stop_all_jobs));
 }
 
 }  // namespace npu

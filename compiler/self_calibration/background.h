@@ -19,7 +19,9 @@ class Background {
   /// Waits for the job before. The new one must not throw.
   void start(Job job);
 
-  /// Has jobs stopped at exit before the static objects that there are by now are destroyed.
+  /// Has jobs stopped at exit before the static objects that there are by now are destroyed. That
+  /// serves a program that opens its models, or exits, on another thread than the main one. For
+  /// such a program, the tables that the compiler makes at their first use are never destroyed.
   static void stop_at_exit();
 
  private:

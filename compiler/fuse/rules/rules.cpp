@@ -5,14 +5,14 @@
 namespace npu {
 
 const std::vector<Rule>& all_rules() {
-  static const std::vector<Rule> kRules = [] {
+  static const auto& kRules = *new auto([] {
     std::vector<Rule> rules;
     for (const auto list : {convolution_rules, pooling_rules, arithmetic_rules, normalization_rules,
                             resize_rules, layout_rules}) {
       std::ranges::copy(list(), std::back_inserter(rules));
     }
     return rules;
-  }();
+  }());
   return kRules;
 }
 
