@@ -163,38 +163,58 @@ inline void compute(const Resample& layer, const Row& row) {
   row.store([sums, factor = layer.factor](int i) { return scale(sums[i], factor); });
 }
 
-inline void compute(const GridSample& layer, const Row& row) {
-  const View& input = row.inputs[0];
-  const int channels = row.length();
-  const auto axes = static_cast<unsigned>(layer.steps.size());
-  std::int32_t* values = row.scratch.first.data();
-  std::int64_t* sums = row.scratch.sums.data();
-  std::array<std::int64_t, 3> positions{};
-  row.load(1, values);
-  for (unsigned i = 0; i < axes; ++i) {
-    const std::int64_t last = std::int64_t{input.axes[axes - i].size - 1} << kPositionBits;
-    positions[i] = scale(values[i], layer.steps[i]) + last / 2;
-    if (layer.repeats_border) positions[i] = bounded(positions[i], 0, last);
-  }
-  std::fill_n(sums, channels, 0);
-  for (unsigned corner = 0; corner < 1U << axes; ++corner) {
-    std::int64_t weight = 1;
-    std::int64_t start = input.offset + input.axes[0].at(row.index / row.shape[1]);
-    for (unsigned i = 0; i < axes && weight != 0; ++i) {
-      const Axis& axis = input.axes[axes - i];
-      const std::int64_t index = (positions[i] >> kPositionBits) + ((corner >> i) & 1U);
-      const bool is_inside = index >= 0 && index < axis.size;
-      weight *=
-          is_inside ? (1 << kPositionBits) - std::abs(positions[i] - (index << kPositionBits)) : 0;
-      start += is_inside ? axis.at(index) : 0;
+/// The corners of the cell around a point of a grid, with two or three axes.
+template <unsigned kAxes>
+struct Corners {
+  std::array<std::int64_t, 1U << kAxes> starts{};
+  std::array<std::int64_t, 1U << kAxes> weights{};  ///< 0 for one outside the input.
+
+  Corners(const GridSample& layer, const Row& row) {
+    const View& input = row.inputs[0];
+    std::int32_t* point = row.scratch.first.data();
+    row.load(1, point);
+    starts[0] = input.offset + input.axes[0].at(row.index / row.shape[1]);
+    weights[0] = 1;
+    for (unsigned i = 0; i < kAxes; ++i) {
+      const Axis& axis = input.axes[kAxes - i];
+      const std::int64_t last = std::int64_t{axis.size - 1} << kPositionBits;
+      std::int64_t position = scale(point[i], layer.steps[i]) + last / 2;
+      if (layer.repeats_border) position = bounded(position, 0, last);
+      for (const unsigned side : {1, 0}) {
+        const std::int64_t index = (position >> kPositionBits) + side;
+        const std::int64_t inside = bounded(index, 0, axis.size - 1);
+        const std::int64_t weight =
+            (index == inside) *
+            ((1 << kPositionBits) - std::abs(position - (index << kPositionBits)));
+        for (unsigned corner = 0; corner < 1U << i; ++corner) {
+          starts[corner + (side << i)] = starts[corner] + axis.at(inside);
+          weights[corner + (side << i)] = weights[corner] * weight;
+        }
+      }
     }
-    if (weight == 0) continue;
-    const auto rounded =
-        static_cast<std::int32_t>(round_shift(weight, axes * kPositionBits - kResampleBits));
-    row.memory.load(input, start, values);
-    for (int i = 0; i < channels; ++i) sums[i] += std::int64_t{values[i]} * rounded;
+    for (std::int64_t& weight : weights)
+      weight = round_shift(weight, kAxes * kPositionBits - kResampleBits);
   }
-  row.store([sums, factor = layer.factor](int i) { return scale(sums[i], factor); });
+};
+
+template <unsigned kAxes>
+void sample_grid(const GridSample& layer, const Row& row) {
+  const Corners<kAxes> corners(layer, row);
+  const View& input = row.inputs[0];
+  const int zero_point = row.memory.tensors[input.tensor].zero_point;
+  row.memory.with_elements(input.tensor, [&](const auto* elements) {
+    row.store([&, factor = layer.factor](int channel) {
+      const auto* values = elements + input.axes.back().at(channel);
+      std::int64_t sum = 0;
+      for (unsigned i = 0; i < 1U << kAxes; ++i)
+        sum += (values[corners.starts[i]] - zero_point) * corners.weights[i];
+      return scale(sum, factor);
+    });
+  });
+}
+
+inline void compute(const GridSample& layer, const Row& row) {
+  layer.steps.size() == 2 ? sample_grid<2>(layer, row) : sample_grid<3>(layer, row);
 }
 
 }  // namespace npu
