@@ -7,6 +7,7 @@ Each line that is printed has a precision, a tab and the median milliseconds.
 import importlib.metadata
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -105,9 +106,11 @@ def convert_for_litert(source: Path, folder: Path) -> None:
     (folder / "model.onnx").write_bytes(source.read_bytes())
     options = ["-oiqt", "-cind", name, "samples.npy", "[[[[0,0,0]]]]", "[[[[1,1,1]]]]"]
     options += [] if shape[1] == 3 else ["-kat", name]
-    program = os.environ.get("NPU_ONNX2TF", "onnx2tf")
+    program = Path(shutil.which(os.environ.get("NPU_ONNX2TF", "onnx2tf")) or "onnx2tf").resolve()
     command = [program, "-i", "model.onnx", "-o", ".", "-osd", "-n", *options]
-    subprocess.run(command, cwd=folder, check=False, capture_output=True)
+    # Without the onnxsim that is installed beside it, it writes models that LiteRT cannot run.
+    environment = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}"}
+    subprocess.run(command, cwd=folder, env=environment, check=False, capture_output=True)
 
 
 def in_litert(threads: int, source: Path, folder: Path) -> Runs:
