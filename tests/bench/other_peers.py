@@ -107,7 +107,7 @@ def convert_for_litert(source: Path, folder: Path) -> None:
     options = ["-oiqt", "-cind", name, "samples.npy", "[[[[0,0,0]]]]", "[[[[1,1,1]]]]"]
     options += [] if shape[1] == 3 else ["-kat", name]
     program = Path(shutil.which(os.environ.get("NPU_ONNX2TF", "onnx2tf")) or "onnx2tf").resolve()
-    command = [program, "-i", "model.onnx", "-o", ".", "-osd", "-n", *options]
+    command = [str(program), "-i", "model.onnx", "-o", ".", "-osd", "-n", *options]
     # Without the onnxsim that is installed beside it, it writes models that LiteRT cannot run.
     environment = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}"}
     subprocess.run(command, cwd=folder, env=environment, check=False, capture_output=True)
