@@ -69,14 +69,14 @@ std::string describe(const Preprocessing& steps) {
 }
 
 const std::vector<std::string>& color_names() {
-  static const auto& kNames = *new std::vector<std::string>{"rgb", "bgr", "gray"};
-  return kNames;
+  static const auto& names = *new std::vector<std::string>{"rgb", "bgr", "gray"};
+  return names;
 }
 
 const std::vector<std::string>& resize_names() {
-  static const auto& kNames =
+  static const auto& names =
       *new std::vector<std::string>{"letterbox", "letterbox-top-left", "stretch", "crop", "line"};
-  return kNames;
+  return names;
 }
 
 Json summarize(const Preprocessing& steps) {

@@ -15,8 +15,8 @@ constexpr const char* kWords =
     "quiet zone fresh water tickets only KX47 BM2958 Gate7 365 2481 90 Jury Avenue VISITORS";
 
 std::string draw_word(Random& random) {
-  static const auto& kList = *new auto(split(kWords, " "));
-  return kList[random.below(std::ssize(kList))];
+  static const auto& words = *new auto(split(kWords, " "));
+  return words[random.below(std::ssize(words))];
 }
 
 /// A sign with words on it. Its lines are strokes, so that no font has to be installed.

@@ -169,7 +169,7 @@ void decompose(Graph& graph) {
 }
 
 const std::vector<Decomposition>& decompositions() {
-  static const auto& kDecompositions = *new std::vector<Decomposition>{
+  static const auto& table = *new std::vector<Decomposition>{
       {{"Gemm"}, "MatMul, Mul and Add", decompose_gemm},
       {{"Einsum"},
        "Transpose, MatMul and ReduceSum, unless it takes a diagonal or broadcasts",
@@ -186,7 +186,7 @@ const std::vector<Decomposition>& decompositions() {
       {{"GroupNormalization"},
        "InstanceNormalization, Mul and Add",
        decompose_group_normalization}};
-  return kDecompositions;
+  return table;
 }
 
 }  // namespace npu

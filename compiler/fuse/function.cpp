@@ -36,21 +36,21 @@ std::vector<float> Function::operator()(const std::vector<float>& arguments) con
 }
 
 const std::vector<std::string>& pointwise_operators() {
-  static const auto& kTypes = *new auto(split(
+  static const auto& types = *new auto(split(
       "Abs Acos Acosh Add And Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh Div Elu Equal "
       "Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish LeakyRelu Less LessOrEqual "
       "Log Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink "
       "Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Tan Tanh ThresholdedRelu Where Xor",
       " "));
-  return kTypes;
+  return types;
 }
 
 const std::vector<std::string>& fusable_operators() {
-  static const auto& kTypes = *new auto(split(
+  static const auto& types = *new auto(split(
       "Abs Add Celu Clip Elu Erf Gelu HardSigmoid HardSwish LeakyRelu Max Min Mish Mul Neg PRelu "
       "Relu Selu Sigmoid Softplus Sub Tanh",
       " "));
-  return kTypes;
+  return types;
 }
 
 bool is_pointwise(const Node& node) {

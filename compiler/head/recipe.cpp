@@ -290,7 +290,7 @@ std::string family_key(const std::string& name) {
 }  // namespace
 
 const std::vector<Recipe>& families() {
-  static const auto& kFamilies = *new auto([] {
+  static const auto& table = *new auto([] {
     std::vector<Recipe> list;
     for (const Json& json : Json::parse(NPU_FAMILIES)) {
       Recipe& family = list.emplace_back(read_recipe(json, "built in"));
@@ -298,7 +298,7 @@ const std::vector<Recipe>& families() {
     }
     return list;
   }());
-  return kFamilies;
+  return table;
 }
 
 Recipe parse_recipe(const std::string& json, const std::string& source) {

@@ -184,7 +184,7 @@ struct Corners {
         const std::int64_t index = (position >> kPositionBits) + side;
         const std::int64_t inside = bounded(index, 0, axis.size - 1);
         const std::int64_t weight =
-            (index == inside) *
+            static_cast<std::int64_t>(index == inside) *
             ((1 << kPositionBits) - std::abs(position - (index << kPositionBits)));
         for (unsigned corner = 0; corner < 1U << i; ++corner) {
           starts[corner + (side << i)] = starts[corner] + axis.at(inside);

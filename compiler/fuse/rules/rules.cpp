@@ -5,7 +5,7 @@
 namespace npu {
 
 const std::vector<Rule>& all_rules() {
-  static const auto& kRules = *new auto([] {
+  static const auto& table = *new auto([] {
     std::vector<Rule> rules;
     for (const auto list : {convolution_rules, pooling_rules, arithmetic_rules, normalization_rules,
                             resize_rules, layout_rules}) {
@@ -13,7 +13,7 @@ const std::vector<Rule>& all_rules() {
     }
     return rules;
   }());
-  return kRules;
+  return table;
 }
 
 void build_cluster(Builder& builder, const Cluster& cluster) {
