@@ -21,6 +21,9 @@ constexpr double kAffordableShare = 0.25;
 constexpr double kLeastAgreement = 95.7;
 /// A model that misses even that within the share is noisy, and loses more on other pictures.
 constexpr double kNoisyAgreement = 96.7;
+/// The share where the samples are a stream's first moments. With a quarter, the rest of the stream
+/// agrees three or four points less.
+constexpr double kGlimpsesShare = 0.5;
 /// Synthetic pictures alone can show a model that needs 16 bits badly, but not the last points.
 constexpr double kSyntheticAgreement = 94;
 constexpr double kWantedDecibels = 35;
@@ -113,7 +116,9 @@ class WidthSearch {
   }
 
   Widths run() {
-    if (is_enough(least_)) return least_;
+    // Glimpses lack the stream's rare objects, so no figure on them vouches for fewer bits.
+    const bool spends_all = options_.has_glimpses && metric_.ranks_detections;
+    if (is_enough(least_) && !spends_all) return least_;
     const Accuracy best = choose_medium_layers();
     const Model wide = lower_with(settle(Widths::all_wide(network_)));
     const std::vector<Widths> choices =
@@ -125,16 +130,16 @@ class WidthSearch {
     };
     if (!best.agreement || !metric_.ranks_detections || options_.least_wide_weights > 0)
       return settle(*first_enough(choices.begin(), choices.end() - 1));
+    const double affordable = spends_all ? kGlimpsesShare : kAffordableShare;
     const auto last_affordable =
         std::partition_point(choices.begin() + 1, choices.end(),
                              [&](const Widths& widths) {
                                return share_of_wide(network_, settle(widths), Measure::kMacs) <=
-                                      kAffordableShare;
+                                      affordable;
                              }) -
         1;
-    // Glimpses lack the stream's rare objects, so no figure on them vouches for less.
     const auto enough =
-        options_.has_glimpses ? last_affordable : first_enough(choices.begin(), last_affordable);
+        spends_all ? last_affordable : first_enough(choices.begin(), last_affordable);
     if (enough != last_affordable) return settle(*enough);
     const double full_goal = *goal_.agreement;
     goal_.agreement = std::min(full_goal, kLeastAgreement);

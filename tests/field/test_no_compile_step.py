@@ -8,7 +8,7 @@ import time
 import cv2
 import pytest
 
-from command import call, compile_model, lines
+from command import call, compile_model, lines, npu
 from frigate import Client, Server, to_boxes, to_tensor
 from judges import agreement, float_objects, open_session, video_frames
 from services import Service
@@ -41,18 +41,37 @@ def check(what, found, truth):
     assert figure >= 93
 
 
-def test_a_file_with_an_empty_cache_and_then_with_a_full_one(source, video, tmp_path):
+@pytest.fixture(scope="module")
+def truth(source, video, tmp_path_factory):
     """Another decoder's pixels would cost float itself four points, so it gets the same ones."""
+    binary = tmp_path_factory.mktemp("truth") / "float.npu"
+    compile_model(source, binary, "--precision", "float")
+    floats = play(f"filesrc location={video} ! decodebin", binary, binary.with_name("log"))[1]
+    return [[box for box in boxes if box["score"] >= 0.25] for boxes in floats]
+
+
+def test_a_file_with_an_empty_cache_and_then_with_a_full_one(source, video, truth, tmp_path):
     start = f"filesrc location={video} ! decodebin"
-    compile_model(source, tmp_path / "float.npu", "--precision", "float")
-    floats = play(start, tmp_path / "float.npu", tmp_path / "floats")[1]
-    truth = [[box for box in boxes if box["score"] >= 0.25] for boxes in floats]
     stages, found = play(start, source, tmp_path / "log")
     assert stages[:2] == ["gathering", "compiling"]
     check("the first start", found, truth)
     stages, found = play(start, source, tmp_path / "log")
     assert stages == ["integer"]
     check("the second start", found, truth)
+
+
+@pytest.mark.parametrize("first", [100, 400])
+def test_other_moments_calibrate_as_well(first, source, video, truth, cache, tmp_path):
+    """From frame 400 on, 8 bits look right, though the whole clip would agree at only 83."""
+    whole, part = f"filesrc location={video} ! decodebin", tmp_path / "part"
+    save = f"identity eos-after={first + 101} ! multifilesink location={part}%d max-files=110"
+    call("gst-launch-1.0", *f"{whole} ! video/x-raw,format=I420 ! {save}".split())
+    start = f"multifilesrc location={part}%d index={first}"
+    start += " ! rawvideoparse format=i420 width=768 height=576 framerate=10/1"
+    play(start, source, tmp_path / "start")
+    [cached] = cache.iterdir()
+    check(f"calibrated from frame {first} on", play(whole, cached, tmp_path / "log")[1], truth)
+    assert 40 < int(re.search(r"(\d+)% of the MACs", npu("inspect", cached).stdout)[1]) <= 50
 
 
 # Frames of the empty street in the dark until it is told, and then the video as it is.
