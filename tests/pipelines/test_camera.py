@@ -128,11 +128,12 @@ def test_snapshots_hide_what_any_overlay_does(rest, person, frames, tmp_path):
 
 @pytest.mark.full
 def test_a_million_frames_through_every_element_take_no_more_memory(tmp_path):
+    """With no memory, tracks end by their boxes, and not only where the machine stalls."""
     metrics = tmp_path / "soak.prom"
     source = "videotestsrc pattern=ball ! video/x-raw,width=96,height=64,framerate=10000/1"
     line = (
         f"! npuinfer model-file={TOY} mode=every-frame reuse=on threads=1 ! npunms max-detections=3"
-        " ! nputrack memory=0.01 ! npuevents lines=gate=0.5,0,0.5,1 zones=yard=0,0.5,1,0.5,1,1,0,1"
+        " ! nputrack memory=0 ! npuevents lines=gate=0.5,0,0.5,1 zones=yard=0,0.5,1,0.5,1,1,0,1"
         f" ! npuoverlay hide=0 ! npuexport location=/dev/null snapshots={tmp_path}/shots"
         f" snapshots-size=1 metrics={metrics} ! fakesink"
     )
